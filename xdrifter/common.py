@@ -1,0 +1,43 @@
+"""Array types and the warning class that every layer uses."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+BoolArray: TypeAlias = NDArray[np.bool_]
+FloatArray: TypeAlias = NDArray[np.floating[Any]]
+IntArray: TypeAlias = NDArray[np.integer[Any]]
+
+EARTH_RADIUS_KM = 6371.0
+DAY = 86400.0
+
+
+class XdrifterWarning(UserWarning):
+    """A result is usable, but is not all that was asked for."""
+
+
+def warn(message: str) -> None:
+    """Issue an `XdrifterWarning` that points at the user's own line."""
+    package = str(Path(__file__).parent)
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, XdrifterWarning, stacklevel=level)
+
+
+def whole_number(name: str, value: object, minimum: int = 1) -> int:
+    """Return `value` as an int, or say why it cannot be one."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < minimum:
+        raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def one_of(name: str, value: object, *choices: object) -> None:
+    """Refuse a `value` that is none of `choices`."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
