@@ -1,0 +1,105 @@
+"""Carry simulated drifters with the currents and random eddies."""
+
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from xdrifter.common import DAY, Array, BoolArray, FloatArray, IntArray
+from xdrifter.datasets.basins import LAT, land_mask
+from xdrifter.datasets.currents import flow
+from xdrifter.datasets.lives import Lives
+from xdrifter.jit import kernel
+
+LONGEST_MOVE = 3 * 3600  # seconds
+EDDY_MEMORY = 3.5  # days
+POSITION_ERROR = 0.001  # degrees
+BATCH = 128  # Drifters that share a random stream, whichever thread takes them.
+
+
+def drift(
+    lives: Lives, step: int, rng: np.random.Generator
+) -> tuple[FloatArray, FloatArray, Array]:
+    """Return the longitude, latitude and time of all fixes, drifter after drifter."""
+    n_obs = lives.n_fixes.sum()
+    offsets = np.cumsum(lives.n_fixes) - lives.n_fixes
+    lon, lat, time = np.empty(n_obs), np.empty(n_obs), np.empty(n_obs, np.int64)
+    ocean = land_mask(), flow(), 1 / np.cos(np.radians(LAT))
+    decimals = 3 if step >= 6 * 3600 else 5  # As in NOAA's 6-hourly and hourly archives.
+
+    def run(first: int, stream: np.random.Generator) -> None:
+        rows = slice(first, first + BATCH)
+        batch = Lives._make(column[rows] for column in lives)
+        _drift(batch, offsets[rows], step, 10.0**decimals, *ocean, stream, lon, lat, time)
+
+    firsts = range(0, lives.n_fixes.size, BATCH)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(run, firsts, rng.spawn(len(firsts))))
+    return lon, lat, time.view("datetime64[ns]")
+
+
+@kernel
+def _drift(
+    lives: Lives,
+    offsets: IntArray,
+    step: int,
+    precision: float,
+    land: BoolArray,
+    speeds: FloatArray,
+    secant: FloatArray,
+    rng: np.random.Generator,
+    lon: FloatArray,
+    lat: FloatArray,
+    time: IntArray,
+) -> None:
+    """Fill `lon`, `lat` and `time`. Positions x and y count cells from the south-west corner."""
+    width = land.shape[1]
+    cell = 360 / width
+    moves_per_step = math.ceil(step / LONGEST_MOVE)
+    days = step / moves_per_step / DAY
+    memory = math.exp(-days / EDDY_MEMORY)
+    kick = math.sqrt(12 * (1 - memory * memory))  # Uniform kicks that keep a variance of 1.
+
+    for drifter in range(offsets.size):
+        n_fixes, n_aground = lives.n_fixes[drifter], lives.n_aground[drifter]
+        gap_start, gap_steps = lives.gap_start[drifter], lives.gap_steps[drifter]
+        # A drifter that is to run aground is traced backwards from its beach.
+        direction, fix = (-1, n_fixes - 1) if n_aground else (1, 0)
+        reach = direction * days / cell
+        x, y = (lives.lon[drifter] + 180) / cell, (lives.lat[drifter] + 90) / cell
+        eddy_x, eddy_y = 0.0, 0.0
+
+        for _ in range(n_fixes):
+            fix_lon, fix_lat = x * cell - 180, y * cell - 90
+            n_steps = 1 + gap_steps * (max(fix, fix + direction) == gap_start)
+            if fix >= n_fixes - n_aground:
+                fix_lon += POSITION_ERROR * (rng.random() - 0.5)
+                fix_lat += POSITION_ERROR * (rng.random() - 0.5)
+                n_steps = 0
+            obs = offsets[drifter] + fix
+            lon[obs] = np.rint(fix_lon * precision) / precision
+            lat[obs] = np.rint(fix_lat * precision) / precision
+            elapsed = step * (fix + gap_steps * (fix >= gap_start))
+            time[obs] = (lives.release[drifter] + elapsed) * 1_000_000_000
+            undrogued = fix >= lives.n_drogued[drifter]
+            fix += direction
+
+            for _ in range(n_steps * moves_per_step):
+                row, column = int(y), int(x)
+                eddy_x = memory * eddy_x + kick * (rng.random() - 0.5)
+                eddy_y = memory * eddy_y + kick * (rng.random() - 0.5)
+                eddies, slip = speeds[row, column, 2], speeds[row, column, 3]
+                east = speeds[row, column, 0] + eddies * eddy_x + slip * undrogued
+                north = speeds[row, column, 1] + eddies * eddy_y
+                # Less than a cell a move, so that no land is jumped over.
+                new_x = x + min(max(reach * east * secant[row], -0.99), 0.99)
+                new_y = y + min(max(reach * north, -0.99), 0.99)
+                if not 0 <= new_x < width:
+                    new_x = (new_x + width) % width
+                # At a coast the drifter slides along it, and its eddy is reflected.
+                if land[row, int(new_x)]:
+                    new_x, eddy_x = x, -eddy_x
+                if land[int(new_y), column] or land[int(new_y), int(new_x)]:
+                    new_y, eddy_y = y, -eddy_y
+                x, y = new_x, new_y
