@@ -1,0 +1,173 @@
+"""The ``ds.itinerary`` accessor. It keeps no state: it documents, and delegates."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+if TYPE_CHECKING:
+    from xdrifter.plot import Plots
+
+# Everything else is imported by the call that needs it, so that `import xdrifter` stays instant.
+
+
+@xr.register_dataset_accessor("itinerary")
+class ItineraryAccessor:
+    """Find regions in the trajectories of a Dataset, and work with the result."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self._dataset = dataset
+
+    def __repr__(self) -> str:
+        from xdrifter.overview import overview
+
+        try:
+            return overview(self._dataset)
+        except ValueError as error:
+            return f"<xdrifter itinerary: cannot use this Dataset>\n{error}"
+
+    def counts(
+        self,
+        *,
+        bins: Any = 1.0,
+        step: Any = "auto",
+        segment: Any = "auto",
+        geometry: str = "auto",
+        drop_aground: bool = True,
+    ) -> xr.DataArray:
+        """Count how often each segment of a trajectory is sampled in each bin.
+
+        Parameters
+        ----------
+        bins : float or (float, float)
+            The size of the bins, in degrees on the sphere.
+        step : str, timedelta, float or None
+            Each trajectory gives one sample per `step`; None takes every fix. ``"auto"`` is one
+            day where time has a unit, and None elsewhere. Numbers are in the units of ``time``.
+        segment : str, timedelta, float or None
+            Trajectories are cut into segments of this length; None leaves them whole. ``"auto"``
+            is 365 days where time has a unit, and None elsewhere.
+        geometry : {"auto", "sphere", "plane"}
+            ``"auto"`` is the sphere for longitude and latitude, and the plane for x and y.
+        drop_aground : bool
+            Keep only the first sample of a drifter that sits still for 14 days or more.
+
+        Returns
+        -------
+        xarray.DataArray
+            The matrix G on ``(segment, bin)``, backed by `sparse.COO`, with visited bins only.
+        """
+        from xdrifter.methods import counts
+
+        options = {"bins": bins, "step": step, "segment": segment, "drop_aground": drop_aground}
+        return counts(self._dataset, geometry, **options)[1].to_dataarray()
+
+    def cluster(
+        self,
+        n_clusters: int = 10,
+        *,
+        method: str = "hierarchical",
+        min_cluster_size: int | str = "auto",
+        components: str = "all",
+        random_state: int = 0,
+        counts: xr.DataArray | None = None,
+        **options: Any,
+    ) -> xr.Dataset:
+        """Group the segments that visit the same bins, by normalized cuts.
+
+        Parameters
+        ----------
+        n_clusters : int
+            How many clusters to make. If fewer exist, those come back with a warning.
+        method : {"hierarchical"}
+            Algorithm 2 of Wichmann et al. (2020).
+        min_cluster_size : int or "auto"
+            Smaller groups of segments become outliers. ``"auto"`` is 0.2% of the segments and at
+            least 2; 1 sets nothing aside.
+        components : {"all", "largest"}
+            Whether every separate sea starts as a cluster, or only the largest is kept.
+        random_state : int
+            The same input and seed give the same labels.
+        counts : xarray.DataArray, optional
+            A G that `counts` returned for this Dataset. The fixes are then not read again.
+        **options
+            The options of `counts`.
+
+        Returns
+        -------
+        xarray.Dataset
+            This Dataset plus the result's variables, such as ``segment_cluster``, ``cluster``,
+            ``obs_cluster`` and ``bin_cluster``. Labels count from 0, and -1 means none.
+        """
+        from xdrifter.methods import cluster
+
+        return cluster(
+            self._dataset,
+            n_clusters,
+            method=method,
+            min_cluster_size=min_cluster_size,
+            components=components,
+            random_state=random_state,
+            given=counts,
+            **options,
+        )
+
+    def cut(self, n_clusters: int) -> xr.Dataset:
+        """Return a hierarchical result with fewer clusters, as a direct run would give it.
+
+        Clusters that remain keep their labels, and so their colours.
+        """
+        from xdrifter.result import cut
+
+        return cut(self._dataset, n_clusters)
+
+    def regions(self) -> xr.DataArray:
+        """Return the cluster with most samples in each bin, on a grid, with -1 for none."""
+        from xdrifter.result import regions
+
+        return regions(self._dataset)
+
+    def summary(self) -> pd.DataFrame:
+        """Return a table with one row for each cluster."""
+        from xdrifter.result import summary
+
+        return summary(self._dataset)
+
+    @property
+    def plot(self) -> "Plots":
+        """Maps and diagrams of a result, as in ``out.itinerary.plot.regions()``."""
+        from xdrifter.plot import Plots
+
+        return Plots(self._dataset)
+
+    def to_zarr(
+        self,
+        store: Any,
+        *,
+        overwrite: bool = False,
+        obs: bool | None = None,
+        group: str | None = None,
+        storage_options: dict[str, Any] | None = None,
+    ) -> None:
+        """Write the result to a new Zarr store, or add it to the archive's own.
+
+        Whenever the process dies, the store still opens, your own variables are unchanged, and
+        an earlier result can be recovered until the new one is whole.
+
+        Parameters
+        ----------
+        store : path, URL or Zarr store
+            An existing store must hold these trajectories in this order.
+        overwrite : bool
+            Replace an earlier result. Nothing else is ever replaced.
+        obs : bool, optional
+            Whether to write ``obs_cluster``. By default it goes only into the archive's store.
+        group : str, optional
+            The group to write to, if not the root.
+        storage_options : dict, optional
+            Passed to fsspec for a URL.
+        """
+        from xdrifter.store import write_result
+
+        options: dict[str, Any] = {"group": group, "storage_options": storage_options}
+        write_result(self._dataset, store, overwrite=overwrite, obs=obs, **options)

@@ -1,0 +1,64 @@
+"""G with its description, and its form as a DataArray."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.sparse import csr_array
+
+from xdrifter.bins import Grid, make_grid
+from xdrifter.common import IntArray
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The segment-by-bin matrix G (Wichmann et al. 2020, Eq. 2).
+
+    `coords` describes the segments, the bins and the dropped fixes. `record` holds what JSON
+    can: the ``options`` of the count, its ``selection`` and its ``source``.
+    """
+
+    matrix: csr_array
+    coords: dict[str, xr.Variable]
+    record: dict[str, Any]
+
+    @property
+    def grid(self) -> Grid:
+        return self.grid_of(self.record)
+
+    @staticmethod
+    def grid_of(record: dict[str, Any]) -> Grid:
+        options = record["options"]
+        return make_grid(options["bins"], options["geometry"] == "sphere")
+
+    @property
+    def keys(self) -> IntArray:
+        """The grid's key for each column."""
+        grid = self.grid
+        return grid.keys(*(self.coords[f"bin_{axis}"].values for axis in grid.axes))
+
+    def to_dataarray(self) -> xr.DataArray:
+        """Return G as users see it."""
+        import sparse
+
+        matrix = self.matrix
+        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        places = np.stack([rows, matrix.indices])
+        data = sparse.COO(places, matrix.data, matrix.shape, has_duplicates=False, sorted=True)
+        attrs = {"long_name": "samples of a segment in a bin", "settings": json.dumps(self.record)}
+        return xr.DataArray(data, self.coords, ("segment", "bin"), "counts", attrs)
+
+    @classmethod
+    def from_dataarray(cls, array: Any) -> "Counts":
+        """Read back what `to_dataarray` returned."""
+        if not isinstance(array, xr.DataArray) or "settings" not in array.attrs:
+            raise ValueError(
+                "counts= takes the DataArray that ds.itinerary.counts() returns, with its "
+                "attributes. To cluster any other matrix, use xdrifter.spectral."
+            )
+        data = array.transpose("segment", "bin").data
+        matrix = csr_array(data.tocsr() if hasattr(data, "tocsr") else data)
+        coords = {str(name): coord.variable for name, coord in array.coords.items()}
+        return cls(matrix, coords, json.loads(array.attrs["settings"]))

@@ -1,0 +1,58 @@
+"""The options of a count, resolved, and the record of them that results carry."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from xdrifter.bins import Grid, make_grid
+from xdrifter.layout import Fixes
+from xdrifter.samples import Sampling
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that decides G, apart from the fixes."""
+
+    sampling: Sampling
+    grid: Grid
+
+    @classmethod
+    def resolve(
+        cls,
+        fixes: Fixes,
+        *,
+        bins: Any = 1.0,
+        step: Any = "auto",
+        segment: Any = "auto",
+        drop_aground: bool = True,
+    ) -> "Settings":
+        """Check the user's options against the data."""
+        clock, sphere = fixes.layout.clock, fixes.layout.sphere
+        sampling = Sampling.resolve(clock, sphere, step, segment, drop_aground)
+        return cls(sampling, make_grid(bins, sphere))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Arguments of ``counts`` that give these settings again."""
+        sampling = self.sampling
+        return {
+            "bins": self.grid.spec,
+            "step": sampling.clock.spell(sampling.step),
+            "segment": sampling.clock.spell(sampling.segment),
+            "geometry": "sphere" if sampling.sphere else "plane",
+            "drop_aground": sampling.drop_aground,
+        }
+
+
+def describe_source(fixes: Fixes) -> dict[str, Any]:
+    """Record which trajectories were counted."""
+    layout = fixes.layout
+    return {
+        "fingerprint": fixes.fingerprint,
+        "n_trajectories": len(fixes.ids),
+        "trajectory_dim": layout.trajectory_dim,
+        "id": layout.id,
+        "id_per_trajectory": layout.kind != "table",
+        "rowsize": layout.rowsize,
+        "time": layout.clock.kind,
+        "calendar": layout.clock.calendar,
+    }

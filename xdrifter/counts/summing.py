@@ -1,0 +1,78 @@
+"""Count each block's samples by segment and bin, and stack the blocks."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.sparse import coo_array, csr_array
+
+from xdrifter.common import IntArray
+from xdrifter.counts.matrix import Counts
+from xdrifter.counts.segments import Segments, describe_segments, position_variable
+from xdrifter.counts.settings import Settings, describe_source
+from xdrifter.layout import Block, Fixes
+from xdrifter.samples import DROP_REASONS, sample
+
+
+class Part(NamedTuple):
+    """One block's rows of G, over the bins that the block visits."""
+
+    matrix: csr_array
+    keys: IntArray
+    segments: Segments
+    dropped: dict[str, int]
+
+
+def count(fixes: Fixes, settings: Settings) -> Counts:
+    """Compute G in one pass over the fixes."""
+    return _stack(fixes.map_blocks(partial(_count_block, settings)), fixes, settings)
+
+
+def _count_block(settings: Settings, block: Block) -> Part:
+    samples = sample(block, settings.sampling)
+    matrix, keys = _count_keys(settings.grid.keys(samples.x, samples.y), samples.offsets)
+    return Part(matrix, keys, Segments.of(samples), samples.dropped)
+
+
+def _count_keys(keys: IntArray, offsets: IntArray) -> tuple[csr_array, IntArray]:
+    """Count the keys of each row. Drifters linger, so runs of one key are merged first."""
+    changes = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=changes[1:-1])
+    changes[offsets] = True
+    runs = np.flatnonzero(changes)
+    columns, visited = pd.factorize(keys.take(runs[:-1]), sort=True)
+    rows = np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(runs, offsets)))
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    triplets = coo_array((np.diff(runs).astype(np.int32), places), (len(offsets) - 1, len(visited)))
+    # By way of CSC, the duplicates are summed and the columns ordered without a sort.
+    return triplets.tocsc().tocsr(), visited
+
+
+def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
+    dropped = {reason: sum(part.dropped[reason] for part in parts) for reason in DROP_REASONS}
+    keys = np.unique(np.concatenate([part.keys for part in parts]))
+    if not len(keys):
+        raise ValueError(
+            f"None of the {sum(dropped.values())} fixes has a possible position and time. Check "
+            f"{fixes.layout.x!r} and {fixes.layout.y!r}; if they are not degrees, pass "
+            "geometry='plane'."
+        )
+    data = np.concatenate([part.matrix.data for part in parts])
+    index_type = np.int32 if len(data) < 2**31 else np.int64
+    indices = np.concatenate(
+        [np.searchsorted(keys, part.keys).astype(index_type)[part.matrix.indices] for part in parts]
+    )
+    sizes = np.concatenate([[0], *(np.diff(part.matrix.indptr) for part in parts)])
+    indptr = np.cumsum(sizes, dtype=index_type)
+    matrix = csr_array((data, indices, indptr), (len(indptr) - 1, len(keys)))
+
+    grid = settings.grid
+    coords = describe_segments([part.segments for part in parts], fixes, grid)
+    for axis, centres in zip(grid.axes, grid.centres(keys), strict=True):
+        coords[f"bin_{axis}"] = position_variable("bin", axis, centres, "the bin's centre")
+    for reason, meaning in DROP_REASONS.items():
+        coords[f"dropped_{reason}"] = xr.Variable((), dropped[reason], {"long_name": meaning})
+    record = {"options": settings.options, "selection": [], "source": describe_source(fixes)}
+    return Counts(matrix, coords, record)

@@ -1,0 +1,23 @@
+"""Paths and URLs as they may be shown or stored."""
+
+import re
+from importlib.metadata import version
+from typing import Any
+
+from packaging.version import Version
+
+
+def without_credentials(text: Any) -> str:
+    """Remove user names, passwords and query strings from every URL in a text."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "", str(text))
+    return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
+
+
+def check_zarr_stack() -> None:
+    """Name the fix for a pair of releases that installers allow but that cannot work together."""
+    xarray, zarr = version("xarray"), version("zarr")
+    if Version(zarr).major < 3 and Version(xarray).release >= (2026, 9):
+        raise ImportError(
+            f"xarray {xarray} cannot use zarr {zarr}. Run pip install 'zarr>=3' or, if clouddrift "
+            "holds zarr back, pip install 'xarray<2026.9'."
+        )

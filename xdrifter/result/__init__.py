@@ -1,0 +1,29 @@
+"""Results: plain Datasets that hold the labels and all that is needed to go on from them."""
+
+from xdrifter.layout import MARK
+from xdrifter.result.assemble import assemble, cut
+from xdrifter.result.format import LABELS, Result, check_result, result_names
+from xdrifter.result.identity import (
+    check_same_trajectories,
+    has_fixes,
+    identity_names,
+    require_fixes,
+)
+from xdrifter.result.regions import regions
+from xdrifter.result.summary import summary
+
+__all__ = [
+    "LABELS",
+    "MARK",
+    "Result",
+    "assemble",
+    "check_result",
+    "check_same_trajectories",
+    "cut",
+    "has_fixes",
+    "identity_names",
+    "regions",
+    "require_fixes",
+    "result_names",
+    "summary",
+]

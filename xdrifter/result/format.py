@@ -1,0 +1,133 @@
+"""Read a result back from the variables of a Dataset."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.sparse import csr_array
+
+from xdrifter.bins import Grid
+from xdrifter.common import Array, FloatArray, IntArray
+from xdrifter.counts import Counts
+from xdrifter.layout import MARK, read_ids
+from xdrifter.layout.sources import stored
+from xdrifter.spectral import Tree
+
+FORMAT_VERSION = 1
+LABELS = "segment_cluster"
+
+TREE_VARIABLES = {
+    "parent": "tree_parent",
+    "ncut": "tree_ncut",
+    "eigenvalue": "tree_eigenvalue",
+    "branch": "tree_branch",
+    "set_aside": "tree_set_aside",
+}
+_ESSENTIAL = ("segment_trajectory", "segment_id", "counts_data", "counts_indices", "counts_indptr")
+
+
+def result_names(dataset: xr.Dataset) -> list[str]:
+    """Return the names of the variables that belong to a result."""
+    return [str(name) for name, variable in dataset.variables.items() if MARK in variable.attrs]
+
+
+def check_result(dataset: xr.Dataset) -> None:
+    """Raise an error unless the Dataset holds a whole result that fits its trajectories."""
+    Result.of(dataset)
+
+
+def read_parameters(dataset: xr.Dataset) -> dict[str, Any]:
+    """Return how a result was made."""
+    if LABELS not in result_names(dataset):
+        raise ValueError(
+            "This Dataset holds no result. Make one with out = ds.itinerary.cluster(...), which "
+            "leaves ds as it is, and call this on out."
+        )
+    attrs = dataset.variables[LABELS].attrs
+    if attrs[MARK] > FORMAT_VERSION:
+        raise ValueError(
+            f"This result has format {attrs[MARK]}, from xdrifter {attrs['xdrifter_version']}. "
+            f"This release reads format {FORMAT_VERSION}: upgrade xdrifter."
+        )
+    return dict(json.loads(attrs["parameters"]))
+
+
+@dataclass(frozen=True)
+class Result:
+    """A checked view of a result Dataset. Indexing it by name gives a variable's values."""
+
+    dataset: xr.Dataset
+    parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, dataset: xr.Dataset) -> "Result":
+        """Check that the segments still fit each other and the Dataset's trajectories."""
+        result = cls(dataset, read_parameters(dataset))
+        if missing := [name for name in _ESSENTIAL if name not in dataset]:
+            raise ValueError(f"The result has lost {', '.join(missing)}. Cluster again.")
+        source = result.parameters["source"]
+        shape = tuple(dataset.sizes.get(dim) for dim in ("segment", "bin"))
+        if shape != tuple(result.parameters["shape"]) or np.any(np.diff(result.rows) < 0):
+            raise _out_of_step("segments or bins")
+        if dataset.sizes.get(source["trajectory_dim"], -1) != source["n_trajectories"]:
+            raise _out_of_step("trajectories")
+        if source["id"] in dataset.variables and source["id_per_trajectory"]:
+            ids = read_ids(dataset.variables[source["id"]])
+            if not np.array_equal(ids[result.rows], read_ids(dataset.variables["segment_id"])):
+                raise _out_of_step("trajectories")
+        return result
+
+    def __getitem__(self, name: str) -> Array:
+        return stored(self.dataset.variables[name]).values
+
+    @cached_property
+    def labels(self) -> IntArray:
+        return self[LABELS]
+
+    @cached_property
+    def rows(self) -> IntArray:
+        return self["segment_trajectory"]
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.dataset.sizes["cluster_number"])
+
+    @property
+    def grid(self) -> Grid:
+        return Counts.grid_of(self.parameters)
+
+    def positions(self, prefix: str) -> tuple[FloatArray, FloatArray]:
+        """Return the x and y of ``"bin"``, ``"segment_start"`` or ``"segment_end"``."""
+        x, y = self.grid.axes
+        return self[f"{prefix}_{x}"], self[f"{prefix}_{y}"]
+
+    @cached_property
+    def counts(self) -> Counts:
+        arrays = tuple(self[f"counts_{part}"] for part in ("data", "indices", "indptr"))
+        matrix = csr_array(arrays, tuple(self.parameters["shape"]))
+        matrix.check_format()  # The kernels trust these indices, and they come from a file.
+        coords = {
+            name: xr.Variable(variable.dims, self[name], variable.attrs)
+            for name in self.parameters["coords"]
+            for variable in [self.dataset.variables[name]]
+        }
+        record = {key: self.parameters[key] for key in ("options", "selection", "source")}
+        return Counts(matrix, coords, record)
+
+    @cached_property
+    def tree(self) -> Tree:
+        if "tree_parent" not in self.dataset:
+            raise ValueError(
+                "This result has no tree. Only hierarchical results without refine=True have one."
+            )
+        return Tree(**{field: self[name] for field, name in TREE_VARIABLES.items()})
+
+
+def _out_of_step(what: str) -> ValueError:
+    return ValueError(
+        f"The result's {what} were subset or reordered after clustering, so the labels no longer "
+        "fit. Use the whole result, or cluster again after ds.itinerary.select(...)."
+    )

@@ -1,0 +1,55 @@
+"""Check that a result and an archive hold the same trajectories."""
+
+import numpy as np
+import xarray as xr
+
+from xdrifter.layout import Fixes, NoPositionsError, find_layout, read_fixes, read_ids
+from xdrifter.result.format import LABELS, read_parameters, result_names
+
+
+def has_fixes(dataset: xr.Dataset) -> bool:
+    """Tell an archive from a side store, which holds a result alone."""
+    try:
+        find_layout(dataset)
+    except NoPositionsError:
+        return False
+    return True
+
+
+def require_fixes(dataset: xr.Dataset, geometry: str = "auto") -> Fixes:
+    """Return a Dataset's fixes, or say how a side store gets them back."""
+    if LABELS in result_names(dataset) and not has_fixes(dataset):
+        raise ValueError(
+            "This result was saved without its fixes, which this call needs. Open the archive "
+            "and join the two with archive.itinerary.attach(result)."
+        )
+    return read_fixes(dataset, geometry)
+
+
+def identity_names(result: xr.Dataset) -> list[str]:
+    """Return the user's variables that say which trajectories a result is about."""
+    source = read_parameters(result)["source"]
+    names = [source["id"] if source["id_per_trajectory"] else None, source["rowsize"]]
+    return [name for name in names if name in result.variables]
+
+
+def check_same_trajectories(result: xr.Dataset, other: xr.Dataset, where: str) -> None:
+    """Raise an error unless `other` holds the result's trajectories, in the same order."""
+    source = read_parameters(result)["source"]
+    if has_fixes(other):
+        same = read_fixes(other).fingerprint == source["fingerprint"]
+    elif LABELS in result_names(other):
+        same = read_parameters(other)["source"]["fingerprint"] == source["fingerprint"]
+    else:
+        names = identity_names(result)
+        same = bool(names) and all(
+            name in other.variables
+            and np.array_equal(read_ids(other.variables[name]), read_ids(result.variables[name]))
+            for name in names
+        )
+    if not same:
+        raise ValueError(
+            f"{where} does not hold the result's {source['n_trajectories']} trajectories with the "
+            "same ids and sizes in the same order. Use the archive that was clustered, or a new "
+            "store."
+        )

@@ -1,0 +1,155 @@
+"""Pick one fix per slot of time, and cut trajectories into segments."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.jit import kernel
+from xdrifter.layout import Block, Clock
+from xdrifter.samples.aground import aground
+from xdrifter.samples.validity import tidy
+
+DROP_REASONS = {
+    "invalid": "fixes whose position or time is missing or impossible",
+    "unselected": "valid fixes outside the selection",
+    "between_samples": "selected fixes that are not the first of their time slot",
+    "aground": "samples of drifters that sat still",
+}
+
+_JITTER = 0.01  # Of a step. Without it, two minutes of clock jitter lose 17% of daily samples.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How fixes become samples. Durations are on the clock's common scale."""
+
+    clock: Clock
+    sphere: bool
+    step: float | None
+    segment: float | None
+    drop_aground: bool
+
+    @classmethod
+    def resolve(
+        cls, clock: Clock, sphere: bool, step: Any, segment: Any, drop_aground: bool
+    ) -> "Sampling":
+        """Check the user's options, and settle the ones left at ``"auto"``."""
+
+        def length(name: str, value: Any, default: str) -> float | None:
+            if isinstance(value, str) and value == "auto":
+                value = default if clock.has_unit else None
+            return None if value is None else clock.duration(name, value)
+
+        lengths = length("step", step, "1D"), length("segment", segment, "365D")
+        return cls(clock, sphere, *lengths, bool(drop_aground))
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples of one block, as places in its time-sorted fixes.
+
+    Segment s belongs to trajectory ``row[s]``, has the samples ``picks[offsets[s]:offsets[s + 1]]``
+    and runs from fix ``first[s]`` to fix ``last[s]``. `far` lists the valid fixes beyond ±360°.
+    """
+
+    block: Block
+    picks: IntArray
+    offsets: IntArray
+    row: IntArray
+    first: IntArray
+    last: IntArray
+    far: IntArray
+    dropped: dict[str, int]
+
+    @property
+    def t(self) -> FloatArray:
+        return self.block.t.take(self.picks)
+
+    @property
+    def x(self) -> FloatArray:
+        return self.block.x.take(self.picks)
+
+    @property
+    def y(self) -> FloatArray:
+        return self.block.y.take(self.picks)
+
+    @property
+    def segment(self) -> IntArray:
+        """Each sample's segment, counted within the block."""
+        return np.repeat(np.arange(len(self.row)), np.diff(self.offsets))
+
+
+def sample(block: Block, sampling: Sampling) -> Samples:
+    """Sample one block of whole trajectories."""
+    block, valid, far = tidy(block, sampling.sphere, sampling.clock.fills)
+    selected = valid if block.selected is None else valid & block.selected
+    breaks = np.array([np.inf])
+    picks = np.empty(len(valid), np.int64)
+    step, segment = sampling.step or 0.0, sampling.segment or np.inf
+    n_picks, segments = _pick(block.offsets, block.t, valid, selected, step, segment, breaks, picks)
+    picks, (row, first, last, starts) = picks[:n_picks], segments.T
+    offsets = np.append(starts, n_picks)
+
+    if sampling.drop_aground and sampling.sphere and sampling.clock.has_unit:
+        still = aground(np.searchsorted(picks, block.offsets), picks, block.t, block.x, block.y)
+        if len(still):
+            picks, offsets = np.delete(picks, still), offsets - np.searchsorted(still, offsets)
+
+    left = [len(valid), np.count_nonzero(valid), np.count_nonzero(selected), n_picks, len(picks)]
+    dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
+    kept = np.diff(offsets) > 0
+    offsets = np.append(offsets[:-1][kept], len(picks))
+    row = row[kept] + block.first_row
+    return Samples(block, picks, offsets, row, first[kept], last[kept], far, dropped)
+
+
+@kernel
+def _pick(
+    offsets: IntArray,
+    t: FloatArray,
+    valid: BoolArray,
+    selected: BoolArray,
+    step: float,
+    segment: float,
+    breaks: FloatArray,
+    picks: IntArray,
+) -> tuple[int, IntArray]:
+    """Fill `picks`; return their number and each segment's row, first and last fix and first pick.
+
+    A `step` of 0 takes every fix. The sorted times in `breaks` also end segments.
+    """
+    segments = np.empty((len(t), 4), np.int64)  # Pages that stay untouched cost nothing.
+    n_picks = n_segments = 0
+    per_step, per_segment = 1 / step, 1 / segment
+    for row in range(len(offsets) - 1):
+        start, stop = offsets[row], offsets[row + 1]
+        while start < stop and not valid[start]:
+            start += 1
+        if start == stop:
+            continue
+        origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, 0
+        for i in range(np.uint64(start), np.uint64(stop)):
+            if not selected[i]:
+                continue
+            elapsed = t[i] - origin
+            slots = elapsed * per_step + (_JITTER + _ROUNDING) if step else next_slot
+            if slots >= next_slot or t[i] >= breaks[next_break]:
+                slot = np.floor(slots)
+                windows = (slot * step if step else elapsed) * per_segment + _ROUNDING
+                if windows >= next_window or t[i] >= breaks[next_break]:
+                    while t[i] >= breaks[next_break]:
+                        next_break += 1
+                    next_window = math.floor(windows) + 1.0
+                    segments[n_segments, 0], segments[n_segments, 1] = row, i
+                    segments[n_segments, 3] = n_picks
+                    n_segments += 1
+                if slots >= next_slot:
+                    next_slot = slot + 1
+                    picks[n_picks] = i
+                    n_picks += 1
+            segments[n_segments - 1, 2] = i
+    return n_picks, segments[:n_segments]

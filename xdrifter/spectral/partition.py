@@ -1,0 +1,117 @@
+"""What the core returns, and the rules on sizes and components that every method follows."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from xdrifter.common import FloatArray, IntArray, one_of, whole_number
+
+
+class Status(IntEnum):
+    """Why a node has a label, or has none."""
+
+    CLUSTERED = 0
+    OUTLIER = 1
+    COMPONENT_LEFT_OUT = 2
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The history of a hierarchical clustering. Step j makes label j.
+
+    Attributes
+    ----------
+    parent : array of int
+        The label that label j was split from, or -1 for a connected component.
+    ncut : array of float
+        The normalized cut after step j, with j + 1 clusters.
+    eigenvalue : array of float
+        The second eigenvalue of the graph that step j split; 1 if it was disconnected.
+    branch : array of int
+        The last label that each node held, or -1.
+    set_aside : array of int
+        The step at which each node became an outlier, or -1.
+    """
+
+    parent: IntArray
+    ncut: FloatArray
+    eigenvalue: FloatArray
+    branch: IntArray
+    set_aside: IntArray
+
+    def cut(self, n_clusters: int) -> "Tree":
+        """Return the tree as it stood with `n_clusters` clusters."""
+        ancestor = np.append(np.arange(len(self.parent), dtype=np.int32), np.int32(-1))
+        for label in range(n_clusters, len(self.parent)):
+            ancestor[label] = ancestor[self.parent[label]]
+        steps = (values[:n_clusters] for values in (self.parent, self.ncut, self.eigenvalue))
+        set_aside = np.where(self.set_aside < n_clusters, self.set_aside, -1)
+        return Tree(*steps, ancestor[self.branch], set_aside)  # type: ignore[call-arg]
+
+    def partition(self, component: IntArray, min_cluster_size: int) -> "Partition":
+        """Return the leaves."""
+        labels = np.where(self.set_aside < 0, self.branch, -1)
+        status = np.zeros(len(labels), np.int8)
+        status[self.set_aside >= 0] = Status.OUTLIER
+        status[self.branch < 0] = Status.COMPONENT_LEFT_OUT
+        return Partition(labels, status, component, float(self.ncut[-1]), min_cluster_size, self)
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A clustering of a graph's nodes.
+
+    Attributes
+    ----------
+    labels : array of int
+        Each node's cluster, or -1.
+    status : array of int
+        Each node's `Status`.
+    component : array of int
+        Each node's connected component, numbered from the largest down.
+    ncut : float
+        The normalized cut, with volumes from the whole graph.
+    min_cluster_size : int
+        The minimum that was used.
+    tree : Tree or None
+        The history of the splits, where the method has one.
+    """
+
+    labels: IntArray
+    status: IntArray
+    component: IntArray
+    ncut: float
+    min_cluster_size: int
+    tree: Tree | None = None
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.labels.max()) + 1
+
+
+def resolve_minimum(min_cluster_size: Any, n_nodes: int) -> int:
+    """Settle ``"auto"`` as 0.2% of the nodes, rounded up, and at least 2."""
+    if isinstance(min_cluster_size, str) and min_cluster_size == "auto":
+        return max(2, math.ceil(n_nodes / 500))
+    return whole_number("min_cluster_size", min_cluster_size)
+
+
+def count_roots(
+    component: IntArray, degrees: FloatArray, n_clusters: int, minimum: int, components: str
+) -> int:
+    """Return how many of the largest components start as clusters."""
+    one_of("components", components, "all", "largest")
+    sizes = np.bincount(component[degrees > 0], minlength=1)
+    if sizes[0] < minimum:
+        raise NothingConnectedError(
+            f"The largest connected group has {sizes[0]} of the {len(component)} nodes, fewer "
+            f"than min_cluster_size={minimum}. Lower it, or link more nodes."
+        )
+    return min(int(np.sum(sizes >= minimum)), n_clusters, 1 if components == "largest" else 2**62)
+
+
+class NothingConnectedError(ValueError):
+    """No connected component is large enough to be a cluster."""

@@ -1,0 +1,26 @@
+"""Score a labelling."""
+
+from typing import Any
+
+import numpy as np
+
+from xdrifter.common import IntArray
+from xdrifter.spectral.factored import as_graph
+
+
+def ncut(graph: Any, labels: IntArray) -> float:
+    """Return the normalized cut of a labelling (Wichmann et al. 2020, Eq. 6).
+
+    Parameters
+    ----------
+    graph : sparse array or Graph
+        The counts G, or a graph.
+    labels : array of int
+        A cluster for each node. Nodes labelled -1 add no term, but links to them count as cut.
+    """
+    graph, labels = as_graph(graph), np.asarray(labels)
+    if labels.shape != (len(graph),) or labels.dtype.kind not in "iu":
+        raise ValueError(f"labels must hold one integer for each of the {len(graph)} nodes.")
+    volumes = np.bincount(labels[labels >= 0], graph.degrees[labels >= 0])
+    used = volumes > 0
+    return float(np.sum(1 - graph.associations(labels)[used] / volumes[used]))

@@ -1,0 +1,59 @@
+"""Build small Dask graphs, and run them on whichever scheduler is active."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask.base import get_scheduler
+from dask.core import flatten
+from dask.optimization import cull
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+
+Ref: TypeAlias = TaskRef
+
+
+class Plan:
+    """A task graph under construction.
+
+    `dask.delayed` would inspect every argument and copy the graph for each task. Here arguments
+    are opaque, except for the references that `add` and `chunks` return.
+    """
+
+    def __init__(self, name: str) -> None:
+        self._name, self._token = name, uuid.uuid4().hex
+        self._graph: dict[Any, Any] = {}
+
+    def add(self, function: Callable[..., Any], /, *arguments: Any) -> Ref:
+        """Add one call, and return a reference to its result."""
+        title = getattr(function, "__name__", self._name).strip("_")
+        key = (f"{title}-{self._token}", len(self._graph))
+        self._graph[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    def share(self, value: Any) -> Ref:
+        """Add a value once, for many tasks to use."""
+        key = (f"shared-{self._token}", len(self._graph))
+        self._graph[key] = DataNode(key, value)
+        return TaskRef(key)
+
+    def chunks(self, array: da.Array) -> list[Ref]:
+        """Return references to an array's chunks, in C order."""
+        self._graph.update(array.__dask_graph__())
+        return [TaskRef(key) for key in flatten(array.__dask_keys__())]
+
+    def array(self, parts: Sequence[Ref], chunks: Any, dtype: Any) -> da.Array:
+        """Return results, given in C order, as the chunks of a lazy array."""
+        name = f"{self._name}-{self._token}"
+        keys = [(name, *index) for index in product(*(range(len(axis)) for axis in chunks))]
+        aliases = {key: Alias(key, part.key) for key, part in zip(keys, parts, strict=True)}
+        meta = np.empty((0,) * len(chunks), dtype)
+        return da.Array(self._graph | aliases, name, chunks, meta=meta)
+
+    def run(self, results: Sequence[Ref]) -> list[Any]:
+        """Compute results on the active scheduler."""
+        keys = [result.key for result in results]
+        graph, _ = cull(self._graph, keys)
+        return list(get_scheduler(cls=da.Array)(graph, keys))
