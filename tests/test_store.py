@@ -1,0 +1,292 @@
+import errno
+import json
+import uuid
+
+import dask.array as da
+import fsspec
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+
+from xdrifter.result import MARK, result_names
+from xdrifter.store import encode, keys, write_result
+
+FORMATS = [2, 3] if keys.ZARR_3 else [2]
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:Consolidated metadata is currently not part"),
+    pytest.mark.filterwarnings("ignore:.*does not have a Zarr V3 specification"),
+]
+
+
+def make_archive(n=24, seed=0):
+    """Simulated daily tracks that wander about three neighbouring centres."""
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(30, 50, n)
+    row = np.repeat(np.arange(n), sizes)
+    day = np.concatenate([np.arange(size) for size in sizes])
+    phase = rng.uniform(0, 6, n)[row] + day / 3
+    radius = rng.uniform(1, 2.6, n)[row]
+    return xr.Dataset(
+        {
+            "rowsize": ("traj", sizes.astype("int32"), {"sample_dimension": "obs"}),
+            "lon": ("obs", 4.0 * (row % 3) + radius * np.cos(phase), {"units": "degrees_east"}),
+            "lat": ("obs", radius * np.sin(phase), {"units": "degrees_north"}),
+        },
+        coords={
+            "id": ("traj", rng.permutation(n) + 300234060000000),
+            "time": ("obs", np.datetime64("2020-01-01", "ns") + day * np.timedelta64(1, "D")),
+        },
+        attrs={"title": "Simulated drifters, 5°N", "missing": float("nan")},
+    )
+
+
+ARCHIVE = make_archive()
+
+
+@pytest.fixture(scope="module")
+def first():
+    return ARCHIVE.itinerary.cluster(3)
+
+
+@pytest.fixture(scope="module")
+def second():
+    """A result with more segments than the first."""
+    return ARCHIVE.itinerary.cluster(2, segment="20D")
+
+
+def save_archive(path, zarr_format=2, consolidated=True, archive=ARCHIVE, **options):
+    archive.to_zarr(path, zarr_format=zarr_format, consolidated=consolidated, **options)
+    return path
+
+
+def reopen(store, consolidated=False, **options):
+    return xr.open_zarr(store, consolidated=consolidated, chunks=None, **options)
+
+
+def files(path):
+    return {str(f.relative_to(path)): f.read_bytes() for f in path.rglob("*") if f.is_file()}
+
+
+def assert_holds(stored, result, obs=True):
+    names = {name for name in result_names(result) if obs or name != "obs_cluster"}
+    assert set(result_names(stored)) == names
+    for name in names:
+        xr.testing.assert_identical(stored.variables[name], result.variables[name])
+        if result[name].dtype.kind in "iufbM":
+            assert stored[name].dtype == result[name].dtype
+
+
+def test_new_store_gets_the_result_ids_and_row_sizes_only(tmp_path, first):
+    first.assign(itinerary_selected=first.lon > 0).itinerary.to_zarr(tmp_path / "a" / "new.zarr")
+    for consolidated in (True, False):
+        stored = reopen(tmp_path / "a" / "new.zarr", consolidated)
+        assert_holds(stored, first, obs=False)
+        users = stored.drop_vars(result_names(stored))
+        xr.testing.assert_identical(users, ARCHIVE[["rowsize"]].drop_attrs(deep=False))
+    assert not (tmp_path / "a" / "new.zarr" / keys.STAGING).exists()
+
+
+@pytest.mark.parametrize("consolidated", [True, False])
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_archive_gains_the_result_and_keeps_its_bytes(tmp_path, first, zarr_format, consolidated):
+    before = files(save_archive(tmp_path, zarr_format, consolidated))
+    write_result(first, tmp_path)
+    after = files(tmp_path)
+    index = {2: ".zmetadata", 3: "zarr.json"}[zarr_format]
+    assert {key for key in before if before[key] != after[key]} == (
+        {index} if consolidated else set()
+    )
+    assert {key.split("/")[0] for key in after.keys() - before.keys()} == set(result_names(first))
+    for use_index in {consolidated, False}:
+        stored = reopen(tmp_path, use_index)
+        assert_holds(stored, first)
+        xr.testing.assert_identical(stored.drop_vars(result_names(stored)), ARCHIVE)
+
+
+def test_earlier_result_is_replaced_only_on_request_and_wholly(tmp_path, first, second):
+    write_result(first.assign(extra=first.ncut.variable), save_archive(tmp_path))
+    before = files(tmp_path)
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        write_result(second, tmp_path)
+    assert files(tmp_path) == before
+    write_result(second, tmp_path, overwrite=True, obs=False)
+    assert first.sizes["segment"] != second.sizes["segment"]
+    for consolidated in (True, False):
+        assert_holds(reopen(tmp_path, consolidated), second, obs=False)
+    assert not (tmp_path / "obs_cluster").exists()
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_result_read_lazily_from_a_store_can_be_written_back(tmp_path, first, zarr_format):
+    write_result(first, save_archive(tmp_path, zarr_format))
+    xr.open_zarr(tmp_path).itinerary.cut(2).itinerary.to_zarr(tmp_path, overwrite=True)
+    stored = reopen(tmp_path, True)
+    direct = ARCHIVE.itinerary.cluster(2)
+    for name in ("segment_cluster", "cluster", "obs_cluster"):
+        np.testing.assert_array_equal(stored[name], direct[name])
+    xr.testing.assert_identical(stored.drop_vars(result_names(stored)), ARCHIVE)
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_irregular_dask_chunks_are_all_written_even_zeros(
+    tmp_path, monkeypatch, first, zarr_format
+):
+    monkeypatch.setattr(encode, "CHUNK_BYTES", 256)
+    labels = first.obs_cluster.values.copy()
+    labels[:500] = 0
+    lazy = da.from_array(labels, ((1, 300, 0, 7, labels.size - 308),))
+    result = first.assign(obs_cluster=first.obs_cluster.copy(data=lazy))
+    result["cluster"] = result.cluster.copy(data=np.zeros_like(result.cluster))
+    write_result(result, save_archive(tmp_path, zarr_format))
+    assert_holds(reopen(tmp_path), result)
+    arrays = zarr.open_group(str(tmp_path), mode="r")
+    assert arrays["obs_cluster"].nchunks > 2
+    for name in ("obs_cluster", "cluster"):
+        assert arrays[name].nchunks_initialized == arrays[name].nchunks
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_empty_arrays_and_padded_labels_round_trip(tmp_path, monkeypatch, first, zarr_format):
+    monkeypatch.setattr(encode, "CHUNK_BYTES", 256)
+    mark = {MARK: first.ncut.attrs[MARK]}
+    padded = da.from_array(np.arange(24 * 31, dtype="int16").reshape(24, 31), (5, 9))
+    result = first.assign(
+        obs_cluster=(("traj", "step"), padded, mark),
+        nothing=(("never", "pair"), np.zeros((0, 2)), mark),
+    )
+    zarr.open_group(
+        str(tmp_path), mode="w", **({"zarr_format": zarr_format} if keys.ZARR_3 else {})
+    )
+    write_result(result, tmp_path, obs=True)
+    assert_holds(reopen(tmp_path), result)
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+@pytest.mark.parametrize("dtype", ["U", "S", "O"])
+def test_text_ids_round_trip(tmp_path, zarr_format, dtype):
+    archive = ARCHIVE.assign_coords(id=("traj", ARCHIVE.id.values.astype("U").astype(dtype)))
+    result = archive.itinerary.cluster(2)
+    write_result(result, save_archive(tmp_path, zarr_format, archive=archive))
+    assert reopen(tmp_path).segment_id.values.tolist() == result.segment_id.values.tolist()
+
+
+def test_encodings_and_coordinate_links_of_another_store_are_left_behind(tmp_path, first):
+    write_result(first, tmp_path / "side")
+    result = xr.open_zarr(tmp_path / "side")
+    result.variables["cluster"].attrs["coordinates"] = "rowsize"
+    result.variables["segment_cluster"].encoding.update(coordinates="lon", _FillValue=0)
+    write_result(result, save_archive(tmp_path / "archive", FORMATS[-1]))
+    stored = reopen(tmp_path / "archive")
+    assert_holds(stored, first, obs=False)
+    assert set(stored.coords) == {"id", "time"}
+
+
+def test_obs_labels_cannot_be_demanded_of_a_result_without_them(tmp_path, first):
+    with pytest.raises(ValueError, match="attach"):
+        write_result(first.drop_vars("obs_cluster"), tmp_path, obs=True)
+
+
+@pytest.mark.parametrize(
+    ("archive", "message"),
+    [
+        (make_archive(seed=1), None),
+        (make_archive(n=23), None),
+        (ARCHIVE.isel(obs=slice(1, None)), None),
+        (ARCHIVE.assign(cluster=ARCHIVE.rowsize.variable * 2), "variable 'cluster'"),
+        (ARCHIVE.assign(depth=("bin", [1, 2])), "dimension 'bin'"),
+        (ARCHIVE.assign(segment=1), "variable 'segment'"),
+    ],
+)
+def test_other_trajectories_and_taken_names_are_refused(tmp_path, first, archive, message):
+    before = files(save_archive(tmp_path, archive=archive))
+    with pytest.raises(ValueError, match=message):
+        write_result(first, tmp_path, overwrite=True)
+    assert files(tmp_path) == before
+
+
+def test_variable_that_a_stale_index_hides_is_not_overwritten(tmp_path, first):
+    save_archive(tmp_path)
+    xr.Dataset({"ncut": 7}).to_zarr(tmp_path, mode="a", consolidated=False, zarr_format=2)
+    with pytest.raises(ValueError, match="variable 'ncut'"):
+        write_result(first, tmp_path, overwrite=True)
+
+
+@pytest.mark.parametrize("target", ["", "thesis.tex", "archive/lon"])
+def test_path_that_is_no_group_is_refused_untouched(tmp_path, first, target):
+    (tmp_path / "thesis.tex").write_text("years of work")
+    save_archive(tmp_path / "archive", FORMATS[-1])
+    before = files(tmp_path)
+    with pytest.raises(FileExistsError, match="not a Zarr group"):
+        write_result(first, tmp_path / target, overwrite=True)
+    assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_groups_are_entered_in_the_roots_index(tmp_path, first, second, zarr_format):
+    save_archive(tmp_path, zarr_format, group="gdp")
+    write_result(first, tmp_path, group="gdp")
+    write_result(first, tmp_path, group="runs/a")
+    write_result(second, tmp_path, group="/gdp/", overwrite=True)
+    assert_holds(reopen(tmp_path, True, group="gdp"), second)
+    assert_holds(reopen(tmp_path, True, group="runs/a"), first, obs=False)
+
+
+def test_new_store_may_start_with_a_group(tmp_path, first):
+    write_result(first, tmp_path / "new", group="runs/a")
+    assert_holds(reopen(tmp_path / "new", True, group="runs/a"), first, obs=False)
+
+
+@pytest.mark.parametrize("kind", ["url", "mapper", "memory", "folder"])
+def test_urls_and_store_objects_take_a_result(tmp_path, first, second, kind):
+    url = f"memory://{uuid.uuid4().hex}"
+    folder = zarr.storage.LocalStore if keys.ZARR_3 else zarr.storage.DirectoryStore
+    store = {
+        "url": url,
+        "mapper": fsspec.get_mapper(url),
+        "memory": zarr.storage.MemoryStore(),
+        "folder": folder(str(tmp_path)),
+    }[kind]
+    write_result(first, save_archive(store))
+    write_result(second, store, overwrite=True)
+    assert_holds(reopen(store, True), second)
+
+
+def test_read_only_url_suggests_a_side_store_and_hides_credentials(first):
+    with pytest.raises(PermissionError, match="side store") as error:
+        write_result(first, "http://me:secret@127.0.0.1/a.zarr?token=secret")
+    assert "secret" not in str(error.value)
+
+
+def test_full_disk_while_staging_changes_nothing(tmp_path, monkeypatch, first, second):
+    write_result(first, save_archive(tmp_path))
+    before, put = files(tmp_path), keys.DiskKeys.put
+
+    def put_until_full(self, key, value):
+        if "obs_cluster" in key:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        put(self, key, value)
+
+    monkeypatch.setattr(keys.DiskKeys, "put", put_until_full)
+    with pytest.raises(OSError, match="No space"):
+        write_result(second, tmp_path, overwrite=True)
+    assert files(tmp_path) == before
+
+
+def test_journal_cannot_name_files_outside_the_store(tmp_path, first):
+    staging = save_archive(tmp_path / "archive") / keys.STAGING
+    staging.mkdir()
+    journal = {"folder": "x", "chunks": [], "new": {"../notes": {}}, "earlier": []}
+    (staging / "journal.json").write_text(json.dumps(journal))
+    with pytest.raises(ValueError, match="damaged"):
+        write_result(first, tmp_path / "archive")
+
+
+def test_workers_write_the_labels_or_the_write_is_refused(tmp_path, first):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "n_workers": 1, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
+        write_result(first, save_archive(tmp_path))
+        with pytest.raises(OSError, match="worker must see the same store"):
+            write_result(first, {}, obs=True)
+    assert_holds(reopen(tmp_path, True), first)

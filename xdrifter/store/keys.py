@@ -1,0 +1,217 @@
+"""Any place that holds a Zarr store, as keys and values with an atomic put."""
+
+import os
+import re
+import shutil
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Iterable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import fsspec
+import zarr
+from fsspec.implementations.local import LocalFileSystem
+
+ZARR_3 = int(zarr.__version__.split(".")[0]) >= 3
+STAGING = ".xdrifter-staging"
+REQUESTS_IN_FLIGHT = 16
+
+
+def join(*parts: str) -> str:
+    """Join the parts of a key. The root is the empty string."""
+    return "/".join(part for part in parts if part)
+
+
+def each(action: Callable[[Any], object], items: Iterable[Any]) -> None:
+    """Apply `action` to all `items` in no set order, hiding an object store's latency."""
+    with ThreadPoolExecutor(REQUESTS_IN_FLIGHT) as pool:
+        list(pool.map(action, items))
+
+
+class Keys(ABC):
+    """The operations that writing needs. `source` and `options` open the store in xarray."""
+
+    def __init__(self, source: Any, options: dict[str, Any] | None = None) -> None:
+        self.source, self.options = source, options
+
+    @abstractmethod
+    def get(self, key: str) -> bytes | None:
+        """Return the value, or None if there is none."""
+
+    @abstractmethod
+    def put(self, key: str, value: bytes) -> None:
+        """Set the value, wholly or not at all."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """Remove the key if it exists."""
+
+    @abstractmethod
+    def below(self, folder: str) -> list[str]:
+        """Return the keys at any depth in `folder`, relative to it."""
+
+    def children(self, folder: str) -> set[str]:
+        """Return the names directly in `folder`."""
+        return {key.split("/")[0] for key in self.below(folder)}
+
+    def clear(self, folder: str) -> None:
+        """Remove `folder` and all that it holds."""
+        each(self.delete, [join(folder, key) for key in self.below(folder)])
+
+
+class FileKeys(Keys):
+    """A folder of an fsspec file system whose uploads are atomic, as object stores' are."""
+
+    def __init__(self, fs: Any, root: str, source: Any, options: dict[str, Any] | None) -> None:
+        super().__init__(source, options)
+        self.fs, self.root = fs, root.rstrip("/")
+
+    def path(self, key: str) -> str:
+        return join(self.root, key)
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            return self.fs.cat_file(self.path(key))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def put(self, key: str, value: bytes) -> None:
+        self.fs.pipe_file(self.path(key), value)
+
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(self.path(key))
+
+    def below(self, folder: str) -> list[str]:
+        self.fs.invalidate_cache()  # Dask workers write behind this process's back.
+        start = self.path(folder) + "/"
+        found = self.fs.find(self.path(folder))
+        return [path.removeprefix(start) for path in found if path.startswith(start)]
+
+    def children(self, folder: str) -> set[str]:
+        self.fs.invalidate_cache()
+        try:
+            found = self.fs.ls(self.path(folder), detail=False)
+        except FileNotFoundError:
+            return set()
+        # A plain file lists as itself, and so does not pass for an empty folder.
+        names = (path for path in found if path != self.path(folder) + "/")
+        return {path.rstrip("/").rpartition("/")[2] for path in names}
+
+
+class DiskKeys(FileKeys):
+    """A local folder, where a put is made atomic by renaming a draft from `drafts`."""
+
+    def __init__(self, root: str, drafts: str) -> None:
+        super().__init__(LocalFileSystem(), root, root, None)
+        self.drafts = drafts
+
+    def put(self, key: str, value: bytes) -> None:
+        target, draft = Path(self.path(key)), Path(self.root, self.drafts, uuid.uuid4().hex)
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(value)
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, draft)  # A shared archive's index stays shared.
+        draft.replace(target)
+
+    def clear(self, folder: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.path(folder))
+
+
+class MappingKeys(Keys):
+    """A dict, or a store object of zarr-python 2."""
+
+    def get(self, key: str) -> bytes | None:
+        value = self.source.get(key)
+        return None if value is None else bytes(value)
+
+    def put(self, key: str, value: bytes) -> None:
+        self.source[key] = value
+
+    def delete(self, key: str) -> None:
+        with suppress(KeyError):
+            del self.source[key]
+
+    def below(self, folder: str) -> list[str]:
+        start = folder + "/" if folder else ""
+        return [key.removeprefix(start) for key in list(self.source) if key.startswith(start)]
+
+
+class StoreKeys(Keys):
+    """A store object of zarr-python 3."""
+
+    def get(self, key: str) -> bytes | None:
+        value = _wait(self.source.get(key, zarr.core.buffer.default_buffer_prototype()))
+        return None if value is None else value.to_bytes()
+
+    def put(self, key: str, value: bytes) -> None:
+        _wait(self.source.set(key, zarr.core.buffer.cpu.Buffer.from_bytes(value)))
+
+    def delete(self, key: str) -> None:
+        _wait(self.source.delete(key))
+
+    def below(self, folder: str) -> list[str]:
+        start = folder + "/" if folder else ""
+        return [key.removeprefix(start) for key in _wait(_collect(self.source.list_prefix(start)))]
+
+    def children(self, folder: str) -> set[str]:
+        return set(_wait(_collect(self.source.list_dir(folder))))
+
+
+def _wait(request: Any) -> Any:
+    return zarr.core.sync.sync(request)
+
+
+async def _collect(names: AsyncIterator[str]) -> list[str]:
+    return [name async for name in names]
+
+
+def open_keys(
+    store: Any, storage_options: dict[str, Any] | None = None, drafts: str = STAGING
+) -> Keys:
+    """Return the keys of a path, an fsspec URL or a Zarr store object, for writing."""
+    if isinstance(store, str | os.PathLike):
+        url = os.fspath(store)
+        if not url:
+            raise ValueError("store is an empty string. Give a path such as 'labels.zarr'.")
+        if re.search(r"(^|::)(https?|zip|tar|reference)(://|::)", url):
+            raise PermissionError("this kind of URL is read-only")
+        fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
+        if isinstance(fs, LocalFileSystem):
+            return DiskKeys(root, drafts)
+        return FileKeys(fs, root, url, storage_options)
+    if storage_options:
+        raise ValueError("storage_options go with a URL. Set them on the store object instead.")
+    read_only = getattr(store, "read_only", False) or getattr(store, "mode", None) == "r"
+    if read_only or isinstance(store, zarr.storage.ZipStore):
+        raise PermissionError("the store is read-only, or cannot delete")
+    fs = getattr(store, "fs", None)
+    on_disk = isinstance(getattr(fs, "sync_fs", fs), LocalFileSystem)
+    if on_disk or type(store).__name__ in ("LocalStore", "DirectoryStore"):
+        # Their own puts are not always atomic.
+        return DiskKeys(Path(_root(store)).absolute().as_posix(), drafts)
+    if ZARR_3 and isinstance(store, dict):
+        store = zarr.storage.MemoryStore(store)
+    if isinstance(store, MutableMapping):
+        # A mapping can only list the whole archive, but its file system lists one folder.
+        return FileKeys(fs, _root(store), store, None) if fs else MappingKeys(store)
+    if ZARR_3 and hasattr(store, "list_prefix"):
+        return StoreKeys(store)
+    raise TypeError(f"store must be a path, a URL or a Zarr store, not a {type(store).__name__}.")
+
+
+def _root(store: Any) -> str:
+    return str(getattr(store, "root", None) or store.path)
+
+
+def describe(store: Any) -> str:
+    """Name a store in a message, without the credentials that a URL may hold."""
+    if not isinstance(store, str | os.PathLike):
+        return f"the {type(store).__name__}"
+    name = os.fspath(store)
+    return repr(re.sub(r"(?<=://).*@", "", name).split("?")[0] if "://" in name else name)

@@ -1,0 +1,178 @@
+"""Decide what to write, and refuse whatever would harm the user's store."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import xarray as xr
+
+from xdrifter.common import one_of
+from xdrifter.result import (
+    check_result,
+    check_same_trajectories,
+    has_fixes,
+    identity_names,
+    result_names,
+)
+from xdrifter.store.group import Group
+from xdrifter.store.keys import describe
+from xdrifter.store.transaction import replacing, settle
+
+OBS_LABELS = "obs_cluster"
+
+
+def write_result(
+    result: xr.Dataset,
+    store: Any,
+    *,
+    overwrite: bool = False,
+    obs: bool | None = None,
+    group: str | None = None,
+    storage_options: dict[str, Any] | None = None,
+) -> None:
+    """Save a result to a new Zarr store, or add it to one that holds the same trajectories.
+
+    Whenever the process dies, the store opens, the user's variables and attributes are
+    unchanged, no mix of two results is visible, and the earlier result can be recovered until
+    the new one is whole.
+
+    Parameters
+    ----------
+    result
+        A Dataset with the result variables. They are loaded, except for ``obs_cluster``.
+    store
+        A path, an fsspec URL or a Zarr store object.
+    overwrite
+        Whether to replace an earlier result. Nothing else is ever replaced.
+    obs
+        Whether to write ``obs_cluster``. By default only a store with the fixes gets it.
+    group
+        The group to write to, if not the root.
+    storage_options
+        Passed to fsspec with a URL.
+    """
+    one_of("overwrite", overwrite, True, False)
+    one_of("obs", obs, True, False, None)
+    check_result(result)
+    names = result_names(result)
+    if obs and OBS_LABELS not in names:
+        raise ValueError(
+            f"obs=True, but this result has no {OBS_LABELS!r}. "
+            "Join it to its archive first, with archive.itinerary.attach(result)."
+        )
+    # Loaded in place, so that a result read lazily from this store outlives the write.
+    variables = {name: _bare(result.variables[name].load()) for name in names if name != OBS_LABELS}
+    identity = {name: _identity(result, name) for name in identity_names(result)}
+
+    where = describe(store)
+    with _explaining_refusal(where):
+        target = Group.locate(store, group, storage_options)
+        settle(target)
+        existing = _open(target)
+        earlier = result_names(existing)
+        if existing.variables:
+            check_same_trajectories(result, existing, where)
+        else:
+            variables |= identity
+        if obs is None:
+            obs = OBS_LABELS in names and bool(existing.variables) and has_fixes(existing)
+        lazy = {OBS_LABELS: _bare(result.variables[OBS_LABELS])} if obs else {}
+        shared = {*result["cluster"].dims, *(dim for v in lazy.values() for dim in v.dims)}
+        _check_names_are_free(variables | lazy, shared, existing, target, where)
+        if earlier and not overwrite:
+            raise FileExistsError(
+                f"{where} already holds a result. Pass overwrite=True to replace it."
+            )
+        with replacing(target, earlier) as staged:
+            staged.add_loaded(variables)
+            for name, variable in lazy.items():
+                staged.add_lazy(name, variable)
+
+
+def recover(
+    store: Any, *, group: str | None = None, storage_options: dict[str, Any] | None = None
+) -> None:
+    """Complete or roll back an interrupted write, as the next write would.
+
+    Parameters
+    ----------
+    store, group, storage_options
+        As given to ``to_zarr``.
+    """
+    with _explaining_refusal(describe(store)):
+        settle(Group.locate(store, group, storage_options))
+
+
+@contextmanager
+def _explaining_refusal(where: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not isinstance(error, PermissionError) and error.errno != errno.EROFS:
+            raise
+        raise PermissionError(
+            f"Cannot write to {where}: {error}. Save the result to a side store instead, "
+            "with to_zarr('labels.zarr')."
+        ) from error
+
+
+def _bare(variable: xr.Variable) -> xr.Variable:
+    """Drop another store's codecs and fills, and links that turn variables into coordinates."""
+    bare = variable.to_base_variable().copy(deep=False)
+    bare.encoding = {}
+    bare.attrs = {key: value for key, value in bare.attrs.items() if key != "coordinates"}
+    return bare
+
+
+def _identity(result: xr.Dataset, name: str) -> xr.Variable:
+    variable = _bare(result.variables[name].compute())
+    if name in result.coords and name not in result.dims:
+        # Naming itself keeps it a coordinate whichever result is stored beside it.
+        variable.attrs["coordinates"] = name
+    return variable
+
+
+def _open(group: Group) -> xr.Dataset:
+    """Open what the group really holds, which a stale index may not show."""
+    if not group.is_group(group.path):
+        return xr.Dataset()
+    return xr.open_zarr(
+        group.keys.source,
+        group=group.path or None,
+        storage_options=group.keys.options or None,
+        zarr_format=group.zarr_format,
+        consolidated=False,
+        chunks=None,
+        decode_times=False,
+        decode_timedelta=False,
+        create_default_indexes=False,
+    )
+
+
+def _check_names_are_free(
+    variables: dict[str, xr.Variable],
+    shared_dims: set[Any],
+    existing: xr.Dataset,
+    group: Group,
+    where: str,
+) -> None:
+    """Refuse names that the user has taken, and lengths that would leave the store unopenable."""
+    earlier = result_names(existing)
+    users = existing.drop_vars(earlier)
+    sizes = {dim: size for variable in variables.values() for dim, size in variable.sizes.items()}
+    # Subgroups and stray files count too, and some disks ignore case.
+    on_disk = {name.lower() for name in group.keys.children(group.path).difference(earlier)}
+    for name in (*variables, *(dim for dim in sizes if dim not in shared_dims)):
+        if name in users.dims or str(name).lower() in on_disk:
+            kind = "dimension" if name in users.dims else "variable"
+            raise ValueError(
+                f"{where} has its own {kind} {name!r}, a name that the result needs. "
+                "Rename it, or save the result to a new store."
+            )
+    for dim, size in sizes.items():
+        if users.sizes.get(dim, size) != size:
+            raise ValueError(
+                f"{dim!r} has {users.sizes[dim]} entries in {where} but {size} in the result. "
+                "Save the result to a new store."
+            )
