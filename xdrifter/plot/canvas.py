@@ -1,0 +1,107 @@
+"""A map of a result's bins, on which every kind of map is drawn."""
+
+from typing import Any
+
+import cartopy.crs as ccrs
+import numpy as np
+from cartopy.mpl.geoaxes import GeoAxes
+from matplotlib.axes import Axes
+
+from xdrifter.common import FloatArray, one_of
+from xdrifter.plot.basemap import draw_graticule, draw_land
+from xdrifter.plot.bin_image import BinImage
+from xdrifter.plot.figures import check_axes, new_axes
+from xdrifter.plot.frame import Frame
+from xdrifter.plot.view import View
+from xdrifter.result import Result
+
+_MARGIN = 0.02
+_LARGEST_INCHES = np.array([7.5, 5.5])
+_BASEMAP = "xdrifter-basemap"
+
+
+class Canvas:
+    """Axes that show all of a result's bins, with land and a graticule on the sphere.
+
+    Attributes
+    ----------
+    ax : matplotlib.axes.Axes
+    frame : Frame
+        Turns positions into the coordinates of `ax`.
+    own_figure : bool
+        Whether the figure was made here, and so may be resized.
+    """
+
+    def __init__(self, result: Result, ax: Axes | None, coast: str | None) -> None:
+        one_of("coast", coast, "110m", "50m", "10m", None)
+        check_axes(ax)
+        self._grid = result.grid
+        self._keys = self._grid.keys(*result.positions("bin"))
+        view = View.around(self._grid.bounds(self._keys)) if self._grid.sphere else None
+        if view is None and isinstance(ax, GeoAxes):
+            raise ValueError(
+                "This result lies on the plane, so ax cannot be a map projection. Pass a plain "
+                "Axes, or cluster with geometry='sphere'."
+            )
+        self.own_figure = ax is None
+        self.ax = ax or new_axes((8, 6), view.projection() if view else None)
+        if isinstance(self.ax, GeoAxes):
+            self.frame = Frame(self.ax.projection)
+        elif view and not self.ax.get_autoscalex_on():
+            self.frame = Frame(centre=float(np.mean(self.ax.get_xlim())))
+        else:
+            self.frame = Frame(centre=view.centre if view else None)
+
+        self._set_limits(view)
+        if self.ax.patch.get_gid() != _BASEMAP:
+            self._draw_basemap(view, coast)
+        if self.own_figure:
+            shape = np.multiply(self.ax.viewLim.size, [1, float(self.ax.get_aspect())])
+            inches = np.maximum(shape * np.min(_LARGEST_INCHES / shape), 2.2) + 0.7
+            self.ax.figure.figure.set_size_inches(*inches)
+
+    def paint(self, rgba: FloatArray) -> None:
+        """Fill each of the result's bins with its colour, which may be translucent."""
+        self.ax.add_artist(BinImage(self.frame, self._grid, self._keys, rgba)).set_zorder(1)
+
+    def scatter(self, x: FloatArray, y: FloatArray, rgba: FloatArray, size: float | None) -> None:
+        """Draw points in a fixed random order, so that no colour lies on top of another."""
+        order = np.random.default_rng(0).permutation(len(x))
+        style: dict[str, Any] = {"linewidths": 0, "zorder": 2.2, "rasterized": len(x) > 10_000}
+        size = float(np.clip(25_000 / len(x), 1.5, 20)) if size is None else size
+        self.ax.scatter(*self.frame.project(x[order], y[order]), size, rgba[order], **style)
+
+    def _set_limits(self, view: View | None) -> None:
+        """Frame the bins, along each axis whose limits the user has not set."""
+        ax = self.ax
+        west, east, south, north = self._grid.bounds(self._keys)
+        inset = (east - west) * 1e-6  # An edge on the map's seam must stay on its bin's side.
+        x = np.concatenate([west + inset, east - inset] * 2)
+        corners = np.array(self.frame.project(x, np.concatenate([south, south, north, north])))
+        corners = corners[:, np.isfinite(corners).all(axis=0)]
+        if not corners.size:
+            raise ValueError("No bin is visible in the projection of ax. Centre it on the data.")
+        margin = _MARGIN * np.ptp(corners, axis=1) if view else 0
+        limits = np.column_stack([corners.min(axis=1) - margin, corners.max(axis=1) + margin])
+        if view:
+            whole = np.array([[view.centre - 180, view.centre + 180], [-90, 90]])
+            if isinstance(ax, GeoAxes):
+                whole = np.array([ax.projection.x_limits, ax.projection.y_limits])
+            limits = whole if view.world else limits.clip(whole[:, :1], whole[:, 1:])
+        if ax.get_autoscalex_on():
+            ax.set_xlim(*limits[0])
+        if ax.get_autoscaley_on():
+            ax.set_ylim(*limits[1])
+
+    def _draw_basemap(self, view: View | None, coast: str | None) -> None:
+        ax = self.ax
+        if view is None:
+            ax.set(aspect="equal", xlabel="x", ylabel="y")
+        else:
+            if coast is not None:
+                draw_land(ax, coast)
+            draw_graticule(ax, view)
+            regional = self.own_figure and isinstance(self.frame.projection, ccrs.PlateCarree)
+            if regional or self.frame.projection is None:
+                ax.set_aspect(view.aspect)
+        ax.patch.set_gid(_BASEMAP)

@@ -1,0 +1,61 @@
+"""Choose the part of the globe to show, and its projection."""
+
+from dataclasses import dataclass
+
+import cartopy.crs as ccrs
+import numpy as np
+
+from xdrifter.bins import wrap
+from xdrifter.bins.grid import Bounds
+
+# A world map is cut at 30°E, which runs over land for most of its length.
+_WORLD_CENTRE = -150.0
+
+
+@dataclass(frozen=True)
+class View:
+    """The smallest box around some bins, in degrees. It may reach across the date line."""
+
+    centre: float
+    width: float
+    south: float
+    north: float
+
+    @classmethod
+    def around(cls, bounds: Bounds) -> "View":
+        """Leave out the widest range of longitudes that holds no bin."""
+        order = np.argsort(bounds[0])
+        west, east = bounds[0][order], np.maximum.accumulate(bounds[1][order])
+        gaps = np.append(west[1:], west[0] + 360) - east
+        widest = gaps.argmax()
+        centre = wrap(east[widest] + gaps[widest] / 2 + 180)
+        width = 360 - gaps[widest]
+        return cls(
+            float(centre) if width < 350 else _WORLD_CENTRE,
+            float(width),
+            float(bounds[2].min()),
+            float(bounds[3].max()),
+        )
+
+    @property
+    def polar(self) -> bool:
+        nearest, farthest = sorted((abs(self.south), abs(self.north)))
+        circles_pole = nearest >= 25 and self.width > 240
+        high = nearest >= 45 and (self.width > 90 or farthest > 85)
+        return self.south * self.north > 0 and (circles_pole or high)
+
+    @property
+    def world(self) -> bool:
+        return not self.polar and self.width > 240 and self.north - self.south > 90
+
+    @property
+    def aspect(self) -> float:
+        """The stretch of latitude that keeps shapes true in the middle of the box."""
+        return 1 / max(np.cos(np.radians((self.south + self.north) / 2)), 0.2)
+
+    def projection(self) -> ccrs.Projection:
+        """Return a polar, a world or a regional projection."""
+        if self.polar:
+            polar = ccrs.NorthPolarStereo if self.north > 0 else ccrs.SouthPolarStereo
+            return polar(10 * round(self.centre / 10) if self.width < 240 else 0)
+        return (ccrs.Robinson if self.world else ccrs.PlateCarree)(self.centre)
