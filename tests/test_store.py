@@ -105,7 +105,8 @@ def test_archive_gains_the_result_and_keeps_its_bytes(tmp_path, first, zarr_form
 
 
 def test_earlier_result_is_replaced_only_on_request_and_wholly(tmp_path, first, second):
-    write_result(first.assign(extra=first.ncut.variable), save_archive(tmp_path))
+    extra = first.ncut.assign_attrs({MARK: "extra"})
+    write_result(first.assign(extra=extra), save_archive(tmp_path))
     before = files(tmp_path)
     with pytest.raises(FileExistsError, match="overwrite=True"):
         write_result(second, tmp_path)
@@ -149,11 +150,10 @@ def test_irregular_dask_chunks_are_all_written_even_zeros(
 @pytest.mark.parametrize("zarr_format", FORMATS)
 def test_empty_arrays_and_padded_labels_round_trip(tmp_path, monkeypatch, first, zarr_format):
     monkeypatch.setattr(encode, "CHUNK_BYTES", 256)
-    mark = {MARK: first.ncut.attrs[MARK]}
     padded = da.from_array(np.arange(24 * 31, dtype="int16").reshape(24, 31), (5, 9))
     result = first.assign(
-        obs_cluster=(("traj", "step"), padded, mark),
-        nothing=(("never", "pair"), np.zeros((0, 2)), mark),
+        obs_cluster=(("traj", "step"), padded, {MARK: "obs_cluster"}),
+        nothing=(("never", "pair"), np.zeros((0, 2)), {MARK: "nothing"}),
     )
     zarr.open_group(
         str(tmp_path), mode="w", **({"zarr_format": zarr_format} if keys.ZARR_3 else {})

@@ -127,11 +127,18 @@ class ItineraryAccessor:
 
         return regions(self._dataset)
 
-    def summary(self) -> pd.DataFrame:
-        """Return a table with one row for each cluster."""
+    def summary(self, *, drogue: bool = False) -> pd.DataFrame:
+        """Return a table with one row for each cluster.
+
+        Parameters
+        ----------
+        drogue : bool
+            Add the undrogued share of the fixes whose drogue state is known, if the Dataset
+            records that state. This reads the fixes.
+        """
         from xdrifter.result import summary
 
-        return summary(self._dataset)
+        return summary(self._dataset, drogue)
 
     @property
     def plot(self) -> "Plots":

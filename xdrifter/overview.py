@@ -31,10 +31,11 @@ def _layout_lines(fixes: Fixes) -> dict[str, str]:
         "number": f"{layout.time!r}, bare numbers",
         "absent": "none; fixes are taken in stored order",
     }
+    geometry = "sphere" if layout.sphere else "plane"
     return {
         "trajectories": ", ".join([f"{len(fixes.ids):,} along {layout.trajectory_dim!r}", *found]),
         "fixes": f"{fixes.dataset[layout.x].size:,} along {' and '.join(map(repr, layout.dims))}",
-        "position": f"{layout.x!r} and {layout.y!r}, on the {'sphere' if layout.sphere else 'plane'}",
+        "position": f"{layout.x!r} and {layout.y!r}, on the {geometry}",
         "time": times[clock.kind],
     }
 

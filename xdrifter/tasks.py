@@ -47,7 +47,9 @@ class Plan:
     def array(self, parts: Sequence[Ref], chunks: Any, dtype: Any) -> da.Array:
         """Return results, given in C order, as the chunks of a lazy array."""
         name = f"{self._name}-{self._token}"
-        keys = [(name, *index) for index in product(*(range(len(axis)) for axis in chunks))]
+        keys: list[Any] = [
+            (name, *index) for index in product(*(range(len(axis)) for axis in chunks))
+        ]
         aliases = {key: Alias(key, part.key) for key, part in zip(keys, parts, strict=True)}
         meta = np.empty((0,) * len(chunks), dtype)
         return da.Array(self._graph | aliases, name, chunks, meta=meta)

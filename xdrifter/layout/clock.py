@@ -179,7 +179,7 @@ def _decoded_seconds(values: Array, calendar: str) -> FloatArray:
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s")
     if values.dtype.kind == "M":
-        ticks = np.timedelta64(1, "s") / np.timedelta64(1, np.datetime_data(values.dtype))
+        ticks = np.timedelta64(1, "s") / np.array(1, values.dtype.str.replace("M", "m", 1))
         seconds = values.view(np.int64) / ticks
         seconds[np.isnat(values)] = np.nan
         return seconds

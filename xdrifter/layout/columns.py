@@ -75,7 +75,7 @@ class _Reader:
 
 
 def _finish(values: Array, convert: Callable[[Array], Array], dtype: Any) -> Array:
-    return np.require(convert(values), dtype, "CW")
+    return np.require(convert(values), dtype, ["C", "W"])
 
 
 def _merged_chunks(source: xr.Variable, dims: tuple[Hashable, ...]) -> tuple[tuple[int, ...], ...]:

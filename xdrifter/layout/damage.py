@@ -76,7 +76,7 @@ def seams(block: Block) -> Seams:
     row = np.searchsorted(start, back, "right") - 1
     back = back[(back >= start[row] + 2) & (back < stop[row] - 1)]
     elapsed, moved = _steps(at(back[:, None] + np.arange(-2, 2)))
-    leaps = moved[:, 1] > 20 * np.maximum(moved[:, 0], moved[:, 2])
+    leaps = moved[:, 1] > 3 * np.maximum(moved[:, 0], moved[:, 2])
     return Seams(ends, int(np.sum(leaps & (elapsed[:, 0] > 0) & (elapsed[:, 2] > 0))))
 
 

@@ -46,7 +46,7 @@ class Fixes:
             return self._aligned(
                 da.arange(self.x.shape[-1], chunks=self.x.chunks[-1:], dtype=float)
             )
-        return self._aligned(read_times(self.dataset.variables[self.layout.time], self.layout.dims))
+        return self.times(self.dataset.variables[self.layout.time])
 
     @cached_property
     def row(self) -> da.Array:
@@ -72,9 +72,22 @@ class Fixes:
         """Read another per-fix variable, chunked as the positions are."""
         return self._aligned(read_column(variable, self.layout.dims, dtype))
 
+    def times(self, variable: xr.Variable) -> da.Array:
+        """Read per-fix times, on the clock's common scale and chunked as the positions are."""
+        return self._aligned(read_times(variable, self.layout.dims))
+
     def variable(self, values: da.Array) -> xr.Variable:
         """Put per-fix values on the dimensions of the Dataset's own positions."""
         return xr.Variable(self.layout.dims, values).transpose(*self.dataset[self.layout.x].dims)
+
+    def map_chunks(
+        self, function: Callable[..., Array], shared: Any, columns: list[da.Array], dtype: Any
+    ) -> da.Array:
+        """Apply ``function(shared, *chunks)`` lazily. `shared` enters the task graph once."""
+        plan = Plan(function.__name__.strip("_"))
+        common, chunks = plan.share(shared), zip(*map(plan.chunks, columns), strict=True)
+        parts = [plan.add(function, common, *chunk) for chunk in chunks]
+        return plan.array(parts, self.x.chunks, dtype)
 
     def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
         """Apply a function to blocks of whole trajectories, in one pass and in row order."""

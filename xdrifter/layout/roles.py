@@ -8,7 +8,9 @@ import xarray as xr
 
 from xdrifter.layout.clock import holds_dates
 
-MARK = "xdrifter_format"  # The attribute that tells a result's variables from the user's.
+# A result's variables hold their own name in this attribute. A copy that the user makes inherits
+# the attribute but has another name, and so is the user's.
+MARK = "xdrifter_variable"
 SELECTED = "itinerary_selected"
 
 Variables = Mapping[str, xr.Variable]
@@ -92,7 +94,7 @@ def user_variables(dataset: xr.Dataset) -> dict[str, xr.Variable]:
     return {
         name: variable
         for name, variable in dataset.variables.items()
-        if isinstance(name, str) and name != SELECTED and MARK not in variable.attrs
+        if isinstance(name, str) and name != SELECTED and variable.attrs.get(MARK) != name
     }
 
 

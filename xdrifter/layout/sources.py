@@ -5,6 +5,8 @@ times decoded only to become numbers again. This is the one module that looks at
 wrappers, and whatever it does not recognise is left as it is.
 """
 
+from typing import Any
+
 import dask.array as da
 import xarray as xr
 
@@ -12,8 +14,9 @@ _TRANSPARENT = {"ImplicitToExplicitIndexingAdapter", "MemoryCachedArray", "CopyO
 
 
 def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
-    """Return the variable without Dask if it comes straight from a file, with raw times if asked."""
-    data, attrs = variable._data, variable.attrs
+    """Return a variable that comes straight from a file without Dask, and raw unless `decoded`."""
+    data: Any = variable._data
+    attrs = variable.attrs
     if isinstance(data, da.Array):
         layers = data.dask.layers
         origin = f"original-{data.name}"

@@ -47,7 +47,7 @@ def _fitting_bins(counts: Counts, across: int = 25) -> float:
         for axis in grid.axes
     )
     extent = max(np.ptp(wrap(x - x[0]) if grid.sphere else x), np.ptp(y))
-    return _rounded(extent / across or 0.01)
+    return _rounded(float(extent) / across or 0.01)
 
 
 def _fitting_times(counts: Counts) -> str:

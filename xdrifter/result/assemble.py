@@ -100,7 +100,7 @@ def assemble(
         "shape": matrix.shape,
         "coords": list(counts.coords),
     }
-    variables[LABELS].attrs |= {"xdrifter_version": __version__, "parameters": json.dumps(record)}
+    variables[LABELS].attrs |= {"xdrifter_format": FORMAT_VERSION, "xdrifter_version": __version__, "parameters": json.dumps(record)}
     result = replace_result(dataset, variables, source["trajectory_dim"])
     warn_of_omissions(counts, partition, method)
     return result
@@ -138,8 +138,8 @@ def replace_result(
             f"overwrite. Rename yours first: ds.rename({ {name: f'my_{name}' for name in taken} })."
         )
     marked = {name: variable.copy(deep=False) for name, variable in variables.items()}
-    for variable in marked.values():
-        variable.attrs[MARK] = FORMAT_VERSION
+    for name, variable in marked.items():
+        variable.attrs[MARK] = name
     return own.assign(marked)
 
 

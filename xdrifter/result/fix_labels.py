@@ -11,7 +11,6 @@ from xdrifter.jit import kernel
 from xdrifter.layout import Clock, Fixes
 from xdrifter.samples import possible
 from xdrifter.samples.validity import ORDINARY_LONGITUDE
-from xdrifter.tasks import Plan
 
 _STORED_PRECISION = 2e-6  # Seconds. Segment times are stored as dates, to the microsecond.
 
@@ -39,26 +38,22 @@ def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
         coords["segment_reach"].values if "segment_reach" in coords else limit,
         labels,
     )
-    plan = Plan("obs-cluster")
-    shared = plan.share(spans), layout.sphere, layout.clock.fills
-    columns = [fixes.row, *fixes.columns]
-    chunks = zip(*map(plan.chunks, columns), strict=True)
-    parts = [plan.add(_label_chunk, *shared, *chunk) for chunk in chunks]
-    variable = fixes.variable(plan.array(parts, fixes.x.chunks, np.int32))
+    shared = spans, layout.sphere, layout.clock.fills
+    found = fixes.map_chunks(_label_fixes, shared, [fixes.row, *fixes.columns], np.int32)
+    variable = fixes.variable(found)
     variable.attrs["long_name"] = "cluster of the fix's segment; -1 if none, invalid or unselected"
     return variable
 
 
-def _label_chunk(
-    spans: _Spans,
-    sphere: bool,
-    time_fills: FloatArray,
+def _label_fixes(
+    shared: tuple[_Spans, bool, FloatArray],
     row: IntArray,
     t: FloatArray,
     x: FloatArray,
     y: FloatArray,
     selected: BoolArray | None = None,
 ) -> IntArray:
+    spans, sphere, time_fills = shared
     usable, _ = possible(t.ravel(), x.ravel(), y.ravel(), sphere, time_fills)
     if selected is not None:
         usable &= selected.ravel()

@@ -31,7 +31,7 @@ _ESSENTIAL = ("segment_trajectory", "segment_id", "counts_data", "counts_indices
 
 def result_names(dataset: xr.Dataset) -> list[str]:
     """Return the names of the variables that belong to a result."""
-    return [str(name) for name, variable in dataset.variables.items() if MARK in variable.attrs]
+    return [str(name) for name, v in dataset.variables.items() if v.attrs.get(MARK) == name]
 
 
 def check_result(dataset: xr.Dataset) -> None:
@@ -47,9 +47,9 @@ def read_parameters(dataset: xr.Dataset) -> dict[str, Any]:
             "leaves ds as it is, and call this on out."
         )
     attrs = dataset.variables[LABELS].attrs
-    if attrs[MARK] > FORMAT_VERSION:
+    if attrs["xdrifter_format"] > FORMAT_VERSION:
         raise ValueError(
-            f"This result has format {attrs[MARK]}, from xdrifter {attrs['xdrifter_version']}. "
+            f"This result has format {attrs['xdrifter_format']}, from xdrifter {attrs['xdrifter_version']}. "
             f"This release reads format {FORMAT_VERSION}: upgrade xdrifter."
         )
     return dict(json.loads(attrs["parameters"]))

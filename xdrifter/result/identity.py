@@ -30,7 +30,7 @@ def identity_names(result: xr.Dataset) -> list[str]:
     """Return the user's variables that say which trajectories a result is about."""
     source = read_parameters(result)["source"]
     names = [source["id"] if source["id_per_trajectory"] else None, source["rowsize"]]
-    return [name for name in names if name in result.variables]
+    return [str(name) for name in names if name in result.variables]
 
 
 def check_same_trajectories(result: xr.Dataset, other: xr.Dataset, where: str) -> None:

@@ -4,11 +4,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from xdrifter.common import FloatArray, IntArray
 from xdrifter.result.centres import centres
+from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import Result
+from xdrifter.result.identity import require_fixes
+from xdrifter.samples.drogue import Drogue, drogue_states
+from xdrifter.tasks import Plan
 
 
-def summary(dataset: xr.Dataset) -> pd.DataFrame:
+def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     """Return each cluster's segments, distinct drifters and centre."""
     result = Result.of(dataset)
     labelled = np.flatnonzero(result.labels >= 0)
@@ -19,4 +24,24 @@ def summary(dataset: xr.Dataset) -> pd.DataFrame:
         result.grid.axes, centres(result.counts, labelled, labels), strict=True
     ):
         table[axis] = values
+    if drogue and (share := _undrogued_share(result)) is not None:
+        table["undrogued"] = share
     return table.rename_axis("cluster")
+
+
+def _undrogued_share(result: Result) -> FloatArray | None:
+    """Return the undrogued share of each cluster's fixes whose state is known."""
+    fixes = require_fixes(result.dataset, result.parameters["options"]["geometry"])
+    if (states := drogue_states(fixes)) is None:
+        return None
+    chunks = fix_labels(fixes, result.counts, result.labels).transpose(*fixes.layout.dims).data
+    plan = Plan("drogue")
+    pairs = zip(plan.chunks(chunks), plan.chunks(states), strict=True)
+    tally = sum(plan.run([plan.add(_tally, result.n_clusters, *pair) for pair in pairs]))
+    known = tally[:, Drogue.DROGUED] + tally[:, Drogue.UNDROGUED]
+    return np.where(known > 0, tally[:, Drogue.UNDROGUED] / known.clip(1), np.nan)
+
+
+def _tally(n_clusters: int, labels: IntArray, states: IntArray) -> IntArray:
+    cells = ((labels + 1) * len(Drogue) + states).ravel()
+    return np.bincount(cells, minlength=(n_clusters + 1) * len(Drogue)).reshape(-1, len(Drogue))[1:]

@@ -99,7 +99,13 @@ def sample(block: Block, sampling: Sampling) -> Samples:
         if len(still):
             picks, offsets = np.delete(picks, still), offsets - np.searchsorted(still, offsets)
 
-    left = [len(valid), np.count_nonzero(valid), np.count_nonzero(selected), n_picks, len(picks)]
+    left: Any = [
+        len(valid),
+        np.count_nonzero(valid),
+        np.count_nonzero(selected),
+        n_picks,
+        len(picks),
+    ]
     dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
     kept = np.diff(offsets) > 0
     offsets = np.append(offsets[:-1][kept], len(picks))

@@ -47,9 +47,10 @@ class Tree:
         ancestor = np.append(np.arange(len(self.parent), dtype=np.int32), np.int32(-1))
         for label in range(n_clusters, len(self.parent)):
             ancestor[label] = ancestor[self.parent[label]]
-        steps = (values[:n_clusters] for values in (self.parent, self.ncut, self.eigenvalue))
+        kept = slice(n_clusters)
+        steps = self.parent[kept], self.ncut[kept], self.eigenvalue[kept]
         set_aside = np.where(self.set_aside < n_clusters, self.set_aside, -1)
-        return Tree(*steps, ancestor[self.branch], set_aside)  # type: ignore[call-arg]
+        return Tree(*steps, ancestor[self.branch], set_aside)
 
     def partition(self, component: IntArray, min_cluster_size: int) -> "Partition":
         """Return the leaves."""

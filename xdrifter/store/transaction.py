@@ -87,7 +87,7 @@ def _is_users(group: Group, journal: Journal, name: str) -> bool:
         return group.is_group(group.key(name))
     # As text, because a NaN attribute differs from itself.
     as_staged = json.dumps(documents) == json.dumps(journal.new.get(name))
-    return not as_staged and MARK not in attributes(documents)
+    return not as_staged and attributes(documents).get(MARK) != name
 
 
 def _check_staged(group: Group, journal: Journal, remedy: str) -> None:

@@ -1,0 +1,1 @@
+"""Speed, measured as ratios to plain yardsticks within one run: ``python -m benchmarks``."""

@@ -1,0 +1,46 @@
+"""Simulated archives, made once and kept in a scratch folder."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import xarray as xr
+
+import xdrifter
+
+FOLDER = Path(os.environ.get("XDRIFTER_BENCHMARK_DIR", Path(tempfile.gettempdir(), "xdrifter-bench")))
+
+
+def cached(name: str, write: Callable[[Path], object]) -> Path:
+    """Return the path of an input, writing it first if it is not there."""
+    path, partial = FOLDER / name, FOLDER / f"partial-{os.getpid()}-{name}"
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        write(partial)
+        partial.rename(path)
+    return path
+
+
+def write_archive(dataset: xr.Dataset, path: Path, chunk: int) -> None:
+    """Store a ragged Dataset as NOAA does: format 2, consolidated, Blosc lz4."""
+    for variable in dataset.variables.values():
+        if variable.dims == ("obs",):
+            variable.encoding["chunks"] = (chunk,)
+    dataset.to_zarr(path, zarr_format=2, consolidated=True)
+
+
+def six_hourly(n_drifters: int = 28_000, seed: int = 0) -> Path:
+    """A simulated store of the 6-hourly archive's size."""
+
+    def write(path: Path) -> None:
+        ocean = xdrifter.datasets.simulated_ocean(n_drifters, region="global", random_state=seed)
+        write_archive(ocean, path, 190_966)
+
+    return cached(f"six-hourly-{n_drifters}-{seed}.zarr", write)
+
+
+def real(name: str) -> Path | None:
+    """A real GDP file, if ``XDRIFTER_TEST_DATA`` names their folder."""
+    folder = os.environ.get("XDRIFTER_TEST_DATA")
+    return Path(folder, "gdp", f"{name}.nc") if folder else None

@@ -1,0 +1,42 @@
+"""Time calls against each other, and print the ratios."""
+
+import time
+from collections.abc import Callable
+from statistics import median
+
+Call = Callable[[], object]
+
+
+def seconds(*calls: Call, repeats: int = 5) -> list[float]:
+    """Return each call's median warm time. The calls take turns, so that noise hits them alike."""
+    times: list[list[float]] = [[] for _ in calls]
+    for _ in range(repeats + 1):
+        for call, taken in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            call()
+            taken.append(time.perf_counter() - start)
+    return [median(taken[1:]) for taken in times]
+
+
+def report(
+    name: str, ours: float, yardstick: str, theirs: float, limit: float | None, unit: str = "s"
+) -> None:
+    """Print one Markdown table row. `limit` is the largest ratio that meets the target."""
+    ratio = ours / theirs
+    verdict = "" if limit is None else f"≤ {limit:.3g}, {'met' if ratio <= limit else 'MISSED'}"
+    cells = name, f"{ours:.3g} {unit}", yardstick, f"{theirs:.3g} {unit}", f"{ratio:.3g}", verdict
+    print("|", " | ".join(cell.strip() for cell in cells), "|", flush=True)
+
+
+def compare(
+    name: str, ours: Call, yardstick: str, theirs: Call, limit: float | None = None, repeats: int = 5
+) -> None:
+    """Time a call beside its yardstick, and print the row."""
+    our_time, their_time = seconds(ours, theirs, repeats=repeats)
+    report(name, our_time, yardstick, their_time, limit)
+
+
+def heading(title: str) -> None:
+    """Start a table."""
+    print(f"\n## {title}\n")
+    print("| Call | Cost | Yardstick | Cost | Ratio | Target |\n|---|---|---|---|---|---|")

@@ -1,0 +1,125 @@
+"""Small made-up trajectories, and a plain loop that counts them by the documented rules."""
+
+import math
+from collections import Counter, defaultdict
+
+import numpy as np
+import xarray as xr
+
+DAY = 86400.0
+START = 1.2e9
+UNITS = "seconds since 1970-01-01"
+
+
+def ragged(tracks, ids=None, units=UNITS):
+    """Make an undecoded GDP-style Dataset from one (t, lon, lat) for each track."""
+    t, lon, lat = (
+        np.concatenate([np.asarray(track[i], float) for track in tracks]) for i in range(3)
+    )
+    sizes = np.array([len(track[0]) for track in tracks], np.int32)
+    if ids is None:
+        ids = 300_234_000_000_000 + np.random.default_rng(0).permutation(len(tracks))
+    return xr.Dataset(
+        {
+            "rowsize": ("traj", sizes, {"sample_dimension": "obs"}),
+            "lon": ("obs", lon, {"units": "degrees_east"}),
+            "lat": ("obs", lat, {"units": "degrees_north"}),
+            "deploy_lon": ("traj", np.zeros(len(tracks)), {"units": "degrees_east"}),
+        },
+        {"id": ("traj", ids), "time": ("obs", t, {"units": units} if units else {})},
+    )
+
+
+def walks(n, length=80, seed=0, centre=(-40, 30), spread=4.0, step=DAY):
+    """Return clean random walks of uneven length."""
+    rng = np.random.default_rng(seed)
+    tracks = []
+    for _ in range(n):
+        size = rng.integers(length // 2, length + 1)
+        t = START + DAY * rng.integers(400) + step * np.arange(size)
+        path = rng.normal(centre, spread) + np.cumsum(rng.normal(0, 0.4, (size, 2)), axis=0)
+        tracks.append((t, *path.T))
+    return tracks
+
+
+def messy(seed, n=25):
+    """Return tracks near the date line with gaps, fills, repeats, disorder and groundings."""
+    rng = np.random.default_rng(seed)
+    tracks = []
+    for t, lon, lat in walks(n, 240, seed, centre=(179, 0), step=DAY / 4):
+        t = t + rng.integers(-120, 121, len(t)) + 9 * DAY * np.cumsum(rng.random(len(t)) < 0.01)
+        lon = (lon + 180) % 360 - 180 if rng.random() < 0.5 else lon
+        if rng.random() < 0.3:
+            stuck = rng.integers(len(t) // 2)
+            lon[stuck : stuck + 70], lat[stuck : stuck + 70] = lon[stuck], lat[stuck]
+        repeats = rng.integers(1, len(t), 3)
+        t[repeats] = t[repeats - 1]
+        for values in (t, lon, lat):
+            values[rng.integers(len(t), size=2)] = rng.choice([np.nan, -1e34, -999999, 9.97e36])
+        lon[rng.integers(len(t))], lat[rng.integers(len(t))] = 999.999, 91
+        keep = rng.permutation(len(t)) if rng.random() < 0.3 else np.arange(len(t))
+        keep = keep[: rng.choice([0, 1, len(t)], p=[0.1, 0.05, 0.85])]
+        tracks.append((t[keep], lon[keep], lat[keep]))
+    return tracks
+
+
+def is_valid(t, lon, lat):
+    return abs(t) < 1e30 and t != -999999 and abs(lon) <= 360 and abs(lat) <= 90
+
+
+def kilometres(a, b):
+    def point(fix):
+        lat, lon = math.radians(fix[1]), math.radians(fix[2])
+        return math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)
+
+    return 2 * 6371 * math.asin(math.dist(point(a), point(b)) / 2)
+
+
+def afloat(samples):
+    runs = []
+    for sample in samples:
+        previous = runs[-1][-1] if runs else None
+        if previous and kilometres(previous, sample) < 0.5 * (sample[0] - previous[0]) / DAY:
+            runs[-1].append(sample)
+        else:
+            runs.append([sample])
+    return [s for run in runs for s in (run[:1] if run[-1][0] - run[0][0] >= 14 * DAY else run)]
+
+
+def window_of(t, origin, step, segment):
+    return math.floor(math.floor((t - origin) / step + 0.01) * step / segment)
+
+
+def plain_counts(tracks, bins=1.0, step=DAY, segment=365 * DAY, drop_aground=True):
+    """Return {(row, window): Counter of (lat, lon) bin centres}, in order."""
+    segments = defaultdict(Counter)
+    for row, track in enumerate(tracks):
+        fixes = sorted(
+            (t, lat, (lon + 180) % 360 - 180)
+            for t, lon, lat in zip(*track, strict=True)
+            if is_valid(t, lon, lat)
+        )
+        slots = {}
+        for fix in fixes:
+            slots.setdefault(math.floor((fix[0] - fixes[0][0]) / step + 0.01), fix)
+        samples = list(slots.values())
+        for t, lat, lon in afloat(samples) if drop_aground else samples:
+            cell = tuple((math.floor((value + 2e-5) / bins) + 0.5) * bins for value in (lat, lon))
+            segments[row, window_of(t, fixes[0][0], step, segment)][cell] += 1
+    return segments
+
+
+def as_counters(counts):
+    """Return G as a list of (row, Counter of bin centres)."""
+    cells = list(zip(counts.bin_lat.values, counts.bin_lon.values, strict=True))
+    return [
+        (row, Counter({cells[i]: dense[i] for i in np.flatnonzero(dense)}))
+        for row, dense in zip(counts.segment_trajectory.values, counts.data.todense(), strict=True)
+    ]
+
+
+def same_partition(a, b):
+    """Say whether two labellings differ in their numbering alone."""
+    a, b = np.asarray(a), np.asarray(b)
+    pairs = set(zip(a, b, strict=True))
+    return len(pairs) == len(set(a)) == len(set(b)) and np.array_equal(a < 0, b < 0)

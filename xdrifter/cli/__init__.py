@@ -1,0 +1,29 @@
+"""The ``xdrifter`` command."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from xdrifter.cli.parser import make_parser
+from xdrifter.common import XdrifterWarning
+from xdrifter.locations import without_credentials
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one subcommand, and return the exit status."""
+    options = make_parser().parse_args(arguments)
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", XdrifterWarning)
+        warnings.showwarning = lambda message, *where, **more: _report("warning", message)
+        try:
+            options.run(options)
+        except KeyboardInterrupt:
+            return 130
+        except (ValueError, OSError, ImportError, RuntimeError, MemoryError) as error:
+            _report("error", str(error) or type(error).__name__)
+            return 1
+    return 0
+
+
+def _report(kind: str, message: object) -> None:
+    print(f"xdrifter: {kind}:", *without_credentials(message).split(), file=sys.stderr)

@@ -1,0 +1,68 @@
+"""What each subcommand does. The docstrings are its help."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+import xdrifter
+from xdrifter.locations import without_credentials
+
+_COUNTING = ("bins", "step", "segment", "geometry", "drop_aground")
+_CLUSTERING = ("n_clusters", "min_cluster_size", "components", "random_state")
+
+
+def cluster(options: Namespace) -> None:
+    """Cluster trajectories, print the clusters, and save the labels and a map."""
+    _check_plot(options)
+    dataset = xdrifter.open_dataset(options.input)
+    _deliver(dataset.itinerary.cluster(**_given(options, *_CLUSTERING, *_COUNTING)), options)
+
+
+def info(options: Namespace) -> None:
+    """Show the layout and the variables that were found, and any result."""
+    from xdrifter.overview import overview
+
+    print(overview(xdrifter.open_dataset(options.input)))
+
+
+def demo(options: Namespace) -> None:
+    """Run the whole job on simulated drifters, offline, into demo.zarr and demo.png."""
+    if "output" not in options:
+        options.output, options.overwrite = "demo.zarr", True
+    options.plot = getattr(options, "plot", "demo.png")
+    _check_plot(options)
+    dataset = xdrifter.datasets.simulated_ocean()
+    print(f"Simulated {dataset.sizes['traj']:,} drifters in the North Atlantic.")
+    _deliver(dataset.itinerary.cluster(12), options)
+
+
+def _given(options: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if name in options}
+
+
+def _check_plot(options: Namespace) -> None:
+    """Find a bad name before the long work, not after it."""
+    if "plot" not in options:
+        return
+    path = Path(options.plot)
+    if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"):
+        raise ValueError(f"--plot {path} names no picture format. End it in .png, .pdf or .svg.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"--plot {path}: the folder {path.parent} does not exist.")
+
+
+def _deliver(result: xr.Dataset, options: Namespace) -> None:
+    from xdrifter.cli.table import cluster_table
+
+    print(cluster_table(result))
+    if "output" in options:
+        result.itinerary.to_zarr(options.output, **_given(options, "overwrite", "obs"))
+        print(f"Wrote the labels to {without_credentials(options.output)}")
+    if "plot" in options:
+        import matplotlib
+
+        matplotlib.use("Agg")
+        result.itinerary.plot.regions().figure.savefig(options.plot, dpi=150)
+        print(f"Drew the regions in {options.plot}")
