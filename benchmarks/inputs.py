@@ -9,7 +9,9 @@ import xarray as xr
 
 import xdrifter
 
-FOLDER = Path(os.environ.get("XDRIFTER_BENCHMARK_DIR", Path(tempfile.gettempdir(), "xdrifter-bench")))
+FOLDER = Path(
+    os.environ.get("XDRIFTER_BENCHMARK_DIR", Path(tempfile.gettempdir(), "xdrifter-bench"))
+)
 
 
 def cached(name: str, write: Callable[[Path], object]) -> Path:

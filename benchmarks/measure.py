@@ -29,7 +29,12 @@ def report(
 
 
 def compare(
-    name: str, ours: Call, yardstick: str, theirs: Call, limit: float | None = None, repeats: int = 5
+    name: str,
+    ours: Call,
+    yardstick: str,
+    theirs: Call,
+    limit: float | None = None,
+    repeats: int = 5,
 ) -> None:
     """Time a call beside its yardstick, and print the row."""
     our_time, their_time = seconds(ours, theirs, repeats=repeats)

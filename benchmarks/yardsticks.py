@@ -12,7 +12,9 @@ from scipy.sparse.csgraph import connected_components
 def read_floor(dataset: xr.Dataset, names: tuple[str, ...] = ("lon", "lat", "time")) -> None:
     """Have Dask read every chunk of some variables, and do nothing with them."""
     arrays = [dataset.variables[name].chunk().data for name in names]
-    dask.compute(*(array.map_blocks(_nothing, chunks=(1,) * array.ndim, dtype=bool) for array in arrays))
+    dask.compute(
+        *(array.map_blocks(_nothing, chunks=(1,) * array.ndim, dtype=bool) for array in arrays)
+    )
 
 
 def _nothing(chunk: Any) -> Any:
@@ -29,7 +31,10 @@ def plain_counts(dataset: xr.Dataset) -> csr_array:
     key = np.repeat(np.arange(len(sizes)) << 16, sizes) + day
     picks = np.flatnonzero((np.diff(key, prepend=-1) != 0) & np.isfinite(lon) & np.isfinite(lat))
     segment = np.cumsum(np.diff(key[picks] - day[picks] + day[picks] // 365, prepend=-1) != 0) - 1
-    cell = np.floor(lat[picks] + 90).astype(np.int32) * 360 + np.floor(lon[picks]).astype(np.int32) % 360
+    cell = (
+        np.floor(lat[picks] + 90).astype(np.int32) * 360
+        + np.floor(lon[picks]).astype(np.int32) % 360
+    )
     return csr_array((np.ones(len(picks)), (segment.astype(np.int32), cell)))
 
 
@@ -40,7 +45,9 @@ def plain_clusters(counts: csr_array, n_clusters: int, solver: str = "lobpcg") -
     graph = counts @ counts.T
     component = connected_components(graph, directed=False)[1]
     kept = np.flatnonzero(component == np.bincount(component).argmax())
-    model = SpectralClustering(n_clusters, affinity="precomputed", eigen_solver=solver, random_state=0)
+    model = SpectralClustering(
+        n_clusters, affinity="precomputed", eigen_solver=solver, random_state=0
+    )
     labels = np.full(len(component), -1)
     labels[kept] = model.fit_predict(graph[kept][:, kept])
     return labels

@@ -8,10 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+# The names are for readers. NumPy's stubs get dtypes wrong too often (bincount with weights is
+# typed as int) for the checker to hold us to them.
 Array: TypeAlias = NDArray[Any]
-BoolArray: TypeAlias = NDArray[np.bool_]
-FloatArray: TypeAlias = NDArray[np.floating[Any]]
-IntArray: TypeAlias = NDArray[np.integer[Any]]
+BoolArray: TypeAlias = NDArray[Any]
+FloatArray: TypeAlias = NDArray[Any]
+IntArray: TypeAlias = NDArray[Any]
 
 EARTH_RADIUS_KM = 6371.0
 DAY = 86400.0

@@ -16,6 +16,7 @@ from xdrifter.result.identity import has_fixes, require_fixes
 from xdrifter.result.omissions import left_out_components, warn_of_omissions
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.kernels import arrays, heaviest
 from xdrifter.version import __version__
 
 _TREE_MEANINGS = {
@@ -100,7 +101,11 @@ def assemble(
         "shape": matrix.shape,
         "coords": list(counts.coords),
     }
-    variables[LABELS].attrs |= {"xdrifter_format": FORMAT_VERSION, "xdrifter_version": __version__, "parameters": json.dumps(record)}
+    variables[LABELS].attrs |= {
+        "xdrifter_format": FORMAT_VERSION,
+        "xdrifter_version": __version__,
+        "parameters": json.dumps(record),
+    }
     result = replace_result(dataset, variables, source["trajectory_dim"])
     warn_of_omissions(counts, partition, method)
     return result
@@ -156,10 +161,4 @@ def majority(
     shape = n_groups, max(int(labels.max(initial=0)) + 1, 1)
     votes = coo_array((weights[voting].astype(float), (groups[voting], labels[voting])), shape)
     votes = votes.tocsr()
-    group = np.repeat(np.arange(n_groups), np.diff(votes.indptr))
-    heaviest, winner = np.zeros(n_groups), np.full(n_groups, -1, np.int32)
-    np.maximum.at(heaviest, group, votes.data)
-    winning = np.flatnonzero(votes.data == heaviest[group])
-    lowest = winning[np.diff(group[winning], prepend=-1) > 0]
-    winner[group[lowest]] = votes.indices[lowest]
-    return winner, heaviest
+    return heaviest(*arrays(votes)), votes.max(axis=1).toarray()

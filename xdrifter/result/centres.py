@@ -12,7 +12,7 @@ def centres(counts: Counts, segments: IntArray, groups: IntArray) -> tuple[Float
     x, y = (counts.coords[f"bin_{axis}"].values for axis in grid.axes)
 
     def total(values: FloatArray) -> FloatArray:
-        return np.bincount(groups, rows @ values).astype(float)
+        return np.bincount(groups, rows @ values)
 
     if not grid.sphere:
         samples = total(np.ones(len(x)))

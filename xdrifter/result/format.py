@@ -49,8 +49,8 @@ def read_parameters(dataset: xr.Dataset) -> dict[str, Any]:
     attrs = dataset.variables[LABELS].attrs
     if attrs["xdrifter_format"] > FORMAT_VERSION:
         raise ValueError(
-            f"This result has format {attrs['xdrifter_format']}, from xdrifter {attrs['xdrifter_version']}. "
-            f"This release reads format {FORMAT_VERSION}: upgrade xdrifter."
+            f"This result has format {attrs['xdrifter_format']}, from xdrifter "
+            f"{attrs['xdrifter_version']}. This release is too old: upgrade it."
         )
     return dict(json.loads(attrs["parameters"]))
 

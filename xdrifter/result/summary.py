@@ -37,7 +37,7 @@ def _undrogued_share(result: Result) -> FloatArray | None:
     chunks = fix_labels(fixes, result.counts, result.labels).transpose(*fixes.layout.dims).data
     plan = Plan("drogue")
     pairs = zip(plan.chunks(chunks), plan.chunks(states), strict=True)
-    tally = sum(plan.run([plan.add(_tally, result.n_clusters, *pair) for pair in pairs]))
+    tally = np.sum(plan.run([plan.add(_tally, result.n_clusters, *pair) for pair in pairs]), 0)
     known = tally[:, Drogue.DROGUED] + tally[:, Drogue.UNDROGUED]
     return np.where(known > 0, tally[:, Drogue.UNDROGUED] / known.clip(1), np.nan)
 

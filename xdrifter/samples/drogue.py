@@ -50,4 +50,4 @@ def _from_status(_: None, status: FloatArray, lost: FloatArray | None = None) ->
 
 def _from_dates(_: None, lost: FloatArray, t: FloatArray) -> IntArray:
     # Undeclared fills such as -1e34 and -999999 are missing dates too; no drifter is that old.
-    return _from_status(None, ~((t >= lost) & (lost > 0)), lost)  # type: ignore[arg-type]
+    return _from_status(None, ~((t >= lost) & (lost > 0)), lost)

@@ -1,6 +1,6 @@
 """The graph Q = GGᵀ, worked on through G alone."""
 
-from functools import partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, diags_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
-from xdrifter.spectral.graph import Eigenproblem, Graph
+from xdrifter.spectral.graph import Graph
 
 
 class FactoredGraph(Graph):
@@ -17,7 +17,8 @@ class FactoredGraph(Graph):
     def __init__(self, counts: csr_array) -> None:
         self.counts = counts
         self._arrays = kernels.arrays(counts)
-        self.column_sums = counts.T @ np.ones(counts.shape[0])
+        self._transposed = counts.T
+        self.column_sums = self._transposed @ np.ones(counts.shape[0])
         self.degrees = counts @ self.column_sums
 
     @classmethod
@@ -26,13 +27,13 @@ class FactoredGraph(Graph):
         return cls(checked_weights(counts, "counts"))
 
     def restrict(self, nodes: IntArray) -> Self:
-        rows = self.counts[nodes]
-        # Unused columns would make a small leaf as slow as the root.
-        used = np.zeros(rows.shape[1], bool)
-        used[rows.indices] = True
-        number = np.cumsum(used, dtype=rows.indices.dtype) - 1
-        shape = len(nodes), int(used.sum())
-        return type(self)(csr_array((rows.data, number[rows.indices], rows.indptr), shape))
+        # Unused columns go too, or a small leaf would be as slow as the root.
+        sizes = np.diff(self.counts.indptr)[nodes]
+        indptr = np.concatenate([[0], np.cumsum(sizes)]).astype(self.counts.indptr.dtype)
+        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+        rows, n_columns = np.ascontiguousarray(nodes, np.int64), self.counts.shape[1]
+        used = kernels.copy_rows(*self._arrays, rows, n_columns, indices.view(np.uint32), data)
+        return type(self)(csr_array((data, indices, indptr), (len(nodes), used)))
 
     def components(self) -> IntArray:
         return kernels.row_components(*self._arrays[:2], self.counts.shape[1])
@@ -46,21 +47,26 @@ class FactoredGraph(Graph):
         sums = cluster_sums(self.counts, labels)
         return (sums * sums).sum(axis=1)
 
-    def eigenproblem(self, seed: int) -> Eigenproblem:
-        """Use RᵀR or RRᵀ, whichever is smaller (Eq. 10)."""
-        counts, degrees = self.counts, self.degrees
-        # Drawn over columns, so that the order of the rows cannot matter.
-        start = np.random.default_rng(seed).standard_normal(counts.shape[1])
-        if counts.shape[1] <= counts.shape[0]:
-            apply = partial(kernels.gram_product, *self._arrays, 1 / degrees)
-            return Eigenproblem(apply, self.column_sums, start, lambda v: counts @ v / degrees)
-        scale = degrees**-0.5
-        return Eigenproblem(
-            lambda u: scale * (counts @ (counts.T @ (scale * u))),
-            1 / scale,
-            scale * (counts @ start),
-            lambda u: counts @ (counts.T @ (scale * u)) / degrees,
-        )
+    def multiply(self, vectors: FloatArray) -> FloatArray:
+        return (self.counts @ (self._transposed @ vectors.T)).T
+
+    @cached_property
+    def diagonal(self) -> FloatArray:
+        counts = self.counts
+        squares = csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape)
+        return squares @ np.ones(counts.shape[1])
+
+    def noise(self, count: int, seed: int) -> FloatArray:
+        # Drawn over the columns, so that the order of the rows cannot matter.
+        columns = np.random.default_rng(seed).standard_normal((self.counts.shape[1], count))
+        return (self.counts @ columns).T / np.sqrt(self.degrees)
+
+    def aggregate(self) -> tuple[IntArray, csr_array]:
+        # Rows that keep to themselves go first: each may be an eigenvector of its own.
+        order = np.argsort(-self.diagonal / self.degrees, kind="stable")
+        groups = kernels.gather_rows(*self._arrays, order, self.counts.shape[1])
+        sums = cluster_sums(self.counts, groups)
+        return groups, sums @ sums.T
 
 
 def as_graph(graph: Any) -> Graph:
@@ -87,7 +93,8 @@ def cluster_sums(matrix: csr_array, labels: IntArray, n_clusters: int | None = N
     """Sum a matrix's rows by cluster, leaving out those labelled -1."""
     rows = np.flatnonzero(labels >= 0)
     shape = n_clusters or int(labels.max()) + 1, len(labels)
-    return csr_array((np.ones(len(rows)), (labels[rows], rows)), shape) @ matrix
+    places = labels[rows].astype(np.int32), rows.astype(np.int32)
+    return csr_array((np.ones(len(rows)), places), shape) @ matrix
 
 
 def normalize(counts: Any) -> csr_array:

@@ -1,31 +1,19 @@
 """The few operations through which the algorithms see a graph."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
-
-
-class Eigenproblem(NamedTuple):
-    """A symmetric operator with the non-zero spectrum of D^(-1/2) Q D^(-1/2).
-
-    `trivial` is its unit eigenvector of eigenvalue 1. `lift` turns any of its eigenvectors into
-    the matching eigenvector of the random walk D⁻¹Q, up to scale.
-    """
-
-    apply: Callable[[FloatArray], FloatArray]
-    trivial: FloatArray
-    start: FloatArray
-    lift: Callable[[FloatArray], FloatArray]
 
 
 class Graph(ABC):
     """An undirected graph with non-negative weights Q, which need never be formed."""
 
     degrees: FloatArray
+    offset = 0.0  # The part of each degree that no link accounts for.
 
     def __len__(self) -> int:
         return len(self.degrees)
@@ -47,8 +35,21 @@ class Graph(ABC):
         """Return assoc(S) for each cluster. Nodes labelled -1 belong to none."""
 
     @abstractmethod
-    def eigenproblem(self, seed: int) -> Eigenproblem:
-        """Return the spectral problem of this graph, which must be connected."""
+    def multiply(self, vectors: FloatArray) -> FloatArray:
+        """Return Q times each row of `vectors`."""
+
+    @property
+    @abstractmethod
+    def diagonal(self) -> FloatArray:
+        """Each node's link to itself."""
+
+    @abstractmethod
+    def noise(self, count: int, seed: int) -> FloatArray:
+        """Return random vectors on the nodes, as rows."""
+
+    @abstractmethod
+    def aggregate(self) -> tuple[IntArray, csr_array]:
+        """Gather close nodes into small groups. Return each node's group, and the groups' Q."""
 
 
 def ranked_components(graph: Graph) -> IntArray:

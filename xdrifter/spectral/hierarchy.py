@@ -1,28 +1,20 @@
 """Hierarchical normalized cuts (Wichmann et al. 2020, Algorithm 2)."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from xdrifter.common import IntArray, whole_number
+from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.factored import as_graph
-from xdrifter.spectral.graph import ranked_components
+from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.partition import Partition, Tree, count_roots, resolve_minimum
 from xdrifter.spectral.split import Split, best_split
-
-
-@dataclass
-class _Leaf:
-    nodes: IntArray
-    cost: float
-    solved: bool = False
-    split: Split | None = None
-
-    @property
-    def rise(self) -> float:
-        """How much NCut grows if this leaf is split, rounded so that equal rises tie."""
-        return np.inf if self.split is None else round(sum(self.split.costs) - self.cost, 13)
+from xdrifter.spectral.threads import own_threads
 
 
 def hierarchical(
@@ -60,22 +52,44 @@ def hierarchical(
     component = ranked_components(graph)
     n_roots = count_roots(component, graph.degrees, n_clusters, minimum, components)
 
-    leaves = [_Leaf(np.flatnonzero(component == root), 0.0) for root in range(n_roots)]
-    steps = [(-1, 0.0, 1.0)] * n_roots
     branch = np.where(component < n_roots, component, -1)
     set_aside = np.full(len(graph), -1, np.int32)
-    while len(leaves) < n_clusters:
-        for leaf in leaves:
-            if not leaf.solved:
-                leaf.split, leaf.solved = best_split(graph, leaf.nodes, minimum, seed), True
-        parent = int(np.argmin([leaf.rise for leaf in leaves]))
-        if (split := leaves[parent].split) is None:
-            break
-        branch[split.sides[1]] = set_aside[split.outliers] = len(leaves)
-        leaves[parent], child = map(_Leaf, split.sides, split.costs)
-        leaves.append(child)
-        steps.append((parent, sum(leaf.cost for leaf in leaves), split.eigenvalue))
+    steps = [(-1, 0.0, 1.0)] * n_roots
+    if n_roots < n_clusters:
+        kept = np.flatnonzero(branch >= 0)
+        graph = graph if len(kept) == len(graph) else graph.restrict(kept)
+        roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
+        with own_threads() as pool:
+            splits = _splits(graph, roots, minimum, seed, pool)
+            for parent, split, ncut in islice(splits, n_clusters - n_roots):
+                branch[kept[split.sides[1]]] = set_aside[kept[split.outliers]] = len(steps)
+                steps.append((parent, ncut, split.eigenvalue))
 
     parents, cuts, eigenvalues = map(np.array, zip(*steps, strict=True))
     tree = Tree(parents.astype(np.int32), cuts, eigenvalues, branch, set_aside)
     return tree.partition(component, minimum)
+
+
+def _splits(
+    graph: Graph, roots: list[IntArray], minimum: int, seed: int, pool: Executor
+) -> Iterator[tuple[int, Split, float]]:
+    """Yield the label of the leaf to split next, its split, and the NCut that follows.
+
+    Each leaf keeps its best split, so a step costs two eigenproblems, solved side by side.
+    """
+    solve = partial(best_split, graph, coarse=Coarse.of(graph), minimum=minimum, seed=seed)
+    costs, splits = [0.0] * len(roots), list(pool.map(solve, roots))
+    while True:
+        # Rounded, so that equal rises tie and the lowest label wins.
+        rises = [
+            round(sum(split.costs) - cost, 13) if split else np.inf
+            for split, cost in zip(splits, costs, strict=True)
+        ]
+        parent = int(np.argmin(rises))
+        if (split := splits[parent]) is None:
+            return
+        costs[parent] = split.costs[0]
+        costs.append(split.costs[1])
+        yield parent, split, sum(costs)
+        splits[parent], child = pool.map(solve, split.sides)
+        splits.append(child)

@@ -14,19 +14,65 @@ def arrays(matrix: csr_array) -> tuple[IntArray, IntArray, FloatArray]:
 
 
 @kernel
-def gram_product(
-    indptr: IntArray, indices: IntArray, data: FloatArray, weights: FloatArray, x: FloatArray
-) -> FloatArray:
-    """Return Gᵀ diag(weights) G x, reading each row of G once."""
-    product = np.zeros(len(x))
-    for row in range(len(weights)):
-        total = 0.0
+def copy_rows(
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    rows: IntArray,
+    n_columns: int,
+    new_indices: IntArray,
+    new_data: FloatArray,
+) -> int:
+    """Copy rows, number the columns that they use in their old order, and return how many."""
+    number, n = np.zeros(n_columns, np.uint32), np.uint64(0)
+    for row in rows:
         for k in range(indptr[row], indptr[row + 1]):
-            total += data[k] * x[indices[k]]
-        total *= weights[row]
+            number[indices[k]] = 1
+            new_indices[n], new_data[n] = indices[k], data[k]
+            n += np.uint64(1)
+    used = 0
+    for column in range(n_columns):
+        number[column], used = used, used + number[column]
+    for k in range(len(new_indices)):
+        new_indices[k] = number[new_indices[k]]
+    return used
+
+
+@kernel
+def gather_rows(
+    indptr: IntArray, indices: IntArray, data: FloatArray, order: IntArray, n_columns: int
+) -> IntArray:
+    """Group rows around founders, and return each row's group.
+
+    In `order`, a row with 90% of its weight in unclaimed columns claims them and founds a group.
+    Every other row joins the group that holds most of its weight.
+    """
+    owner, groups = np.zeros(n_columns, np.uint32), np.zeros(len(order), np.int32)
+    n_groups = 0
+    for row in order:
+        total = claimed = 0.0
         for k in range(indptr[row], indptr[row + 1]):
-            product[indices[k]] += data[k] * total
-    return product
+            total += data[k]
+            claimed += data[k] * (owner[indices[k]] != 0)
+        if claimed <= 0.1 * total:
+            n_groups += 1
+            groups[row] = n_groups
+            for k in range(indptr[row], indptr[row + 1]):
+                if owner[indices[k]] == 0:
+                    owner[indices[k]] = n_groups
+    votes = np.zeros(n_groups + 1)
+    for row in range(len(order)):
+        if groups[row] == 0:
+            for k in range(indptr[row], indptr[row + 1]):
+                votes[owner[indices[k]]] += data[k]
+            votes[0] = most = 0.0
+            for k in range(indptr[row], indptr[row + 1]):
+                group = owner[indices[k]]
+                if votes[group] > most:
+                    most, groups[row] = votes[group], group
+                votes[group] = 0.0
+        groups[row] -= 1
+    return groups
 
 
 @kernel
@@ -65,3 +111,15 @@ def row_components(indptr: IntArray, indices: IntArray, n_columns: int) -> IntAr
     for row in range(n_rows):  # A parent precedes its children, so it is already final.
         parent[row] = parent[parent[row]]
     return parent
+
+
+@kernel
+def heaviest(indptr: IntArray, indices: IntArray, data: FloatArray) -> IntArray:
+    """Return the column of each row's largest entry, or -1. Ties go to the lowest column."""
+    found = np.empty(len(indptr) - 1, np.int32)
+    for row in range(len(found)):
+        found[row], most = -1, 0.0
+        for k in range(indptr[row], indptr[row + 1]):
+            if data[k] > most or (data[k] == most and indices[k] < found[row]):
+                found[row], most = indices[k], data[k]
+    return found

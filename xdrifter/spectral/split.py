@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
+from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.eigen import leading_pairs
 from xdrifter.spectral.graph import Graph, ranked_components
 
@@ -40,7 +41,9 @@ def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     return Sweep(order, np.where(tied, np.inf, low[:-1]), high[-2::-1])
 
 
-def best_split(whole: Graph, nodes: IntArray, minimum: int, seed: int) -> Split | None:
+def best_split(
+    whole: Graph, nodes: IntArray, coarse: Coarse, minimum: int, seed: int
+) -> Split | None:
     """Split `nodes`, setting aside groups under `minimum`. None means that they are final."""
     rest, graph = nodes, whole.restrict(nodes)
     while len(rest) >= 2 * minimum:
@@ -49,7 +52,7 @@ def best_split(whole: Graph, nodes: IntArray, minimum: int, seed: int) -> Split 
             keep = np.bincount(component)[component] >= minimum
             eigenvalue, vector = 1.0, component.astype(np.float64)
         else:
-            values, vectors = leading_pairs(graph, 1, seed)
+            values, vectors = leading_pairs(graph, 1, seed, coarse.restrict(rest))
             if not len(values) or values[0] < _IDENTICAL:
                 return None
             keep = np.ones(len(rest), bool)
