@@ -140,6 +140,10 @@ def test_counts_computed_before_are_reused_only_where_they_fit(ds):
     )
     with pytest.raises(ValueError, match=r"bins=2\.0, not 1\.0"):
         ds.itinerary.cluster(3, counts=counts, bins=1)
+    with pytest.raises(ValueError, match="reordered"):
+        ds.itinerary.cluster(3, counts=counts.sortby("bin_lon"))
+    with pytest.raises(ValueError, match="other trajectories"):
+        ds.assign(lon=ds.lon + 1).itinerary.cluster(3, counts=counts)
     with pytest.raises(ValueError, match="other trajectories"):
         ragged(walks(150, seed=1)).itinerary.cluster(3, counts=counts)
 

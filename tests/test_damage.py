@@ -54,3 +54,17 @@ def test_missing_row_sizes_count_as_empty_rows():
     ds = ragged([*walks(2), ([], [], [])])
     ds["rowsize"] = ds.rowsize.where(ds.rowsize > 0)
     assert ds.itinerary.counts().segment_trajectory.values.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda ds: ds.sortby("time"),
+        lambda ds: ds.isel(obs=slice(None, None, -1)),
+        lambda ds: ds.isel(traj=np.r_[:270, 270 + np.random.default_rng(0).permutation(101)]),
+    ],
+)
+def test_reordered_fixes_and_partly_reordered_rows_are_refused(data, damage):
+    ds = xdrifter.open_dataset(data / "gdp" / "subarctic_6h.nc").load()
+    with pytest.raises(ValueError, match="sortby"):
+        damage(ds).itinerary.counts()

@@ -89,7 +89,8 @@ class ItineraryAccessor:
         random_state : int
             The same input and seed give the same labels.
         counts : xarray.DataArray, optional
-            A G that `counts` returned for this Dataset. The fixes are then not read again.
+            A G that `counts` returned for this Dataset. The fixes are then not counted again,
+            so later edits to them may go unnoticed; other ids, sizes or options are an error.
         **options
             The options of `counts`.
 

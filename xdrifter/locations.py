@@ -9,7 +9,7 @@ from packaging.version import Version
 
 def without_credentials(text: Any) -> str:
     """Remove user names, passwords and query strings from every URL in a text."""
-    text = re.sub(r"(?<=://)[^/\s]*@", "", str(text))
+    text = re.sub(r"(?<=://)[^\s?]*@", "", str(text))
     return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
 
 

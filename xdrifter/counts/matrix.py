@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from xdrifter.bins import Grid, make_grid
 from xdrifter.common import IntArray
+from xdrifter.layout import Clock
 
 
 @dataclass(frozen=True)
@@ -61,4 +62,15 @@ class Counts:
         data = array.transpose("segment", "bin").data
         matrix = csr_array(data.tocsr() if hasattr(data, "tocsr") else data)
         coords = {str(name): coord.variable for name, coord in array.coords.items()}
-        return cls(matrix, coords, json.loads(array.attrs["settings"]))
+        counts = cls(matrix, coords, json.loads(array.attrs["settings"]))
+        start = coords["segment_start_time"]
+        rows, times = (
+            np.diff(coords["segment_trajectory"]),
+            np.diff(Clock.of(start).seconds(start.values)),
+        )
+        if np.any((rows < 0) | ((rows == 0) & (times <= 0))) or np.any(np.diff(counts.keys) <= 0):
+            raise ValueError(
+                "The segments or bins of counts= have been reordered. Pass G in the order in "
+                "which counts() returned it."
+            )
+        return counts

@@ -30,6 +30,15 @@ class Settings:
         sampling = Sampling.resolve(clock, sphere, step, segment, drop_aground)
         return cls(sampling, make_grid(bins, sphere))
 
+    @classmethod
+    def check_names(cls, options: dict[str, Any]) -> None:
+        """Refuse an option that does not exist."""
+        known = [*cls.resolve.__kwdefaults__, "geometry"]  # type: ignore[misc]
+        if unknown := [name for name in options if name not in known]:
+            raise TypeError(
+                f"Unknown option {unknown[0]!r}. The options for counting are {', '.join(known)}."
+            )
+
     @property
     def options(self) -> dict[str, Any]:
         """Arguments of ``counts`` that give these settings again."""

@@ -12,6 +12,7 @@ from xdrifter.layout.block import Block
 from xdrifter.layout.roles import Variables
 from xdrifter.layout.sources import stored, unpacked
 
+_STRETCH = 40
 _REMEDY = "Go back to the whole Dataset and use ds.itinerary.select(where=...) instead."
 
 
@@ -52,12 +53,14 @@ def check_fix_ids(fix_ids: da.Array, ids: Array, offsets: IntArray, name: str) -
 class Seams(NamedTuple):
     """Evidence on whether rows end where tracks do.
 
-    `fixes` holds (t, x, y) of each row's first, last but one and last fix. `restarts` counts the
-    places inside rows where time runs back and the position leaps.
+    `fixes` holds (t, x, y) of each row's first, last but one and last fix. `restarts` counts, for
+    each row, where time turns round and the position leaps. `mingled` says that time never turns,
+    yet many fixes lie far from one of the same instant.
     """
 
     fixes: FloatArray
-    restarts: int
+    restarts: IntArray
+    mingled: bool
 
 
 def seams(block: Block) -> Seams:
@@ -70,35 +73,55 @@ def seams(block: Block) -> Seams:
     start, stop = block.offsets[filled], block.offsets[filled + 1]
     ends = at(np.column_stack([start, np.maximum(stop - 2, start), stop - 1]))
 
-    back = np.flatnonzero(block.t[1:] < block.t[:-1]) + 1
-    if len(back) > len(block.t) // 4:  # Stored backward or shuffled: order says nothing.
-        return Seams(ends, 0)
-    row = np.searchsorted(start, back, "right") - 1
-    back = back[(back >= start[row] + 2) & (back < stop[row] - 1)]
-    elapsed, moved = _steps(at(back[:, None] + np.arange(-2, 2)))
+    t, most = block.t, len(block.t) // 4
+    turns = np.flatnonzero(t[1:] < t[:-1]) + 1
+    mingled = False
+    if not len(turns):
+        tied = np.flatnonzero(t[1:] == t[:-1])
+        mingled = np.sum(np.abs(block.x[tied + 1] - block.x[tied]) > 1) > most
+    elif len(turns) > most:  # Stored backward, or shuffled; then order says nothing.
+        turns = np.flatnonzero(t[1:] > t[:-1]) + 1
+        turns = turns[: 0 if len(turns) > most else None]
+    row = np.searchsorted(start, turns, "right") - 1
+    inside = (turns >= start[row] + 2) & (turns < stop[row] - 1)
+    elapsed, moved = _steps(at(turns[inside, None] + np.arange(-2, 2)))
     leaps = moved[:, 1] > 3 * np.maximum(moved[:, 0], moved[:, 2])
-    return Seams(ends, int(np.sum(leaps & (elapsed[:, 0] > 0) & (elapsed[:, 2] > 0))))
+    leaps &= (elapsed[:, 0] * elapsed[:, 1] < 0) & (elapsed[:, 2] * elapsed[:, 1] < 0)
+    return Seams(ends, np.bincount(row[inside][leaps], minlength=len(filled)), bool(mingled))
 
 
 def check_seams(evidence: Sequence[Seams]) -> None:
-    """Refuse rows that mostly run on into the next while tracks restart inside them.
+    """Refuse a stretch of rows that mostly run on into the next while tracks restart inside them.
 
     Either sign alone is innocent: tracks are often cut into rows, and fixes stored out of order.
     """
     ends = np.concatenate([part.fixes for part in evidence])
+    if len(ends) < 2:
+        return
+    mingled = sum(len(part.fixes) for part in evidence if part.mingled)
+    if mingled > len(ends) / 2 and np.all(ends[1:, 0, 0] >= ends[:-1, 2, 0]):
+        raise _reordered("all fixes are in order of time, and rows leap between drifters")
+
     elapsed, moved = _steps(np.concatenate([ends[:-1, 1:], ends[1:, :1]], axis=1))
-    on_time = (elapsed[:, 1] > 0) & (elapsed[:, 1] <= 3 * elapsed[:, 0])
-    run_on = int(np.sum(on_time & (moved[:, 1] <= 5 * moved[:, 0])))
-    restarts, n_seams = sum(part.restarts for part in evidence), len(ends) - 1
-    if run_on >= max(1, n_seams / 2) and n_seams / 5 <= restarts <= n_seams:
+    with np.errstate(all="ignore"):
+        pace = elapsed[:, 1] / elapsed[:, 0]
+    window = np.ones(min(len(moved), _STRETCH), int)
+    run_on = np.convolve(
+        (pace > 0) & (pace <= 3) & (moved[:, 1] <= 5 * moved[:, 0]), window, "valid"
+    )
+    by_row = np.concatenate([part.restarts for part in evidence])
+    restarts = np.convolve(by_row, np.append(window, 1), "valid")
+    n = len(window)
+    if np.any(damaged := (run_on >= n / 2) & (restarts >= n / 5) & (by_row.sum() < len(ends))):
+        first = int(np.argmax(damaged))
         raise _reordered(
-            f"{run_on} of {n_seams} tracks run on into the next row, and {restarts} start afresh "
-            "inside a row"
+            f"of {n + 1} consecutive rows, {run_on[first]} run on into the next, and tracks start "
+            f"afresh {restarts[first]} times inside them"
         )
 
 
 def _steps(fixes: FloatArray) -> tuple[FloatArray, FloatArray]:
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         steps = np.diff(fixes, axis=1)
         return steps[..., 0], np.hypot(steps[..., 1], steps[..., 2])
 
@@ -106,5 +129,5 @@ def _steps(fixes: FloatArray) -> tuple[FloatArray, FloatArray]:
 def _reordered(evidence: str) -> ValueError:
     return ValueError(
         f"The rows no longer match the fixes: {evidence}. This happens after ds.sortby(...) or "
-        f"ds.isel(...), which reorder the trajectories but not their observations. {_REMEDY}"
+        f"ds.isel(...), which reorder the trajectories or the fixes but not both. {_REMEDY}"
     )

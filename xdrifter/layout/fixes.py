@@ -100,6 +100,11 @@ class Fixes:
         damage.check_seams([seams for _, seams in results])
         return [result for result, _ in results]
 
+    def first_block(self) -> Block:
+        """Read the first few trajectories."""
+        plan = Plan("probe")
+        return plan.run(ragged_blocks(plan, self.columns[:3], self.offsets)[:1])[0]
+
     def _aligned(self, array: da.Array) -> da.Array:
         return array.rechunk(self.x.chunks)
 
@@ -137,7 +142,9 @@ def read_ids(variable: xr.Variable) -> Array:
     if ids.dtype == "S1" and ids.ndim == 2:
         ids = np.ascontiguousarray(ids).view(f"S{ids.shape[1]}")
     ids = ids.ravel()
-    if ids.dtype.kind in "iu" or (ids.dtype.kind == "f" and np.all(ids == np.floor(ids))):
+    if ids.dtype.kind == "f" and np.all(np.isnan(ids) | (ids == np.floor(ids))):
+        ids = np.nan_to_num(ids, nan=-1).astype(np.int64)
+    if ids.dtype.kind in "iu":
         return ids.astype(np.int64)
     texts = (id.decode(errors="replace") if isinstance(id, bytes) else str(id) for id in ids)
     return np.array([text.strip() for text in texts], dtype=str)

@@ -9,7 +9,7 @@ from xdrifter.common import one_of, whole_number
 from xdrifter.counts import Counts, Settings, count
 from xdrifter.layout import Fixes
 from xdrifter.methods.advice import check_workable, nothing_connected
-from xdrifter.result import assemble, require_fixes
+from xdrifter.result import assemble, belongs_to, require_fixes
 from xdrifter.spectral.partition import NothingConnectedError, resolve_minimum
 
 
@@ -35,6 +35,7 @@ def cluster(
     one_of("method", method, "hierarchical")
     one_of("components", components, "all", "largest")
     resolve_minimum(min_cluster_size, 1)
+    Settings.check_names(options)
     choices: dict[str, Any] = {
         "n_clusters": whole_number("n_clusters", n_clusters),
         "min_cluster_size": min_cluster_size,
@@ -61,9 +62,9 @@ def _reuse(
     recorded = counted.record["options"]
     wanted = recorded | options
     fixes = require_fixes(dataset, wanted.pop("geometry"))
-    if fixes.fingerprint != counted.record["source"]["fingerprint"]:
+    if not belongs_to(counted, fixes):
         raise ValueError(
-            "counts= was computed from other trajectories: the ids or row sizes differ. "
+            "counts= was computed from other trajectories: ids, sizes or positions differ. "
             "Call counts() on this Dataset, or leave counts= out."
         )
     for name, value in Settings.resolve(fixes, **wanted).options.items():

@@ -4,6 +4,7 @@ from xdrifter.layout import MARK
 from xdrifter.result.assemble import assemble, cut
 from xdrifter.result.format import LABELS, Result, check_result, result_names
 from xdrifter.result.identity import (
+    belongs_to,
     check_same_trajectories,
     has_fixes,
     identity_names,
@@ -17,6 +18,7 @@ __all__ = [
     "MARK",
     "Result",
     "assemble",
+    "belongs_to",
     "check_result",
     "check_same_trajectories",
     "cut",

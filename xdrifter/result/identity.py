@@ -3,8 +3,10 @@
 import numpy as np
 import xarray as xr
 
+from xdrifter.bins import wrap
+from xdrifter.counts import Counts
 from xdrifter.layout import Fixes, NoPositionsError, find_layout, read_fixes, read_ids
-from xdrifter.result.format import LABELS, read_parameters, result_names
+from xdrifter.result.format import LABELS, Result, read_parameters, result_names
 
 
 def has_fixes(dataset: xr.Dataset) -> bool:
@@ -33,11 +35,37 @@ def identity_names(result: xr.Dataset) -> list[str]:
     return [str(name) for name in names if name in result.variables]
 
 
+def belongs_to(counts: Counts, fixes: Fixes) -> bool:
+    """Say whether G was counted from these fixes.
+
+    Ids and row sizes decide. Model runs share those, so where all rows are equally long, or
+    looking is free, some segments' last fixes must also be found where they were.
+    """
+    if fixes.fingerprint != counts.record["source"]["fingerprint"]:
+        return False
+    in_memory = fixes.dataset.variables[fixes.layout.x]._in_memory
+    if not in_memory and np.ptp(np.diff(fixes.offsets)) > 0:
+        return True
+    block, grid = fixes.first_block(), counts.grid
+    rows = counts.coords["segment_trajectory"].values - block.first_row
+    x, y = (counts.coords[f"segment_end_{axis}"].values for axis in grid.axes)
+    probed = np.flatnonzero((rows >= 0) & (rows < len(block.offsets) - 1))
+    for segment in probed[:: 1 + len(probed) // 20]:
+        track = slice(*block.offsets[rows[segment] :][:2])
+        east, north = block.x[track] - x[segment], block.y[track] - y[segment]
+        with np.errstate(all="ignore"):
+            distance = np.hypot(wrap(east) if grid.sphere else east, north)
+        if not np.any(distance <= 1e-6 * (abs(x[segment]) + abs(y[segment]) + 360 * grid.sphere)):
+            return False
+    return True
+
+
 def check_same_trajectories(result: xr.Dataset, other: xr.Dataset, where: str) -> None:
     """Raise an error unless `other` holds the result's trajectories, in the same order."""
     source = read_parameters(result)["source"]
     if has_fixes(other):
-        same = read_fixes(other).fingerprint == source["fingerprint"]
+        geometry = read_parameters(result)["options"]["geometry"]
+        same = belongs_to(Result.of(result).counts, read_fixes(other, geometry))
     elif LABELS in result_names(other):
         same = read_parameters(other)["source"]["fingerprint"] == source["fingerprint"]
     else:

@@ -65,7 +65,7 @@ class Coarse:
         groups, links = number[self.groups], _regroup(self.links, number, share)
         volumes, whole = volumes[used], share[used] > _WHOLE
         # A cut leaves scraps of groups, whose links are poorly known. They join whole ones.
-        leaving, welcome = np.flatnonzero(~whole), whole / np.sqrt(volumes)
+        leaving, welcome = np.flatnonzero(~whole), whole * volumes**-0.5
         while True:
             number = _join(links, leaving, welcome)
             groups, volumes = number[groups], np.bincount(number, volumes)

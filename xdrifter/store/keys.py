@@ -15,6 +15,8 @@ import fsspec
 import zarr
 from fsspec.implementations.local import LocalFileSystem
 
+from xdrifter.locations import without_credentials
+
 ZARR_3 = int(zarr.__version__.split(".")[0]) >= 3
 STAGING = ".xdrifter-staging"
 REQUESTS_IN_FLIGHT = 16
@@ -213,5 +215,4 @@ def describe(store: Any) -> str:
     """Name a store in a message, without the credentials that a URL may hold."""
     if not isinstance(store, str | os.PathLike):
         return f"the {type(store).__name__}"
-    name = os.fspath(store)
-    return repr(re.sub(r"(?<=://).*@", "", name).split("?")[0] if "://" in name else name)
+    return repr(without_credentials(os.fspath(store)))
