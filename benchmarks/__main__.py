@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.measure import heading
 
-GROUPS = ("archive",)
+GROUPS = ("archive", "layouts", "selections", "text_files")
 
 
 def main() -> None:

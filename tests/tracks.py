@@ -123,3 +123,44 @@ def same_partition(a, b):
     a, b = np.asarray(a), np.asarray(b)
     pairs = set(zip(a, b, strict=True))
     return len(pairs) == len(set(a)) == len(set(b)) and np.array_equal(a < 0, b < 0)
+
+
+def _flat(tracks):
+    ds = ragged(tracks, ids=np.arange(len(tracks)) * 7 + 3)
+    return ds, np.repeat(np.arange(len(tracks)), ds.rowsize.values)
+
+
+def as_indexed(tracks, seed=0):
+    ds, row = _flat(tracks)
+    ds = ds.drop_vars("rowsize").assign(parent=("obs", row, {"instance_dimension": "traj"}))
+    return ds.isel(obs=np.random.default_rng(seed).permutation(len(row)))
+
+
+def as_table(tracks, seed=0, spell=int):
+    ds, row = _flat(tracks)
+    ids = np.array([spell(id) for id in ds.id.values])
+    ds = ds.drop_dims("traj").assign(ID=("obs", ids[row])).rename(lon="Longitude", lat="LAT")
+    return ds if seed is None else ds.isel(obs=np.random.default_rng(seed).permutation(len(row)))
+
+
+def as_padded(tracks, padding=np.nan):
+    length = max(len(track[0]) for track in tracks)
+    t, lon, lat = np.full((3, len(tracks), length), padding)
+    for row, track in enumerate(tracks):
+        for target, values in zip((t, lon, lat), track, strict=True):
+            target[row, : len(values)] = values
+    dims = "trajectory", "obs"
+    variables = {"lon": (dims, lon), "lat": (dims, lat), "time": (dims, t, {"units": UNITS})}
+    return xr.Dataset(variables, {"trajectory": np.arange(len(tracks)) * 7 + 3})
+
+
+LAYOUTS = {
+    "ragged": lambda tracks: _flat(tracks)[0],
+    "indexed": as_indexed,
+    "table": as_table,
+    "sorted table": lambda tracks: as_table(tracks, None),
+    "text ids": lambda tracks: as_table(tracks, spell=str),
+    "byte ids": lambda tracks: as_table(tracks, None, lambda id: b"%d " % id),
+    "padded": as_padded,
+    "transposed": lambda tracks: as_padded(tracks, 9.97e36).transpose("obs", "trajectory"),
+}

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from xdrifter.accessor import ItineraryAccessor
+from xdrifter.bins import EqualArea
 from xdrifter.common import XdrifterWarning
 from xdrifter.files import open_dataset
 from xdrifter.version import __version__
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from xdrifter import datasets, spectral
 
 __all__ = [
+    "EqualArea",
     "ItineraryAccessor",
     "XdrifterWarning",
     "__version__",

@@ -26,6 +26,52 @@ class ItineraryAccessor:
         except ValueError as error:
             return f"<xdrifter itinerary: cannot use this Dataset>\n{error}"
 
+    def select(
+        self,
+        *,
+        released_in: Any = None,
+        within: Any = None,
+        time: slice | None = None,
+        months: Any = None,
+        drogue: str | None = None,
+        where: Any = None,
+    ) -> xr.Dataset:
+        """Choose the fixes that later calls use. It is lazy, and calls can be chained.
+
+        Parameters
+        ----------
+        released_in : region, optional
+            Keep whole trajectories by their first valid fix; the latest, in a backward run. A
+            region is a box ``(west, east, south, north)``, which may cross the date line, a
+            shapely polygon, or ``"north_atlantic"``. Its edges belong to it.
+        within : region, optional
+            Keep the fixes in a region.
+        time : slice, optional
+            Keep a period, both ends included: ``slice("1995", "2004-06")``.
+        months : int or sequence of int, optional
+            Keep these months, from 1 to 12. A segment then never spans two seasons.
+        drogue : {"drogued", "undrogued", "unknown"}, optional
+            Keep fixes by the state of the drogue. Unknown never counts as undrogued.
+        where : array of bool, optional
+            One value for each trajectory, or for each fix.
+
+        Returns
+        -------
+        xarray.Dataset
+            The same rows, plus the lazy mask ``itinerary_selected``.
+        """
+        from xdrifter.selection import select
+
+        given = {
+            "released_in": released_in,
+            "within": within,
+            "time": time,
+            "months": months,
+            "drogue": drogue,
+            "where": where,
+        }
+        return select(self._dataset, [{k: v} for k, v in given.items() if v is not None])
+
     def counts(
         self,
         *,
@@ -39,8 +85,9 @@ class ItineraryAccessor:
 
         Parameters
         ----------
-        bins : float or (float, float)
-            The size of the bins, in degrees on the sphere.
+        bins : float, (float, float), dict or EqualArea
+            The size of the bins, in degrees on the sphere; their edges, as in
+            ``{"lon": [...], "lat": [...]}``; or an equal-area grid.
         step : str, timedelta, float or None
             Each trajectory gives one sample per `step`; None takes every fix. ``"auto"`` is one
             day where time has a unit, and None elsewhere. Numbers are in the units of ``time``.

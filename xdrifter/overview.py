@@ -5,6 +5,7 @@ import xarray as xr
 
 from xdrifter.layout import Fixes, read_fixes
 from xdrifter.result import LABELS, Result, has_fixes, result_names
+from xdrifter.selection import criteria_of, spell_criteria
 
 
 def overview(dataset: xr.Dataset) -> str:
@@ -15,6 +16,8 @@ def overview(dataset: xr.Dataset) -> str:
     else:
         fixes = read_fixes(dataset)
         title, lines = fixes.layout.kind, _layout_lines(fixes)
+    if criteria := criteria_of(dataset):
+        lines["selection"] = spell_criteria(criteria)
     if clustered:
         lines |= _result_lines(Result.of(dataset))
     rows = (f"  {name:<13} {text}" for name, text in lines.items())
@@ -31,9 +34,12 @@ def _layout_lines(fixes: Fixes) -> dict[str, str]:
         "number": f"{layout.time!r}, bare numbers",
         "absent": "none; fixes are taken in stored order",
     }
+    count = "uncounted"  # Counting a lazy table's ids would take a pass over it.
+    if layout.kind != "table" or fixes.dataset.variables[layout.id]._in_memory:
+        count = f"{len(fixes.ids):,}"
     geometry = "sphere" if layout.sphere else "plane"
     return {
-        "trajectories": ", ".join([f"{len(fixes.ids):,} along {layout.trajectory_dim!r}", *found]),
+        "trajectories": ", ".join([count, *found]),
         "fixes": f"{fixes.dataset[layout.x].size:,} along {' and '.join(map(repr, layout.dims))}",
         "position": f"{layout.x!r} and {layout.y!r}, on the {geometry}",
         "time": times[clock.kind],
@@ -43,6 +49,8 @@ def _layout_lines(fixes: Fixes) -> dict[str, str]:
 def _result_lines(result: Result) -> dict[str, str]:
     parameters = result.parameters
     settings = parameters["method"] | parameters["options"]
+    if parameters["selection"]:
+        settings["selection"] = spell_criteria(parameters["selection"])
     return {
         "result": f"{result.n_clusters} clusters of {len(result.labels):,} segments "
         f"({np.sum(result.labels < 0):,} unlabelled), NCut {result['ncut']:.4f}",

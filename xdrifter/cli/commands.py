@@ -16,7 +16,7 @@ _CLUSTERING = ("n_clusters", "min_cluster_size", "components", "random_state")
 def cluster(options: Namespace) -> None:
     """Cluster trajectories, print the clusters, and save the labels and a map."""
     _check_plot(options)
-    dataset = xdrifter.open_dataset(options.input)
+    dataset = _selected(_open(options), options)
     _deliver(dataset.itinerary.cluster(**_given(options, *_CLUSTERING, *_COUNTING)), options)
 
 
@@ -24,7 +24,15 @@ def info(options: Namespace) -> None:
     """Show the layout and the variables that were found, and any result."""
     from xdrifter.overview import overview
 
-    print(overview(xdrifter.open_dataset(options.input)))
+    print(overview(_open(options)))
+
+
+def convert(options: Namespace) -> None:
+    """Write any input as a CF ragged Zarr store, which later runs read fastest."""
+    from xdrifter.files import convert
+
+    convert(_sources(options), options.output, **_reading(options))
+    print(f"Wrote {without_credentials(options.output)}")
 
 
 def demo(options: Namespace) -> None:
@@ -36,6 +44,27 @@ def demo(options: Namespace) -> None:
     dataset = xdrifter.datasets.simulated_ocean()
     print(f"Simulated {dataset.sizes['traj']:,} drifters in the North Atlantic.")
     _deliver(dataset.itinerary.cluster(12), options)
+
+
+def _sources(options: Namespace) -> Any:
+    return options.input[0] if len(options.input) == 1 else options.input
+
+
+def _reading(options: Namespace) -> dict[str, Any]:
+    return {"rename": dict(getattr(options, "rename", ()))} | _given(options, "date_format")
+
+
+def _open(options: Namespace) -> xr.Dataset:
+    return xdrifter.open_dataset(_sources(options), **_reading(options))
+
+
+def _selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
+    criteria = _given(options, "released_in", "within", "time", "months", "drogue", "where")
+    if "where" in criteria:
+        if options.where not in dataset.variables:
+            raise ValueError(f"--where {options.where}: the input has no such variable.")
+        criteria["where"] = dataset[options.where]
+    return dataset.itinerary.select(**criteria) if criteria else dataset
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:

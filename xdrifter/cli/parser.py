@@ -1,13 +1,19 @@
 """The subcommands and their flags."""
 
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+import re
+from argparse import SUPPRESS, ArgumentParser
 from typing import Any, NoReturn
 
-from xdrifter.cli import commands
+from xdrifter.cli import commands, values
 from xdrifter.version import __version__
 
 
 class _Parser(ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # Otherwise a box such as -80,0,10,60 is taken for a flag.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"xdrifter: error: {message}. See {self.prog} --help.\n")
 
@@ -19,8 +25,9 @@ def make_parser() -> ArgumentParser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     for run, groups in (
-        (commands.cluster, [_input, _output, _clustering, _counting]),
+        (commands.cluster, [_input, _output, _clustering, _counting, _selection]),
         (commands.info, [_input]),
+        (commands.convert, [_input, _conversion]),
         (commands.demo, [_output]),
     ):
         command = subparsers.add_parser(
@@ -33,7 +40,36 @@ def make_parser() -> ArgumentParser:
 
 
 def _input(parser: ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="a Zarr store, a netCDF file or a URL")
+    add = parser.add_argument
+    add(
+        "input",
+        nargs="+",
+        metavar="INPUT",
+        help="Zarr, netCDF, CSV, Parquet or AOML text; a glob or URL",
+    )
+    add("--rename", action="append", type=values.pair, metavar="OLD=NEW", help="rename a variable")
+    add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
+
+
+def _conversion(parser: ArgumentParser) -> None:
+    parser.add_argument("output", metavar="OUT.zarr", help="the ragged store to create")
+
+
+def _selection(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "selection", "A REGION is WEST,EAST,SOUTH,NORTH, a WKT polygon, or north_atlantic."
+    ).add_argument
+    add("--released-in", type=values.region, metavar="REGION", help="trajectories that start there")
+    add("--within", type=values.region, metavar="REGION", help="fixes that lie there")
+    add(
+        "--time",
+        type=values.period,
+        metavar="START/END",
+        help="like 1995/2004-06; either may be empty",
+    )
+    add("--months", type=values.numbers, metavar="M,M,...", help="like 12,1,2")
+    add("--drogue", choices=["drogued", "undrogued", "unknown"])
+    add("--where", metavar="VARIABLE", help="a boolean variable, per trajectory or per fix")
 
 
 def _output(parser: ArgumentParser) -> None:
@@ -54,23 +90,8 @@ def _clustering(parser: ArgumentParser) -> None:
 
 def _counting(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("counting").add_argument
-    add("--bins", type=_bins, metavar="SIZE", help="a size, or X,Y (default 1)")
-    add("--step", type=_duration, help="time between samples, like 6h, or none (default 1D)")
-    add("--segment", type=_duration, help="length of a segment, or none (default 365D)")
+    add("--bins", type=values.bins, metavar="SIZE", help="a size, X,Y, or equal-area like 100km")
+    add("--step", type=values.duration, help="time between samples, like 6h, or none (default 1D)")
+    add("--segment", type=values.duration, help="length of a segment, or none (default 365D)")
     add("--geometry", choices=["auto", "sphere", "plane"], help="default auto")
     add("--keep-aground", dest="drop_aground", action="store_false", help="keep stuck drifters")
-
-
-def _bins(text: str) -> Any:
-    try:
-        sizes = [float(part) for part in text.split(",")]
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is neither a size nor two sizes like 2,1") from None
-    return sizes[0] if len(sizes) == 1 else sizes
-
-
-def _duration(text: str) -> str | float | None:
-    try:
-        return float(text)
-    except ValueError:
-        return None if text.lower() == "none" else text

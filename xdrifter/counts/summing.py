@@ -8,12 +8,14 @@ import pandas as pd
 import xarray as xr
 from scipy.sparse import coo_array, csr_array
 
+from xdrifter.bins.grid import OUTSIDE
 from xdrifter.common import IntArray
 from xdrifter.counts.matrix import Counts
 from xdrifter.counts.segments import Segments, describe_segments, position_variable
 from xdrifter.counts.settings import Settings, describe_source
 from xdrifter.layout import Block, Fixes
 from xdrifter.samples import DROP_REASONS, sample
+from xdrifter.selection import criteria_of, why_empty
 
 
 class Part(NamedTuple):
@@ -32,7 +34,13 @@ def count(fixes: Fixes, settings: Settings) -> Counts:
 
 def _count_block(settings: Settings, block: Block) -> Part:
     samples = sample(block, settings.sampling)
-    matrix, keys = _count_keys(settings.grid.keys(samples.x, samples.y), samples.offsets)
+    keys = settings.grid.keys(samples.x, samples.y)
+    if len(keys) and keys.min() == OUTSIDE:
+        samples, keys = (
+            samples.without(np.flatnonzero(keys == OUTSIDE), "outside"),
+            keys[keys != OUTSIDE],
+        )
+    matrix, keys = _count_keys(keys, samples.offsets)
     return Part(matrix, keys, Segments.of(samples), samples.dropped)
 
 
@@ -54,11 +62,7 @@ def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
     dropped = {reason: sum(part.dropped[reason] for part in parts) for reason in DROP_REASONS}
     keys = np.unique(np.concatenate([part.keys for part in parts]))
     if not len(keys):
-        raise ValueError(
-            f"None of the {sum(dropped.values())} fixes has a possible position and time. Check "
-            f"{fixes.layout.x!r} and {fixes.layout.y!r}; if they are not degrees, pass "
-            "geometry='plane'."
-        )
+        raise why_empty(fixes, dropped)
     data = np.concatenate([part.matrix.data for part in parts])
     index_type = np.int32 if len(data) < 2**31 else np.int64
     indices = np.concatenate(
@@ -74,5 +78,9 @@ def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
         coords[f"bin_{axis}"] = position_variable("bin", axis, centres, "the bin's centre")
     for reason, meaning in DROP_REASONS.items():
         coords[f"dropped_{reason}"] = xr.Variable((), dropped[reason], {"long_name": meaning})
-    record = {"options": settings.options, "selection": [], "source": describe_source(fixes)}
+    record = {
+        "options": settings.options,
+        "selection": criteria_of(fixes.dataset),
+        "source": describe_source(fixes),
+    }
     return Counts(matrix, coords, record)

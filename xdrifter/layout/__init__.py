@@ -3,7 +3,9 @@
 from xdrifter.layout.block import Block
 from xdrifter.layout.clock import Clock
 from xdrifter.layout.detect import Layout, NoPositionsError, find_layout
-from xdrifter.layout.fixes import Fixes, read_fixes, read_ids
+from xdrifter.layout.fixes import Fixes
+from xdrifter.layout.ids import read_ids
+from xdrifter.layout.reading import read_fixes
 from xdrifter.layout.roles import MARK, SELECTED
 
 __all__ = [

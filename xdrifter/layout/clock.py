@@ -116,7 +116,7 @@ class Clock:
                 "or set the time variable's 'units' attribute."
             )
         else:
-            length = _parse_duration(name, value)
+            length = parse_duration(name, value)
         if not 0 < length < np.inf:
             raise ValueError(f"{name} must be positive and finite, not {value!r}.")
         return length
@@ -140,7 +140,8 @@ class Clock:
         return xr.Variable(dim, seconds, {"units": EPOCH_UNITS, "calendar": self.calendar})
 
 
-def _parse_duration(name: str, value: Any) -> float:
+def parse_duration(name: str, value: Any) -> float:
+    """Return the seconds in a timedelta, or in text like ``"6h"``."""
     if isinstance(value, timedelta | np.timedelta64):
         return float(pd.Timedelta(value) / pd.Timedelta(1, "s"))
     parts = re.fullmatch(r"\s*(-?[\d.]*\d|)\s*([a-zA-Z]+)\s*", str(value))

@@ -26,8 +26,9 @@ def fixes_per_task(n_fixes: int) -> int:
 
 
 def read_column(variable: xr.Variable, dims: Sequence[Hashable], dtype: Any) -> da.Array:
-    """Return a variable as `dtype`, with its dimensions in the order of `dims`."""
-    return _read(unpacked(stored(variable)), dims, np.asarray, dtype)
+    """Return a variable as `dtype` (None keeps its own), with dimensions in the order of `dims`."""
+    source = unpacked(stored(variable))
+    return _read(source, dims, np.asarray, dtype or source.dtype)
 
 
 def read_times(variable: xr.Variable, dims: Sequence[Hashable]) -> da.Array:
@@ -40,6 +41,8 @@ def _read(
     source: xr.Variable, dims: Sequence[Hashable], convert: Callable[[Array], Array], dtype: Any
 ) -> da.Array:
     """Chunk along the stored chunks' edges, so that none of them is fetched twice."""
+    if not source.ndim:
+        source = source.set_dims({dims[0]: 1})
     own_dims = tuple(dim for dim in dims if dim in source.dims)
     chunks = _merged_chunks(source, own_dims)
     reader = _Reader(source, own_dims, convert, dtype)

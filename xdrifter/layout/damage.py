@@ -18,6 +18,12 @@ _REMEDY = "Go back to the whole Dataset and use ds.itinerary.select(where=...) i
 
 def check_dimensions(variables: Variables, rowsize: str, x: str) -> None:
     """Refuse row sizes or positions that `where` has broadcast."""
+    sizes, positions = variables[rowsize], variables[x]
+    if sizes.ndim == 1 and positions.ndim == 2 and sizes.dims[0] in positions.dims:
+        # A padded file may count its rows too. They then hold more fixes than one row has places.
+        total, places = np.nansum(stored(sizes).values), positions.size // max(sizes.size, 1)
+        if total > places or (sizes.size == 1 and positions.dims[0] == sizes.dims[0]):
+            return
     for name in (rowsize, x):
         if variables[name].ndim > 1:
             raise ValueError(

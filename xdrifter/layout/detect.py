@@ -1,7 +1,8 @@
 """Name a Dataset's layout and variables, from its metadata alone."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import xarray as xr
 
@@ -9,9 +10,13 @@ from xdrifter.common import one_of
 from xdrifter.layout import roles
 from xdrifter.layout.clock import Clock
 from xdrifter.layout.damage import check_dimensions
-from xdrifter.layout.roles import Variables, matches, pick
+from xdrifter.layout.ids import has_character_dim, joined_characters
+from xdrifter.layout.roles import Variables, matches, pick, plain_name
 
 Kind = Literal["contiguous ragged", "indexed ragged", "padded", "single trajectory", "table"]
+
+_PAIRS = (roles.LON, roles.LAT), (roles.X, roles.Y)
+_MESHES = {"flat": False, "spherical": True}  # Parcels says degrees on either.
 
 
 class NoPositionsError(ValueError):
@@ -44,32 +49,121 @@ def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
     """Find the layout of a Dataset, or raise an error that says what is missing or ambiguous."""
     one_of("geometry", geometry, "auto", "sphere", "plane")
     variables = roles.user_variables(dataset)
-    rowsize = pick(roles.ROWSIZE, variables)
+    rowsize = _rowsize(variables)
     x, y, sphere = _positions(variables, rowsize, geometry)
     if geometry == "auto":
-        sphere = {"flat": False, "spherical": True}.get(
-            str(dataset.attrs.get("parcels_mesh")), sphere
-        )
-    positions = variables[x]
-    if rowsize is None:
-        raise ValueError("Found no row sizes ('rowsize'): this is not a contiguous ragged Dataset.")
-    check_dimensions(variables, rowsize, x)
+        sphere = _MESHES.get(str(dataset.attrs.get("parcels_mesh")), sphere)
+    if rowsize is not None:
+        check_dimensions(variables, rowsize, x)
+    shape = _shape(variables, rowsize, x)
 
-    obs_dim = str(positions.dims[0])
-    trajectory_dim = str(next(iter(variables[rowsize].dims), "traj"))
-    time = pick(roles.TIME, _along(variables, {obs_dim}))
+    allowed = {shape["obs_dim"]}, set(map(str, variables[x].dims))
+    along = {name: v for name, v in variables.items() if set(v.dims) in allowed}
+    time = pick(roles.TIME, along)
     clock = Clock("absent") if time is None else Clock.of(variables[time])
-    identifier = _trajectory_id(variables, variables[rowsize].dims)
-    return Layout(
-        "contiguous ragged", sphere, clock, x, y, time, obs_dim, trajectory_dim, identifier, rowsize
+    return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **shape)
+
+
+def _rowsize(variables: Variables) -> str | None:
+    """Return the name of the row sizes, unless they are just a column beside the positions."""
+    rowsize = pick(roles.ROWSIZE, variables)
+    if rowsize is None or roles.ROWSIZE.declared(variables[rowsize]) or variables[rowsize].ndim > 1:
+        return rowsize
+    beside = _along(variables, variables[rowsize].dims)
+    longest = max(variable.size for variable in variables.values())
+    is_column = variables[rowsize].size == longest > 1 and matches(roles.LON, beside)
+    return None if is_column else rowsize
+
+
+def _shape(variables: Variables, rowsize: str | None, x: str) -> dict[str, Any]:
+    """Return the fields of a `Layout` that say how fixes form trajectories."""
+    dims = tuple(map(str, variables[x].dims))
+    if len(dims) > 2:
+        raise ValueError(
+            f"{x!r} has dimensions {dims}, but trajectories have at most two: trajectory and time. "
+            "Pick one member with ds.isel(...), or join the others with ds.stack(...)."
+        )
+    index = pick(roles.INDEX, _along(variables, dims))
+    shape: dict[str, Any] = {"obs_dim": dims[-1], "trajectory_dim": _unused_dim(variables)}
+    if len(dims) == 2:
+        across = _trajectory_dim(variables, dims)
+        shape = {"kind": "padded", "trajectory_dim": across, "obs_dim": dims[dims[0] == across]}
+    elif rowsize is not None:
+        shape |= {"kind": "contiguous ragged", "rowsize": rowsize}
+        shape["trajectory_dim"] = str(next(iter(variables[rowsize].dims), shape["trajectory_dim"]))
+    elif index is not None and (across := _instance_dim(variables, index)):
+        shape |= {"kind": "indexed ragged", "index": index, "trajectory_dim": across}
+    elif column := index or _id_column(variables, dims):
+        return shape | {"kind": "table", "id": column}
+    else:
+        shape["kind"] = "single trajectory"
+    return shape | {"id": _trajectory_id(variables, shape["trajectory_dim"])}
+
+
+def _instance_dim(variables: Variables, index: str) -> str | None:
+    """Return the dimension that an index points into, if any variable still lies on it."""
+    name = variables[index].attrs.get("instance_dimension")
+    return name if any(name in variable.dims for variable in variables.values()) else None
+
+
+def _trajectory_dim(variables: Variables, dims: tuple[str, ...]) -> str:
+    """Tell a rectangle's two dimensions apart, by the best evidence that there is."""
+    for evidence in (
+        lambda dim, other: any(map(roles.ID.declared, _along(variables, (dim,)).values())),
+        lambda dim, other: plain_name(dim) in roles.TRAJECTORY_DIMS,
+        lambda dim, other: plain_name(other) in roles.OBS_DIMS,
+        lambda dim, other: matches(roles.ID, _along(variables, (dim,))),
+        lambda dim, other: matches(roles.TIME, _along(variables, (other,))),
+    ):
+        found = [dim for dim, other in (dims, dims[::-1]) if evidence(dim, other)]
+        if len(found) == 1:
+            return found[0]
+    raise ValueError(
+        f"Cannot tell which of the dimensions {dims} counts the trajectories. To use {dims[0]!r}, "
+        f"call ds.rename({{{dims[0]!r}: 'trajectory'}}) (on the command line, --rename "
+        f"'{dims[0]}=trajectory')."
     )
+
+
+def _id_column(variables: Variables, dims: tuple[str, ...]) -> str | None:
+    """Return a table's id column, or None if the fixes are sure to be one trajectory."""
+    columns = _along(variables, dims)
+    if len(found := matches(roles.ID, columns)) == 1:
+        return found[0]
+    if not found and (owners := matches(roles.ID, variables)):
+        if (n_ids := joined_characters(variables[owners[0]]).size) == 1:
+            return None
+        raise ValueError(
+            f"Found {n_ids} ids in {owners[0]!r}, but nothing that ties the fixes to them. Rename "
+            "the count of each trajectory's fixes to 'rowsize', as in ds.rename({'n': 'rowsize'})."
+        )
+    # Taking many drifters for one would give a wrong result without any sign of it.
+    found = found or roles.candidates(roles.ID, columns)
+    times = matches(roles.TIME, columns)
+    if not found and times != list(dims):
+        found = [name for name, v in columns.items() if v.dtype.kind in "iuSUTO"]
+        found = [name for name in found if name not in (*times, *dims) and not _has_role(name)]
+    if found:
+        error = roles.ambiguity(roles.ID, found)
+        raise ValueError(f"{error} If all fixes are one trajectory, call ds.assign(id=0).")
+    return None
+
+
+def _has_role(name: str) -> bool:
+    return any(plain_name(name) in role.names[0].split() for pair in _PAIRS for role in pair)
+
+
+def _unused_dim(variables: Variables) -> str:
+    """Name the trajectory dimension of a layout that has none."""
+    taken = {*variables, *(dim for variable in variables.values() for dim in variable.dims)}
+    return next(name for name in ("traj", "trajectory", "itinerary_traj") if name not in taken)
 
 
 def _positions(variables: Variables, rowsize: str | None, geometry: str) -> tuple[str, str, bool]:
     """Return the names of x and y, and whether they lie on the sphere."""
     per_trajectory = variables[rowsize].dims if rowsize and variables[rowsize].ndim == 1 else ()
     per_fix = {name: v for name, v in variables.items() if v.dims not in ((), per_trajectory)}
-    pairs = [(roles.LON, roles.LAT), (roles.X, roles.Y)][:: -1 if geometry == "plane" else 1]
+    pairs = _PAIRS[:: -1 if geometry == "plane" else 1]
     x_role, y_role = next((pair for pair in pairs if matches(pair[0], per_fix)), pairs[0])
     x, y = pick(x_role, per_fix), pick(y_role, per_fix)
     if x is None or y is None:
@@ -91,16 +185,16 @@ def _positions(variables: Variables, rowsize: str | None, geometry: str) -> tupl
     return x, y, in_degrees if geometry == "auto" else geometry == "sphere"
 
 
-def _along(variables: Variables, *allowed: set[str]) -> Variables:
-    return {name: v for name, v in variables.items() if set(v.dims) in allowed}
-
-
-def _trajectory_id(variables: Variables, dims: tuple[object, ...]) -> str | None:
-    """Return the ids' name. They only label rows here, so a tie need not stop the user."""
-    own = {
+def _along(variables: Variables, dims: tuple[Hashable, ...]) -> Variables:
+    """Return the variables on just these dimensions. Undecoded strings have one more."""
+    return {
         name: variable
         for name, variable in variables.items()
-        # Undecoded strings have one more dimension, for their characters.
-        if dims in (variable.dims, variable.dims[: -1 if variable.dtype == "S1" else None])
+        if dims == variable.dims[: -1 if has_character_dim(variable) else None]
     }
-    return min(matches(roles.ID, own), default=None)
+
+
+def _trajectory_id(variables: Variables, dim: str) -> str | None:
+    """Return the ids' name. They only label rows here, so a tie need not stop the user."""
+    exists = any(dim in variable.dims for variable in variables.values())
+    return min(matches(roles.ID, _along(variables, (dim,) if exists else ())), default=None)

@@ -1,40 +1,69 @@
 """A Dataset's observations, lazily, in a form that no longer depends on the layout."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask.array as da
 import numpy as np
 import xarray as xr
 
 from xdrifter.common import Array, IntArray
-from xdrifter.layout import damage
 from xdrifter.layout.block import Block
 from xdrifter.layout.columns import read_column, read_times
-from xdrifter.layout.detect import Layout, find_layout
-from xdrifter.layout.ragged import ragged_blocks, ragged_rows
-from xdrifter.layout.roles import SELECTED, plain_name, user_variables
-from xdrifter.layout.sources import stored
-from xdrifter.tasks import Plan
+from xdrifter.layout.detect import Layout
+from xdrifter.layout.ids import read_ids
+from xdrifter.layout.roles import SELECTED
+from xdrifter.tasks import Plan, Ref
 
 T = TypeVar("T")
 
 
-@dataclass
-class Fixes:
-    """Time, position, trajectory row and selection of every fix, as like-chunked Dask arrays."""
+class Planned(NamedTuple):
+    """A `Block` still to be computed: the trajectories it holds, and the chunks it draws on."""
 
-    dataset: xr.Dataset
-    layout: Layout
-    ids: Array
-    offsets: IntArray
+    block: Ref
+    rows: range
+    chunks: range
+
+
+class Fixes(ABC):
+    """Time, position, trajectory row and selection of every fix, as like-chunked Dask arrays.
+
+    Each layout's subclass says which row a fix is in, and how chunks become blocks.
+    """
+
+    def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
+        self.dataset, self.layout = dataset, layout
+
+    @property
+    @abstractmethod
+    def offsets(self) -> IntArray:
+        """The number of fixes before each trajectory, and after the last."""
+
+    @property
+    @abstractmethod
+    def row(self) -> da.Array:
+        """Each fix's trajectory, or -1."""
+
+    @abstractmethod
+    def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
+        """Add the tasks that gather whole trajectories, in row order."""
+
+    @cached_property
+    def ids(self) -> Array:
+        """Each trajectory's id; its row number if the Dataset has none."""
+        if self.layout.id is None:
+            return np.arange(self.dataset.sizes.get(self.layout.trajectory_dim, 1))
+        return read_ids(self.dataset.variables[self.layout.id])
 
     @cached_property
     def x(self) -> da.Array:
-        return read_column(self.dataset.variables[self.layout.x], self.layout.dims, np.float64)
+        return self._chunked(
+            read_column(self.dataset.variables[self.layout.x], self.layout.dims, np.float64)
+        )
 
     @cached_property
     def y(self) -> da.Array:
@@ -49,39 +78,34 @@ class Fixes:
         return self.times(self.dataset.variables[self.layout.time])
 
     @cached_property
-    def row(self) -> da.Array:
-        return ragged_rows(self.offsets, self.x)
-
-    @cached_property
-    def selected(self) -> da.Array | None:
-        mask = self.dataset.variables.get(SELECTED)
-        return None if mask is None else self.column(mask, bool)
-
-    @property
     def columns(self) -> list[da.Array]:
-        """The arrays that make up a `Block`."""
-        return [self.t, self.x, self.y] + ([] if self.selected is None else [self.selected])
+        """The arrays that make up a `Block`: t, x, y and, if there is one, the selection."""
+        mask = self.dataset.variables.get(SELECTED)
+        return [self.t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the ids and row sizes, in their order."""
-        ids = self.ids.astype("<i8") if self.ids.dtype.kind == "i" else self.ids.astype("<U")
-        return hashlib.sha256(ids.tobytes() + self.offsets.astype("<i8").tobytes()).hexdigest()[:32]
+        """A digest of the ids and of the fixes that each of them owns."""
+        ids = self.ids.astype("<i8" if self.ids.dtype.kind == "i" else "<U")
+        return hashlib.sha256(
+            ids.tobytes() + self._ownership().astype("<i8").tobytes()
+        ).hexdigest()[:32]
 
     def column(self, variable: xr.Variable, dtype: Any) -> da.Array:
-        """Read another per-fix variable, chunked as the positions are."""
-        return self._aligned(read_column(variable, self.layout.dims, dtype))
+        """Read a variable for every fix, chunked as the positions are."""
+        return self._per_fix(variable, read_column(variable, self._dims_of(variable), dtype))
 
     def times(self, variable: xr.Variable) -> da.Array:
-        """Read per-fix times, on the clock's common scale and chunked as the positions are."""
-        return self._aligned(read_times(variable, self.layout.dims))
+        """Like `column`, for times, which come on the clock's common scale."""
+        return self._per_fix(variable, read_times(variable, self._dims_of(variable)))
 
     def variable(self, values: da.Array) -> xr.Variable:
         """Put per-fix values on the dimensions of the Dataset's own positions."""
-        return xr.Variable(self.layout.dims, values).transpose(*self.dataset[self.layout.x].dims)
+        own = self.dataset.variables[self.layout.x].dims
+        return xr.Variable(self.layout.dims, values).transpose(*own)
 
     def map_chunks(
-        self, function: Callable[..., Array], shared: Any, columns: list[da.Array], dtype: Any
+        self, function: Callable[..., Array], shared: Any, columns: Sequence[da.Array], dtype: Any
     ) -> da.Array:
         """Apply ``function(shared, *chunks)`` lazily. `shared` enters the task graph once."""
         plan = Plan(function.__name__.strip("_"))
@@ -89,62 +113,64 @@ class Fixes:
         parts = [plan.add(function, common, *chunk) for chunk in chunks]
         return plan.array(parts, self.x.chunks, dtype)
 
+    def map_tracks(self, function: Callable[[Block], Array]) -> da.Array:
+        """Lazily give each fix the boolean that `function` finds for its trajectory."""
+        plan = Plan("by-track")
+        rows = plan.chunks(self.row)
+        sources: list[list[Any]] = [[] for _ in rows]
+        for planned in self.plan_blocks(plan, self.columns[:3]):
+            found = plan.add(function, planned.block)
+            for chunk in planned.chunks:
+                sources[chunk] += [planned.rows.start, found]
+        parts = [plan.add(_spread, row, *found) for row, found in zip(rows, sources, strict=True)]
+        return plan.array(parts, self.x.chunks, bool)
+
     def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
         """Apply a function to blocks of whole trajectories, in one pass and in row order."""
         if not self.x.size:
             raise ValueError("The Dataset holds no fixes.")
-        self._check_fix_ids()
         plan = Plan("pass")
-        blocks = ragged_blocks(plan, self.columns, self.offsets)
-        results = plan.run([plan.add(_examine, function, block) for block in blocks])
-        damage.check_seams([seams for _, seams in results])
-        return [result for result, _ in results]
+        blocks = self.plan_blocks(plan, self.columns)
+        return plan.run([plan.add(function, planned.block) for planned in blocks])
 
     def first_block(self) -> Block:
         """Read the first few trajectories."""
         plan = Plan("probe")
-        return plan.run(ragged_blocks(plan, self.columns[:3], self.offsets)[:1])[0]
+        return plan.run([self.plan_blocks(plan, self.columns[:3])[0].block])[0]
+
+    def _chunked(self, x: da.Array) -> da.Array:
+        return x
+
+    def _ownership(self) -> IntArray:
+        return self.offsets
 
     def _aligned(self, array: da.Array) -> da.Array:
-        return array.rechunk(self.x.chunks)
+        array = array.rechunk(self.x.chunks[-array.ndim :])
+        return da.broadcast_to(array, self.x.shape, self.x.chunks)
 
-    def _check_fix_ids(self) -> None:
-        if self.layout.id is None or self.ids.dtype.kind != "i":
-            return
-        for name, variable in user_variables(self.dataset).items():
-            per_fix = variable.dims == self.layout.dims and variable.dtype.kind in "iu"
-            if per_fix and plain_name(name) == "ids":
-                fix_ids = read_column(variable, self.layout.dims, np.int64)
-                damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
+    def _dims_of(self, variable: xr.Variable) -> tuple[str, ...]:
+        layout = self.layout
+        dims = layout.dims if layout.obs_dim in variable.dims else (layout.trajectory_dim,)
+        if not set(variable.dims) <= set(dims):
+            raise ValueError(
+                f"Expected one value for each fix {layout.dims} or for each trajectory "
+                f"({layout.trajectory_dim!r}), but got dimensions {variable.dims}."
+            )
+        return dims
 
-
-def _examine(function: Callable[[Block], T], block: Block) -> tuple[T, damage.Seams]:
-    return function(block), damage.seams(block)
-
-
-def read_fixes(dataset: xr.Dataset, geometry: str = "auto") -> Fixes:
-    """Find a Dataset's layout and read its ids and row sizes. The observations stay unread."""
-    layout = find_layout(dataset, geometry)
-    assert layout.rowsize is not None
-    n_fixes = dataset.sizes[layout.obs_dim]
-    offsets = damage.row_offsets(
-        dataset.variables[layout.rowsize], layout.rowsize, layout.obs_dim, n_fixes
-    )
-    ids = (
-        np.arange(len(offsets) - 1) if layout.id is None else read_ids(dataset[layout.id].variable)
-    )
-    return Fixes(dataset, layout, ids, offsets)
+    def _per_fix(self, variable: xr.Variable, array: da.Array) -> da.Array:
+        if self.layout.obs_dim in variable.dims:
+            return self._aligned(array)
+        by_row = np.broadcast_to(array.compute(), len(self.ids))
+        return self.map_chunks(np.take, by_row, [self.row], array.dtype)
 
 
-def read_ids(variable: xr.Variable) -> Array:
-    """Return ids as int64 or str, so that they compare equal however a file was decoded."""
-    ids = stored(variable).values
-    if ids.dtype == "S1" and ids.ndim == 2:
-        ids = np.ascontiguousarray(ids).view(f"S{ids.shape[1]}")
-    ids = ids.ravel()
-    if ids.dtype.kind == "f" and np.all(np.isnan(ids) | (ids == np.floor(ids))):
-        ids = np.nan_to_num(ids, nan=-1).astype(np.int64)
-    if ids.dtype.kind in "iu":
-        return ids.astype(np.int64)
-    texts = (id.decode(errors="replace") if isinstance(id, bytes) else str(id) for id in ids)
-    return np.array([text.strip() for text in texts], dtype=str)
+def _spread(row: IntArray, *blocks: Any) -> Array:
+    """Look rows up in results that are given as first row, values, first row, values, ..."""
+    if not blocks:
+        return np.zeros(row.shape, bool)
+    lowest = blocks[0]
+    table = np.zeros(blocks[-2] + len(blocks[-1]) - lowest, bool)
+    for first, values in zip(blocks[::2], blocks[1::2], strict=True):
+        table[first - lowest :][: len(values)] = values
+    return table.take(row - lowest, mode="clip")

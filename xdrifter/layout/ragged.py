@@ -1,17 +1,70 @@
-"""Cut contiguous ragged arrays into blocks of whole trajectories."""
+"""Trajectories stored one after another: contiguous ragged arrays, and a single trajectory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from itertools import pairwise
 
 import dask.array as da
 import numpy as np
+import xarray as xr
 
 from xdrifter.common import Array, IntArray
+from xdrifter.layout import damage
 from xdrifter.layout.block import Block
-from xdrifter.tasks import Plan, Ref
+from xdrifter.layout.columns import read_column
+from xdrifter.layout.detect import Layout
+from xdrifter.layout.fixes import Fixes, Planned, T
+from xdrifter.layout.roles import plain_name, user_variables
+from xdrifter.tasks import Plan
 
 
-def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) -> list[Ref]:
+class RaggedFixes(Fixes):
+    """Fixes whose rows follow from the row sizes."""
+
+    def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
+        super().__init__(dataset, layout)
+        n_fixes = dataset.sizes[layout.obs_dim]
+        self._offsets = np.array([0, n_fixes])
+        if layout.rowsize is not None:
+            rowsize = dataset.variables[layout.rowsize]
+            self._offsets = damage.row_offsets(rowsize, layout.rowsize, layout.obs_dim, n_fixes)
+
+    @property
+    def offsets(self) -> IntArray:
+        return self._offsets
+
+    @cached_property
+    def row(self) -> da.Array:
+        plan, rows, offsets = Plan("rows"), [], self.offsets
+        for begin, end in pairwise(np.cumsum([0, *self.x.chunks[0]])):
+            first, stop = (
+                np.searchsorted(offsets, begin, "right") - 1,
+                np.searchsorted(offsets, end),
+            )
+            sizes = np.diff(offsets[first : stop + 1].clip(begin, end))
+            rows.append(plan.add(_repeat_rows, int(first), sizes))
+        return plan.array(rows, self.x.chunks, np.int32)
+
+    def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
+        return ragged_blocks(plan, columns, self.offsets)
+
+    def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
+        self._check_fix_ids()
+        results = super().map_blocks(partial(_examine, function))
+        damage.check_seams([seams for _, seams in results])
+        return [result for result, _ in results]
+
+    def _check_fix_ids(self) -> None:
+        if self.layout.id is None or self.ids.dtype.kind != "i":
+            return
+        for name, variable in user_variables(self.dataset).items():
+            per_fix = variable.dims == self.layout.dims and variable.dtype.kind in "iu"
+            if per_fix and plain_name(name) == "ids":
+                fix_ids = read_column(variable, self.layout.dims, np.int64)
+                damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
+
+
+def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) -> list[Planned]:
     """Plan one block for the rows inside each chunk, and one for each row across an edge."""
     edges = np.cumsum([0, *columns[0].chunks[0]])
     chunks = list(zip(*(plan.chunks(column) for column in columns), strict=True))
@@ -20,33 +73,23 @@ def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) ->
     cuts = np.unique(np.concatenate([[0, len(offsets) - 1], before, before[across] + 1]))
 
     blocks = []
-    for first, stop in pairwise(cuts):
+    for first, stop in pairwise(cuts.tolist()):
         begin, end = offsets[first], offsets[stop]
         if begin == end:
             continue
         spanned = range(np.searchsorted(edges, begin, "right") - 1, np.searchsorted(edges, end))
+        spans = (slice(max(begin - edges[chunk], 0), end - edges[chunk]) for chunk in spanned)
         pieces = [
-            plan.add(
-                _piece,
-                slice(max(begin - edges[chunk], 0), end - edges[chunk]),
-                len(spanned) > 1,
-                *chunks[chunk],
-            )
-            for chunk in spanned
+            plan.add(_piece, span, len(spanned) > 1, *chunks[chunk])
+            for chunk, span in zip(spanned, spans, strict=True)
         ]
-        blocks.append(plan.add(_join, int(first), offsets[first : stop + 1] - begin, *pieces))
+        block = plan.add(_join, first, offsets[first : stop + 1] - begin, *pieces)
+        blocks.append(Planned(block, range(first, stop), spanned))
     return blocks
 
 
-def ragged_rows(offsets: IntArray, like: da.Array) -> da.Array:
-    """Return each fix's trajectory row, lazily and chunked as `like`."""
-    edges = np.cumsum([0, *like.chunks[0]])
-    plan, rows = Plan("rows"), []
-    for begin, end in pairwise(edges):
-        first, stop = np.searchsorted(offsets, begin, "right") - 1, np.searchsorted(offsets, end)
-        sizes = np.diff(offsets[first : stop + 1].clip(begin, end))
-        rows.append(plan.add(_repeat_rows, int(first), sizes))
-    return plan.array(rows, like.chunks, np.int32)
+def _examine(function: Callable[[Block], T], block: Block) -> tuple[T, damage.Seams]:
+    return function(block), damage.seams(block)
 
 
 def _repeat_rows(first: int, sizes: IntArray) -> IntArray:

@@ -78,8 +78,11 @@ ID = Role(
     _attribute("standard_name", "platform_id"),
     r"(?<![a-z])(id|name|number)(?![a-z])",
 )
-ROWSIZE = Role("row sizes", ("rowsize numobs",), _attribute("sample_dimension", ".+"))
+ROWSIZE = Role("row sizes", ("rowsize rowsizes numobs",), _attribute("sample_dimension", ".+"))
 INDEX = Role("trajectory index", ("trajectory_index",), _attribute("instance_dimension", ".+"))
+
+TRAJECTORY_DIMS = {*ID.names[1].split(), "id", "trajectories", "particles", "drifters", "rows"}
+OBS_DIMS = {"obs", "observation", "observations", "time", "t", "step", "timestep"}
 
 
 def plain_name(name: str) -> str:

@@ -10,6 +10,7 @@ from xdrifter.counts import Counts, Settings, count
 from xdrifter.layout import Fixes
 from xdrifter.methods.advice import check_workable, nothing_connected
 from xdrifter.result import assemble, belongs_to, require_fixes
+from xdrifter.selection import criteria_of
 from xdrifter.spectral.partition import NothingConnectedError, resolve_minimum
 
 
@@ -66,6 +67,11 @@ def _reuse(
         raise ValueError(
             "counts= was computed from other trajectories: ids, sizes or positions differ. "
             "Call counts() on this Dataset, or leave counts= out."
+        )
+    if (selection := criteria_of(dataset)) != counted.record["selection"]:
+        raise ValueError(
+            f"counts= was computed with the selection {counted.record['selection']}, but this "
+            f"Dataset has {selection}. Call counts() on this Dataset, or leave counts= out."
         )
     for name, value in Settings.resolve(fixes, **wanted).options.items():
         if value != recorded[name]:

@@ -12,7 +12,7 @@ from xdrifter.counts import Counts
 from xdrifter.layout import MARK, Fixes
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import FORMAT_VERSION, LABELS, TREE_VARIABLES, Result, result_names
-from xdrifter.result.identity import has_fixes, require_fixes
+from xdrifter.result.identity import selected_fixes
 from xdrifter.result.omissions import left_out_components, warn_of_omissions
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.factored import cluster_sums
@@ -93,6 +93,9 @@ def assemble(
             )
     if fixes is not None:
         variables["obs_cluster"] = fix_labels(fixes, counts, labels)
+    if not source["id_per_trajectory"]:
+        ids = dataset.variables["itinerary_id"].values if fixes is None else fixes.ids
+        variables["itinerary_id"] = described(source["trajectory_dim"], ids, "id of the trajectory")
 
     method = method | {"min_cluster_size": partition.min_cluster_size}
     record = {
@@ -123,8 +126,7 @@ def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
     partition = tree.cut(n_clusters).partition(
         result["segment_component"], method["min_cluster_size"]
     )
-    geometry = result.parameters["options"]["geometry"]
-    fixes = require_fixes(dataset, geometry) if has_fixes(dataset) else None
+    fixes = selected_fixes(dataset, result.parameters)
     return assemble(
         dataset, fixes, result.counts, partition, method | {"n_clusters": int(n_clusters)}
     )

@@ -1,12 +1,15 @@
 """Check that a result and an archive hold the same trajectories."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from xdrifter.bins import wrap
 from xdrifter.counts import Counts
-from xdrifter.layout import Fixes, NoPositionsError, find_layout, read_fixes, read_ids
+from xdrifter.layout import SELECTED, Fixes, NoPositionsError, find_layout, read_fixes, read_ids
 from xdrifter.result.format import LABELS, Result, read_parameters, result_names
+from xdrifter.selection import criteria_of, select
 
 
 def has_fixes(dataset: xr.Dataset) -> bool:
@@ -25,6 +28,18 @@ def require_fixes(dataset: xr.Dataset, geometry: str = "auto") -> Fixes:
             "This result was saved without its fixes, which this call needs. Open the archive "
             "and join the two with archive.itinerary.attach(result)."
         )
+    return read_fixes(dataset, geometry)
+
+
+def selected_fixes(dataset: xr.Dataset, parameters: dict[str, Any]) -> Fixes | None:
+    """Return the fixes with the selection that a result was made from, if both can be had."""
+    if not has_fixes(dataset):
+        return None
+    geometry, criteria = parameters["options"]["geometry"], parameters["selection"]
+    if criteria_of(dataset) != criteria:
+        if any("where" in criterion for criterion in criteria):
+            return None  # Only a digest of that mask was recorded.
+        dataset = select(dataset.drop_vars(SELECTED, errors="ignore"), criteria, geometry)
     return read_fixes(dataset, geometry)
 
 

@@ -6,7 +6,6 @@ import xarray as xr
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.result.centres import centres
-from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import Result
 from xdrifter.result.identity import require_fixes
 from xdrifter.samples.drogue import Drogue, drogue_states
@@ -32,9 +31,9 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
 def _undrogued_share(result: Result) -> FloatArray | None:
     """Return the undrogued share of each cluster's fixes whose state is known."""
     fixes = require_fixes(result.dataset, result.parameters["options"]["geometry"])
-    if (states := drogue_states(fixes)) is None:
+    if "obs_cluster" not in result.dataset or (states := drogue_states(fixes)) is None:
         return None
-    chunks = fix_labels(fixes, result.counts, result.labels).transpose(*fixes.layout.dims).data
+    chunks = fixes.column(result.dataset.variables["obs_cluster"], np.int32)
     plan = Plan("drogue")
     pairs = zip(plan.chunks(chunks), plan.chunks(states), strict=True)
     tally = np.sum(plan.run([plan.add(_tally, result.n_clusters, *pair) for pair in pairs]), 0)

@@ -7,7 +7,6 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.layout import Fixes
-from xdrifter.layout.columns import read_times
 from xdrifter.layout.roles import plain_name, user_variables
 
 
@@ -30,11 +29,7 @@ def drogue_states(fixes: Fixes) -> da.Array | None:
             return None
         return fixes.map_chunks(_from_status, None, [fixes.column(status, np.float32)], np.int8)
 
-    if fixes.layout.obs_dim in lost.dims:
-        dates = fixes.times(lost)
-    else:
-        per_row = read_times(lost, lost.dims).compute().ravel()
-        dates = fixes.map_chunks(np.take, per_row, [fixes.row], np.float64)
+    dates = fixes.times(lost)
     if status is None:
         return fixes.map_chunks(_from_dates, None, [dates, fixes.t], np.int8)
     return fixes.map_chunks(_from_status, None, [fixes.column(status, np.float32), dates], np.int8)

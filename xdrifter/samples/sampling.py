@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
 from xdrifter.layout import Block, Clock
 from xdrifter.samples.aground import aground
+from xdrifter.samples.seasons import MIDNIGHT_MARGIN, days_left_in_season
 from xdrifter.samples.validity import tidy
 
 DROP_REASONS = {
@@ -17,6 +18,7 @@ DROP_REASONS = {
     "unselected": "valid fixes outside the selection",
     "between_samples": "selected fixes that are not the first of their time slot",
     "aground": "samples of drifters that sat still",
+    "outside": "samples beyond the edges of the bins",
 }
 
 _JITTER = 0.01  # Of a step. Without it, two minutes of clock jitter lose 17% of daily samples.
@@ -32,10 +34,17 @@ class Sampling:
     step: float | None
     segment: float | None
     drop_aground: bool
+    months: tuple[int, ...] | None = None
 
     @classmethod
     def resolve(
-        cls, clock: Clock, sphere: bool, step: Any, segment: Any, drop_aground: bool
+        cls,
+        clock: Clock,
+        sphere: bool,
+        step: Any,
+        segment: Any,
+        drop_aground: bool,
+        months: tuple[int, ...] | None,
     ) -> "Sampling":
         """Check the user's options, and settle the ones left at ``"auto"``."""
 
@@ -45,7 +54,7 @@ class Sampling:
             return None if value is None else clock.duration(name, value)
 
         lengths = length("step", step, "1D"), length("segment", segment, "365D")
-        return cls(clock, sphere, *lengths, bool(drop_aground))
+        return cls(clock, sphere, *lengths, bool(drop_aground), months)
 
 
 @dataclass(frozen=True)
@@ -82,35 +91,34 @@ class Samples:
         """Each sample's segment, counted within the block."""
         return np.repeat(np.arange(len(self.row)), np.diff(self.offsets))
 
+    def without(self, places: IntArray, reason: str) -> "Samples":
+        """Drop the samples at these places, and the segments that are left empty."""
+        picks = np.delete(self.picks, places) if len(places) else self.picks
+        offsets = self.offsets - np.searchsorted(places, self.offsets)
+        kept = np.diff(offsets) > 0
+        segments = self.row[kept], self.first[kept], self.last[kept]
+        offsets, dropped = np.append(offsets[:-1][kept], len(picks)), {reason: len(places)}
+        return Samples(self.block, picks, offsets, *segments, self.far, self.dropped | dropped)
+
 
 def sample(block: Block, sampling: Sampling) -> Samples:
     """Sample one block of whole trajectories."""
     block, valid, far = tidy(block, sampling.sphere, sampling.clock.fills)
     selected = valid if block.selected is None else valid & block.selected
-    breaks = np.array([np.inf])
+    season = days_left_in_season(sampling.clock.calendar, sampling.months)
     picks = np.empty(len(valid), np.int64)
     step, segment = sampling.step or 0.0, sampling.segment or np.inf
-    n_picks, segments = _pick(block.offsets, block.t, valid, selected, step, segment, breaks, picks)
+    n_picks, segments = _pick(block.offsets, block.t, valid, selected, step, segment, season, picks)
     picks, (row, first, last, starts) = picks[:n_picks], segments.T
-    offsets = np.append(starts, n_picks)
 
+    left: Any = [len(valid), np.count_nonzero(valid), np.count_nonzero(selected), *[n_picks] * 3]
+    dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
+    offsets = np.append(starts, n_picks)
+    samples = Samples(block, picks, offsets, row + block.first_row, first, last, far, dropped)
+    still = np.empty(0, np.int64)
     if sampling.drop_aground and sampling.sphere and sampling.clock.has_unit:
         still = aground(np.searchsorted(picks, block.offsets), picks, block.t, block.x, block.y)
-        if len(still):
-            picks, offsets = np.delete(picks, still), offsets - np.searchsorted(still, offsets)
-
-    left: Any = [
-        len(valid),
-        np.count_nonzero(valid),
-        np.count_nonzero(selected),
-        n_picks,
-        len(picks),
-    ]
-    dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
-    kept = np.diff(offsets) > 0
-    offsets = np.append(offsets[:-1][kept], len(picks))
-    row = row[kept] + block.first_row
-    return Samples(block, picks, offsets, row, first[kept], last[kept], far, dropped)
+    return samples.without(still, "aground")
 
 
 @kernel
@@ -121,12 +129,12 @@ def _pick(
     selected: BoolArray,
     step: float,
     segment: float,
-    breaks: FloatArray,
+    season: FloatArray,
     picks: IntArray,
 ) -> tuple[int, IntArray]:
     """Fill `picks`; return their number and each segment's row, first and last fix and first pick.
 
-    A `step` of 0 takes every fix. The sorted times in `breaks` also end segments.
+    A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
     """
     segments = np.empty((len(t), 4), np.int64)  # Pages that stay untouched cost nothing.
     n_picks = n_segments = 0
@@ -137,18 +145,18 @@ def _pick(
             start += 1
         if start == stop:
             continue
-        origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, 0
+        origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, np.inf
         for i in range(np.uint64(start), np.uint64(stop)):
             if not selected[i]:
                 continue
             elapsed = t[i] - origin
             slots = elapsed * per_step + (_JITTER + _ROUNDING) if step else next_slot
-            if slots >= next_slot or t[i] >= breaks[next_break]:
+            if slots >= next_slot or t[i] >= next_break:
                 slot = np.floor(slots)
                 windows = (slot * step if step else elapsed) * per_segment + _ROUNDING
-                if windows >= next_window or t[i] >= breaks[next_break]:
-                    while t[i] >= breaks[next_break]:
-                        next_break += 1
+                if windows >= next_window or t[i] >= next_break:
+                    day = np.floor((t[i] + MIDNIGHT_MARGIN) / DAY)
+                    next_break = (day + season[int(day % len(season))]) * DAY - MIDNIGHT_MARGIN
                     next_window = math.floor(windows) + 1.0
                     segments[n_segments, 0], segments[n_segments, 1] = row, i
                     segments[n_segments, 3] = n_picks
