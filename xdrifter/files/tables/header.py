@@ -1,0 +1,144 @@
+"""Find the header, the delimiter and the decimal mark in the first lines of a CSV file."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from xdrifter.files.tables.tidy import Columns, Rename, column, final_names, refuse_repeats
+from xdrifter.layout.roles import ID, LAT, LON, X, Y, candidates, matches
+
+_DELIMITERS = "\t;|, "
+_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+_UNIT = re.compile(r"deg.*|\W[NE]?|UTC|.* since .*|k?m|met(er|re)s?|[(\[].*[)\]]", re.I)
+
+
+@dataclass(frozen=True)
+class Header:
+    """How a file is laid out. `names` has an entry for every field of a row, `kept` or not."""
+
+    delimiter: str
+    decimal: str
+    names: list[str]
+    kept: list[str]
+    units: dict[str, str]
+    ids: list[str]
+    size: int
+
+
+def read_header(head: bytes, rename: Rename) -> Header:
+    """Describe a file from its first lines."""
+    if b"\0" in head:
+        raise ValueError("it is not UTF-8 text. If it is a spreadsheet, save it as 'CSV UTF-8'.")
+    raw = head.splitlines(keepends=True)[:1000]
+    lines = [line.decode("utf-8-sig", errors="replace").strip("\r\n") for line in raw]
+    if not any(map(str.strip, lines)):
+        raise ValueError("it is empty.")
+    delimiter, last, headings = _find(lines, rename)
+    rows = {
+        number: fields
+        for number, line in enumerate(lines)
+        if number > last and not is_comment(line) and any(fields := _split(line, delimiter))
+    }
+    units: list[str] = []
+    if rows and _holds_units(rows[min(rows)], _positions(headings, rename)):
+        last = min(rows)
+        units = [unit.strip("()[]") for unit in rows.pop(last)]
+    if not rows:
+        raise ValueError("it has a header but no rows.")
+
+    # Some programs end every row but the header with a delimiter.
+    first = rows[min(rows)]
+    if not any(first[len(headings) :]):
+        headings += [""] * (len(first) - len(headings))
+    names = [heading or f"column_{n + 1}" for n, heading in enumerate(headings)]
+    refuse_repeats(names)
+    cells = {
+        name: [row[n] for row in rows.values() if n < len(row)] for n, name in enumerate(names)
+    }
+    kept = [name for name in names if name in headings or any(cells[name])]
+    marks = Counter(
+        mark for row in rows.values() for cell in row if _NUMBER.fullmatch(cell) for mark in cell
+    )
+    return Header(
+        delimiter,
+        "," if delimiter != "," and marks[","] > marks["."] else ".",
+        names,
+        kept,
+        {name: unit for name, unit in zip(names, units, strict=False) if unit},
+        _ids({name: cells[name] for name in kept}, rename),
+        sum(map(len, raw[: last + 1])),
+    )
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip('" ').startswith(("#", "%", "//"))
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    line = line.strip() if delimiter == " " else line
+    fields = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+    return [field.strip() for field in fields]
+
+
+def _find(lines: list[str], rename: Rename) -> tuple[str, int, list[str]]:
+    """Return the delimiter, and the header's line and fields.
+
+    A line that names the positions beats one that is merely words over numbers, and either beats
+    a comment of the same kind.
+    """
+    options = []
+    for rank, delimiter in enumerate(_DELIMITERS):
+        rows = [_split(line.lstrip("#% "), delimiter) for line in lines]
+        numeric = [sum(bool(_NUMBER.fullmatch(field)) for field in row) for row in rows]
+        widths = Counter(len(row) for row, count in zip(rows, numeric, strict=True) if count > 1)
+        width = widths.most_common(1)[0][0] if widths else None
+        for number, row in enumerate(rows):
+            if numeric[number] > 1 and len(row) == width and all(row):
+                if not is_comment(lines[number]):
+                    break
+            elif sum(map(bool, row)) > 1 and not numeric[number]:
+                named, fits = len(_positions(row, rename)) > 1, len(row) == width
+                if fits or (named and (widths or delimiter != " ")):
+                    merit = named, fits, not is_comment(lines[number]), sum(map(bool, row))
+                    options.append((merit, -rank, -number, row))
+            if number > 200 and options:
+                break
+    if not options:
+        first = next(filter(str.strip, lines))
+        raise ValueError(
+            f"it has no header above rows of numbers, and begins {first[:60]!r}. A table needs a "
+            "line that names its columns, such as id,time,lon,lat."
+        )
+    _, rank, number, row = max(options)
+    return _DELIMITERS[-rank], -number, row
+
+
+def _placeholders(names: dict[str, str]) -> Columns:
+    return dict.fromkeys(names.values(), column(np.empty(0)))
+
+
+def _positions(headings: list[str], rename: Rename) -> list[int]:
+    names = final_names(headings, rename)
+    found = {name for role in (LON, LAT, X, Y) for name in matches(role, _placeholders(names))}
+    return [n for n, heading in enumerate(headings) if names[heading] in found]
+
+
+def _holds_units(row: list[str], positions: list[int]) -> bool:
+    cells = [row[n] for n in positions if n < len(row)] or row
+    return any(_UNIT.fullmatch(cell) and cell != "-" for cell in row) and not any(
+        re.match(r"\W?\d", cell) for cell in cells
+    )
+
+
+def _ids(cells: dict[str, list[str]], rename: Rename) -> list[str]:
+    """Return the columns to read as text, lest a leading zero be lost."""
+    names = final_names(cells, rename)
+    likely = matches(ID, _placeholders(names)) + candidates(ID, _placeholders(names))
+    return [
+        heading
+        for heading, name in names.items()
+        if name in likely or any(re.fullmatch(r"0\d+", cell) for cell in cells[heading])
+    ]

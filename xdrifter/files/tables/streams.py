@@ -1,0 +1,53 @@
+"""The bytes of a file, wherever it is and however it is compressed."""
+
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any, TypeAlias
+
+import fsspec
+import pyarrow as pa
+from fsspec.utils import infer_compression
+
+from xdrifter.locations import without_credentials
+
+Source: TypeAlias = str | os.PathLike[str]
+Options: TypeAlias = Mapping[str, Any] | None
+
+_DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def opened(source: Source, storage_options: Options) -> Iterator[IO[bytes]]:
+    """Open a file, and put its name on every error that reading it raises."""
+    name = without_credentials(source)
+    try:
+        filesystem, path = fsspec.url_to_fs(os.fspath(source), **(storage_options or {}))
+        with filesystem.open(path, "rb", compression=infer_compression(name)) as file:
+            yield file
+    except FileNotFoundError:
+        raise FileNotFoundError(f"{name} does not exist.") from None
+    except _DAMAGE as error:
+        raise ValueError(
+            f"Cannot read {name}: it is truncated or damaged ({error}). Fetch it again."
+        ) from None
+    except (OSError, ValueError, pa.ArrowException) as error:
+        raise ValueError(f"Cannot read {name}: {without_credentials(error)}") from None
+
+
+def line_blocks(file: IO[bytes], size: int, start: bytes = b"") -> Iterator[bytes]:
+    """Yield `start` and the rest of a file in blocks of whole lines, about `size` bytes each."""
+    while block := start + file.read(size):
+        start = b""
+        block += file.readline()
+        # An odd number of quotes means that the cut fell inside a field of several lines.
+        if b'"' in block and block.count(b'"') % 2:
+            for line in islice(iter(file.readline, b""), 100):
+                block += line
+                if line.count(b'"') % 2:
+                    break
+        yield block
