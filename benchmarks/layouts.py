@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -29,7 +30,7 @@ def _padded() -> xr.Dataset:
     return dataset.assign(time=(dims, time, {"units": "seconds since 2020-01-01"}))
 
 
-def _flat(order: str) -> xr.Dataset:
+def _flat(order: Literal["C", "F"]) -> xr.Dataset:
     """One row for each fix: track after track for order C, step after step for F."""
     padded = _padded().assign(id=_padded().trajectory.broadcast_like(_padded().lon))
     return xr.Dataset(

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 def read_floor(dataset: xr.Dataset, names: tuple[str, ...] = ("lon", "lat", "time")) -> None:
     """Have Dask read every chunk of some variables, and do nothing with them."""
-    arrays = [dataset.variables[name].chunk().data for name in names]
+    arrays = [dataset.variables[name].to_base_variable().chunk().data for name in names]
     dask.compute(
         *(array.map_blocks(_nothing, chunks=(1,) * array.ndim, dtype=bool) for array in arrays)
     )

@@ -1,6 +1,5 @@
 """Bins of equal area on the sphere."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ class EqualArea(Grid):
     sphere = True
 
     def __init__(self, km: float) -> None:
-        if not isinstance(km, Real) or not _FINEST_KM <= km <= _COARSEST_KM:
+        if not isinstance(km, int | float | np.number) or not _FINEST_KM <= km <= _COARSEST_KM:
             raise ValueError(f"km must be from {_FINEST_KM} to {_COARSEST_KM}, not {km!r}.")
         self.km = float(km)
         n_bands = round(np.pi * EARTH_RADIUS_KM / self.km)

@@ -91,8 +91,8 @@ def _shape(variables: Variables, rowsize: str | None, x: str) -> dict[str, Any]:
     elif rowsize is not None:
         shape |= {"kind": "contiguous ragged", "rowsize": rowsize}
         shape["trajectory_dim"] = str(next(iter(variables[rowsize].dims), shape["trajectory_dim"]))
-    elif index is not None and (across := _instance_dim(variables, index)):
-        shape |= {"kind": "indexed ragged", "index": index, "trajectory_dim": across}
+    elif index is not None and (instances := _instance_dim(variables, index)):
+        shape |= {"kind": "indexed ragged", "index": index, "trajectory_dim": instances}
     elif column := index or _id_column(variables, dims):
         return shape | {"kind": "table", "id": column}
     else:

@@ -88,8 +88,8 @@ def where(fixes: Fixes, value: Any) -> Outcome:
     if mask.dtype != bool:
         raise ValueError(f"where must be boolean, as in ds.rowsize > 100, not {mask.dtype}.")
     # The digest lets G tell one mask from another.
-    digest = mask.data.name if mask.chunks else np.packbits(mask.values)
-    digest = hashlib.sha256(digest.encode() if isinstance(digest, str) else digest).hexdigest()
+    content = mask.data.name.encode() if mask.chunks else np.packbits(mask.values).tobytes()
+    digest = hashlib.sha256(content).hexdigest()
     each = "fix" if fixes.layout.obs_dim in mask.dims else "trajectory"
     return f"mask {digest[:12]} per {each}", fixes.column(mask, bool)
 

@@ -59,7 +59,8 @@ def _span(end: str | float, clock: Clock) -> tuple[float, float]:
 
 def _dates(text: str, clock: Clock) -> tuple[float, float]:
     def seconds(*fields: int) -> float:
-        date = cftime.datetime(*(*fields, 1, 1)[: max(len(fields), 3)], calendar=clock.calendar)
+        year, month, day, hour, minute, second = fields + (0, 1, 1, 0, 0, 0)[len(fields) :]
+        date = cftime.datetime(year, month, day, hour, minute, second, calendar=clock.calendar)
         return float(clock.seconds(np.array([date]))[0])
 
     try:
