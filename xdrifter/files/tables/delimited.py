@@ -45,8 +45,8 @@ def read_csv(
         Every column on the dimension ``obs``, in the file's row order.
     """
     with opened(source, storage_options) as file:
-        header, start = _begin(file, rename)
-        return _dataset(_parse(start + file.read(), header, {}), header, rename, Dates(date_format))
+        header = _begin(file, rename)
+        return _dataset(_parse(file.read(), header, {}), header, rename, Dates(date_format))
 
 
 def csv_batches(
@@ -61,20 +61,21 @@ def csv_batches(
     The file is read twice, since its last row may change the type of a column.
     """
     with opened(source, storage_options) as file:
-        header, start = _begin(file, rename)
-        tables = (_parse(block, header, {}) for block in line_blocks(file, BATCH_BYTES, start))
+        header = _begin(file, rename)
+        tables = (_parse(block, header, {}) for block in line_blocks(file, BATCH_BYTES))
         types = common_types(table for table in tables if len(table))
     with opened(source, storage_options) as file:
-        (header, start), dates = _begin(file, rename), Dates(date_format)
-        for block in line_blocks(file, BATCH_BYTES, start):
+        header, dates = _begin(file, rename), Dates(date_format)
+        for block in line_blocks(file, BATCH_BYTES):
             if len(table := _parse(block, header, types)):
                 yield _dataset(table, header, rename, dates)
 
 
-def _begin(file: IO[bytes], rename: Rename) -> tuple[Header, bytes]:
-    head = file.read(HEAD_BYTES) + file.readline()
-    header = read_header(head, rename)
-    return header, head[header.size :]
+def _begin(file: IO[bytes], rename: Rename) -> Header:
+    """Read the header, and leave the file at its first row."""
+    header = read_header(file.read(HEAD_BYTES) + file.readline(), rename)
+    file.seek(header.size)
+    return header
 
 
 def _parse(block: bytes, header: Header, types: dict[str, pa.DataType]) -> pa.Table:

@@ -94,6 +94,8 @@ def _find(lines: list[str], rename: Rename) -> tuple[str, int, list[str]]:
         rows = [_split(line.lstrip("#% "), delimiter) for line in lines]
         numeric = [sum(bool(_NUMBER.fullmatch(field)) for field in row) for row in rows]
         widths = Counter(len(row) for row, count in zip(rows, numeric, strict=True) if count > 1)
+        if delimiter == " " and not widths:
+            continue
         width = widths.most_common(1)[0][0] if widths else None
         for number, row in enumerate(rows):
             if numeric[number] > 1 and len(row) == width and all(row):
@@ -101,7 +103,7 @@ def _find(lines: list[str], rename: Rename) -> tuple[str, int, list[str]]:
                     break
             elif sum(map(bool, row)) > 1 and not numeric[number]:
                 named, fits = len(_positions(row, rename)) > 1, len(row) == width
-                if fits or (named and (widths or delimiter != " ")):
+                if fits or named:
                     merit = named, fits, not is_comment(lines[number]), sum(map(bool, row))
                     options.append((merit, -rank, -number, row))
             if number > 200 and options:

@@ -5,12 +5,15 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
+from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
 
 import fsspec
 import pyarrow as pa
+from aiohttp import ClientError
+from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from xdrifter.locations import without_credentials
@@ -27,22 +30,28 @@ def opened(source: Source, storage_options: Options) -> Iterator[IO[bytes]]:
     name = without_credentials(source)
     try:
         filesystem, path = fsspec.url_to_fs(os.fspath(source), **(storage_options or {}))
-        with filesystem.open(path, "rb", compression=infer_compression(name)) as file:
-            yield file
+        with ExitStack() as stack:
+            if "http" in filesystem.protocol:
+                # ERDDAP and many other servers cannot send part of a file, so fetch it whole.
+                file: IO[bytes] = stack.enter_context(TemporaryFile())
+                filesystem.get_file(path, file)
+                file.seek(0)
+            else:
+                file = stack.enter_context(filesystem.open(path, "rb"))
+            yield stack.enter_context(compr[infer_compression(name)](file, mode="r"))
     except FileNotFoundError:
         raise FileNotFoundError(f"{name} does not exist.") from None
     except _DAMAGE as error:
         raise ValueError(
             f"Cannot read {name}: it is truncated or damaged ({error}). Fetch it again."
         ) from None
-    except (OSError, ValueError, pa.ArrowException) as error:
+    except (OSError, ValueError, ClientError, pa.ArrowException) as error:
         raise ValueError(f"Cannot read {name}: {without_credentials(error)}") from None
 
 
-def line_blocks(file: IO[bytes], size: int, start: bytes = b"") -> Iterator[bytes]:
-    """Yield `start` and the rest of a file in blocks of whole lines, about `size` bytes each."""
-    while block := start + file.read(size):
-        start = b""
+def line_blocks(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """Yield the rest of a file in blocks of whole lines, about `size` bytes each."""
+    while block := file.read(size):
         block += file.readline()
         # An odd number of quotes means that the cut fell inside a field of several lines.
         if b'"' in block and block.count(b'"') % 2:

@@ -97,6 +97,11 @@ def _join_date_and_clock(columns: Columns) -> None:
     if date and clock and _all_like(columns[clock], rf"{CLOCK}\s*{ZONE}"):
         text = _as_text(columns.pop(date)) + " " + _as_text(columns[clock])
         columns["time"] = column(text.to_numpy(object), columns.pop(clock).attrs)
+    elif date and clock and columns[clock].dtype.kind == "m":
+        days, hours = columns[date].values, columns[clock].values
+        if days.dtype.kind == "M" and not (hours >= np.timedelta64(1, "D")).any():
+            columns[clock] = column(days.astype("datetime64[D]") + hours)
+            del columns[date]
     elif date and clock and columns[clock].attrs.get("units", "UTC") in ("UTC", "hhmm", "hhmmss"):
         if _all_like(columns[clock], r"\d{1,6}(\.\d+)?"):
             raise ValueError(
@@ -137,6 +142,11 @@ def _read_dates(name: str, variable: xr.Variable, dates: Dates) -> xr.Variable:
     unit = str(attrs.get("units", ""))
     spelled = dates.date_format or _all_like(variable, COMPACT)
     if values.dtype.kind in "iuf":
+        if plain_name(name) in ("date", "datetime") and not (spelled or unit):
+            warn(
+                f"Column {name!r} holds bare numbers, which are not read as dates. If they are a "
+                f"spreadsheet's day numbers, head it '{name} (days since 1899-12-30)'."
+            )
         if not spelled or not re.fullmatch("(UTC|y.*d.*)?", unit, re.I):
             return variable
         values = _as_text(variable).to_numpy()
