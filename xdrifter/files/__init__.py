@@ -1,5 +1,6 @@
-"""Open the files that hold trajectories."""
+"""Open the files that hold trajectories, and convert them to Zarr."""
 
+from xdrifter.files.converting import convert
 from xdrifter.files.opening import open_dataset
 
-__all__ = ["open_dataset"]
+__all__ = ["convert", "open_dataset"]

@@ -1,0 +1,137 @@
+"""Open one Zarr store or netCDF file lazily."""
+
+import atexit
+import shutil
+import tempfile
+import warnings
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray.coding.common import lazy_elemwise_func
+
+from xdrifter.common import Array
+from xdrifter.files.classic import check_length
+from xdrifter.files.source import Source
+from xdrifter.layout.clock import holds_dates
+from xdrifter.locations import check_zarr_stack
+
+_NOT_A_TIME = np.iinfo(np.int64).min
+_INTEGER_FILLS = (-(2**31) + 1, -(2**63) + 2)
+
+
+class _TolerantDates(xr.coders.CFDatetimeCoder):
+    """Decodes undeclared fill values as NaT, and leaves dates that it cannot decode as numbers."""
+
+    def decode(self, variable: xr.Variable, name: Hashable | None = None) -> xr.Variable:
+        if variable.dtype.kind not in "if" or not holds_dates(variable):
+            return variable
+        dtype = variable.dtype if variable.dtype.kind == "f" else np.dtype(np.int64)
+        data = lazy_elemwise_func(variable._data, _without_fills, dtype)
+        masked = xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+        try:
+            return super().decode(masked, name)
+        except (ValueError, OverflowError):
+            return masked
+
+
+def _without_fills(values: Array) -> Array:
+    values = np.asarray(values)
+    if values.dtype.kind == "i":
+        return np.where(np.isin(values, _INTEGER_FILLS), _NOT_A_TIME, values.astype(np.int64))
+    fills = (values > 1e30) | (values < -1e30)
+    return np.where(fills, np.nan, values) if fills.any() else values
+
+
+DECODING: dict[str, Any] = {"decode_times": _TolerantDates(), "decode_timedelta": False}
+
+
+def open_arrays(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
+    """Open a Zarr store or a netCDF file with Dask, passing `options` on to xarray."""
+    options = {"chunks": {}, **DECODING, **options}
+    with quietly():
+        if source.format == "zarr":
+            check_zarr_stack()
+            _check_zarr_format(source)
+            if source.remote and source.storage_options:
+                options["storage_options"] = source.storage_options
+            dataset = xr.open_dataset(source.location, engine="zarr", **options)
+        else:
+            with netcdf_errors():
+                dataset = xr.open_dataset(netcdf_path(source), engine="netcdf4", **options)
+        if not dataset.variables:
+            raise ValueError("it holds no variables. If they are in a group, name it with group=.")
+        if source.remote:
+            dataset.encoding["source"] = source.name
+        return renamed(dataset, rename)
+
+
+def renamed(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:
+    """Apply the user's `rename`."""
+    if not rename:
+        return dataset
+    if missing := [name for name in rename if name not in {*dataset.variables, *dataset.dims}]:
+        names = ", ".join(map(repr, dataset.variables))
+        raise ValueError(f"there is no {missing[0]!r} to rename. The variables are {names}.")
+    result = dataset.rename(rename)
+    result.set_close(dataset.close)
+    return result
+
+
+def netcdf_path(source: Source) -> Path:
+    """Return a complete local file. A remote one is fetched, and kept until Python exits."""
+    path = Path(source.location)
+    if source.remote:
+        with (
+            source.stream() as remote,
+            tempfile.NamedTemporaryFile(dir=_downloads(), suffix=".nc", delete=False) as copy,
+        ):
+            shutil.copyfileobj(remote, copy, 2**22)
+        path = Path(copy.name)
+    check_length(path)
+    return path
+
+
+@contextmanager
+def netcdf_errors() -> Iterator[None]:
+    """Explain the netCDF library's own errors, which have negative numbers."""
+    try:
+        yield
+    except OSError as error:
+        if (error.errno or 0) >= 0:
+            raise
+        raise ValueError(
+            f"it is truncated, damaged or not netCDF ({error.strerror}). Download or write it "
+            "again."
+        ) from None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence xarray's remarks on how a file was written, which its reader cannot act on."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", xr.SerializationWarning)
+        warnings.filterwarnings("ignore", "Failed to open Zarr store with consolidated|rename ")
+        yield
+
+
+def _check_zarr_format(source: Source) -> None:
+    if isinstance(source.location, str) and version("zarr").startswith("2."):
+        files, path = source.file_system()
+        if files.exists(f"{path.rstrip('/')}/zarr.json"):
+            raise ValueError(
+                f"it is in Zarr format 3, which zarr {version('zarr')} cannot read. "
+                "Run pip install 'zarr>=3'."
+            )
+
+
+@cache
+def _downloads() -> str:
+    folder = tempfile.mkdtemp(prefix="xdrifter-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder

@@ -1,0 +1,200 @@
+"""Gather the trajectories of many batches into the rows of one ragged Dataset."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from xdrifter.common import Array, IntArray
+from xdrifter.files.pieces import ROW, Columns, Pieces
+from xdrifter.files.reading import Batch
+from xdrifter.layout import Fixes, read_fixes
+
+_DROGUE_UNKNOWN = 0  # A missing date of loss would say that the drogue stayed on.
+_STALE_ATTRIBUTES = {"feature_type", "coordinates", "cdm_data_type", "cdm_trajectory_variables"}
+
+
+class Catalogue:
+    """The ids, sizes and variables met so far. Read all the batches before asking for results."""
+
+    def __init__(self, several_files: bool) -> None:
+        self._several_files = several_files
+        self._rows: dict[tuple[str, int], int] = {}
+        self._ids: list[Any] = []
+        self._sizes = np.zeros(0, np.int64)
+        self._per_row: list[Columns] = []
+        self._flagged: list[IntArray] = []
+        self._kinds: dict[tuple[tuple[str, np.dtype], ...], Columns] = {}
+        self._variable_attrs: dict[str, dict[str, Any]] = {}
+        self._attrs: dict[str, Any] = {}
+        self._first: tuple[str, str] | None = None
+        self._all_tables = True
+
+    def read(self, batches: Iterable[Batch]) -> Iterator[Columns]:
+        """Yield the fixes in pieces, each fix with its trajectory's number."""
+        for batch in batches:
+            with batch.source.named_in_errors():
+                pieces = Pieces(fixes := read_fixes(batch.dataset))
+                self._describe(batch, pieces)
+                if fixes.layout.rowsize and len(batch.labels) == 1 and fixes.x.size:
+                    # A pass refuses rows that do not match their fixes; sorting would hide that.
+                    fixes.map_blocks(lambda block: None)
+                rows = self._number(batch, fixes)
+                self._per_row.append({ROW: rows, **pieces.rows()})
+                if "drogue_status" in pieces.per_fix:
+                    self._flagged.append(rows)
+                for piece in pieces:
+                    piece[ROW] = rows[piece[ROW]]
+                    self._sizes += np.bincount(piece[ROW], minlength=len(self._sizes))
+                    kind = tuple((name, values.dtype) for name, values in piece.items())
+                    self._kinds[kind] = {name: np.empty(0, dtype) for name, dtype in kind}
+                    yield piece
+        if not self._sizes.any():
+            raise ValueError(f"There are no fixes in {self._first[0] if self._first else 'it'}.")
+
+    @cached_property
+    def sizes(self) -> IntArray:
+        return self._sizes[self._order]
+
+    @cached_property
+    def dtypes(self) -> dict[str, np.dtype]:
+        """The type of each per-fix variable that holds the values of every piece."""
+        return _common_dtypes(list(self._kinds.values()))
+
+    def uniform(self, piece: Columns) -> Columns:
+        """Give a piece every per-fix variable, in its final type, and its final rows."""
+        columns = _completed(piece, self.dtypes) | {ROW: self._rank[piece[ROW]]}
+        if "drogue_lost_date" in columns and not {"drogue_lost_date", "drogue_status"} & set(piece):
+            columns["drogue_lost_date"][:] = _DROGUE_UNKNOWN
+        return columns
+
+    def dataset(self, per_fix: dict[str, Any]) -> xr.Dataset:
+        """Return the undecoded ragged Dataset that has these per-fix values."""
+        per_row = self._row_values()
+        if both := sorted(set(per_row) & set(per_fix) - {ROW}):
+            raise ValueError(
+                f"{both[0]!r} has a value for each fix in some files and for each trajectory in "
+                "others. Open the two kinds of file separately."
+            )
+        attrs = self._variable_attrs
+        variables = {
+            name: xr.Variable(dim, values, attrs.get(name))
+            for dim, columns in (("obs", per_fix), ("traj", per_row))
+            for name, values in columns.items()
+        }
+        variables["rowsize"] = xr.Variable("traj", self.sizes, {"sample_dimension": "obs"})
+        variables["id"] = xr.Variable(
+            "traj", self._id_array[self._order], {"cf_role": "trajectory_id"}
+        )
+        described = {key: v for key, v in self._attrs.items() if key not in _STALE_ATTRIBUTES}
+        described |= {"Conventions": "CF-1.10", "featureType": "trajectory"}
+        return xr.Dataset(variables, attrs=described).set_coords({"id", "time"} & set(variables))
+
+    @cached_property
+    def _id_array(self) -> Array:
+        numbers = all(isinstance(id, int) for id in self._ids)
+        return np.array(self._ids, np.int64 if numbers else str)
+
+    @cached_property
+    def _order(self) -> IntArray:
+        """Tables have no order of their own, so theirs is that of the ids."""
+        if self._all_tables:
+            return np.argsort(self._id_array, kind="stable")
+        return np.arange(len(self._ids))
+
+    @cached_property
+    def _rank(self) -> IntArray:
+        return np.argsort(self._order)
+
+    def _describe(self, batch: Batch, pieces: Pieces) -> None:
+        layout, attrs = pieces.fixes.layout, batch.dataset.attrs
+        times = {
+            "date": f"dates in the {layout.clock.calendar} calendar",
+            "duration": "elapsed times",
+            "number": "times without a unit",
+            "absent": "no times",
+        }[layout.clock.kind]
+        nature = f"{'longitudes and latitudes' if layout.sphere else 'plane positions'} and {times}"
+        if self._first is None:
+            self._first, self._attrs = (batch.source.name, nature), attrs
+        if nature != self._first[1]:
+            raise ValueError(
+                f"it has {nature}, but {self._first[0]} has {self._first[1]}. Open them separately."
+            )
+        self._attrs = {k: old for k, old in self._attrs.items() if str(attrs.get(k)) == str(old)}
+        self._all_tables &= layout.kind == "table"
+        for name, described in pieces.attrs.items():
+            self._variable_attrs.setdefault(name, described)
+
+    def _number(self, batch: Batch, fixes: Fixes) -> IntArray:
+        """Return each row's number. Rows of one file stay apart even if they share an id."""
+        ids, row_per_file = fixes.ids.tolist(), len(batch.labels) == len(fixes.ids)
+        if fixes.layout.id is None and self._several_files:
+            ids = batch.labels if row_per_file else [f"{batch.labels[0]}:{id}" for id in ids]
+        rows = np.empty(len(ids), np.int64)
+        seen: Counter[str] = Counter()
+        for index, text in enumerate(map(str, ids)):
+            rows[index] = self._rows.setdefault((text, seen[text]), len(self._ids))
+            seen[text] += not row_per_file
+            if rows[index] == len(self._ids):
+                self._ids.append(ids[index])
+        self._sizes = np.pad(self._sizes, (0, len(self._ids) - len(self._sizes)))
+        return rows
+
+    def _row_values(self) -> Columns:
+        """Take each trajectory's first value that is not missing."""
+        dtypes = _common_dtypes(self._per_row)
+        columns = joined([_completed(part, dtypes) for part in self._per_row])
+        rows, result = self._rank[columns.pop(ROW)], {}
+        for name, values in columns.items():
+            order = np.lexsort(
+                (values == "" if values.dtype.kind == "U" else pd.isna(values), rows)
+            )
+            result[name] = values[order[np.unique(rows[order], return_index=True)[1]]]
+        if "drogue_lost_date" in result:
+            dated = [part[ROW] for part in self._per_row if "drogue_lost_date" in part]
+            known = self._rank[np.concatenate(dated + self._flagged)]
+            result["drogue_lost_date"][np.setdiff1d(rows, known)] = _DROGUE_UNKNOWN
+        return result
+
+
+def joined(pieces: list[Columns]) -> Columns:
+    """Concatenate pieces, emptying them on the way to save memory."""
+    return {name: np.concatenate([p.pop(name) for p in pieces]) for name in list(pieces[0])}
+
+
+def fix_order(rows: IntArray, times: Array | None) -> IntArray:
+    """Return the order that groups fixes by row and time. A backward run stays backward."""
+    order = np.argsort(rows, kind="stable")
+    if times is None:
+        return order
+    rows, times = rows[order], times[order]
+    steps = np.where(rows[1:] == rows[:-1], np.diff(times), 0)
+    for row in np.intersect1d(rows[1:][steps > 0], rows[1:][steps < 0]):
+        span = slice(*np.searchsorted(rows, [row, row + 1]))
+        order[span] = order[span][np.argsort(times[span], kind="stable")]
+    return order
+
+
+def _common_dtypes(pieces: list[Columns]) -> dict[str, np.dtype]:
+    dtypes = {}
+    for name in dict.fromkeys(name for piece in pieces for name in piece):
+        found = {piece[name].dtype for piece in pieces if name in piece}
+        dtype = np.result_type(*found)
+        if dtype.kind != "U" and any(name not in piece for piece in pieces):
+            dtype = np.result_type(dtype, np.float32)
+        dtypes[name] = dtype
+    return dtypes
+
+
+def _completed(piece: Columns, dtypes: dict[str, np.dtype]) -> Columns:
+    return {
+        name: piece[name].astype(dtype, copy=False)
+        if name in piece
+        else np.full(len(piece[ROW]), "" if dtype.kind == "U" else np.nan, dtype)
+        for name, dtype in dtypes.items()
+    }

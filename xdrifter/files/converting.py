@@ -1,0 +1,128 @@
+"""Write any input as a contiguous ragged Zarr store, sorting it through scratch files."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from xdrifter.common import IntArray
+from xdrifter.files.catalogue import Catalogue, fix_order
+from xdrifter.files.pieces import ROW, Columns
+from xdrifter.files.reading import batches
+from xdrifter.files.source import find_sources
+from xdrifter.layout.columns import fixes_per_task
+from xdrifter.locations import check_zarr_stack, without_credentials
+
+_FIXES_PER_CHUNK = 2**19
+
+
+def convert(
+    sources: Any,
+    store: str | os.PathLike[str],
+    *,
+    rename: Mapping[str, str] | None = None,
+    **reader_options: Any,
+) -> None:
+    """Write trajectories to a new Zarr store, as a CF contiguous ragged array.
+
+    Memory use depends on the number of trajectories and on the longest one, not on the number of
+    fixes or their order. Scratch files of about the data's uncompressed size are kept beside the
+    store, which appears only when it is complete.
+
+    Parameters
+    ----------
+    sources
+        Anything that `xdrifter.open_dataset` takes.
+    store : str or path
+        A local path that does not exist yet.
+    rename : dict, optional
+        New names for the input's variables or columns.
+    **reader_options
+        As for `xdrifter.open_dataset`, including ``group`` and ``storage_options``.
+
+    Raises
+    ------
+    FileExistsError
+        If `store` exists.
+    """
+    check_zarr_stack()
+    target = _new_path(store)
+    found = find_sources(sources, reader_options.pop("storage_options", None))
+    options = {name: value for name, value in reader_options.items() if value is not None}
+    catalogue = Catalogue(several_files=len(found) > 1)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as folder:
+        scratch = Path(folder)
+        pieces = _spill(catalogue.read(batches(found, rename, **options)), scratch)
+        buckets = _distribute(pieces, catalogue, scratch)
+        _write(buckets, catalogue, scratch / "store")
+        (scratch / "store").rename(_new_path(target))
+
+
+def _new_path(store: str | os.PathLike[str]) -> Path:
+    if "://" in os.fspath(store):
+        raise ValueError(
+            f"Cannot convert to the URL {without_credentials(store)}. Convert to a local path, "
+            "then upload the store."
+        )
+    path = Path(store).expanduser()
+    if os.path.lexists(path):
+        raise FileExistsError(f"{path} exists already. Choose another path, or remove it first.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"The folder {path.parent} does not exist. Create it first.")
+    return path
+
+
+def _spill(pieces: Iterable[Columns], scratch: Path) -> list[tuple[Path, list[str]]]:
+    """Put each piece aside until every trajectory's size is known."""
+    spilled = []
+    for number, piece in enumerate(pieces):
+        path = scratch / f"piece-{number}.npz"
+        np.savez(path, *piece.values())
+        spilled.append((path, list(piece)))
+    return spilled
+
+
+def _distribute(
+    pieces: list[tuple[Path, list[str]]], catalogue: Catalogue, scratch: Path
+) -> list[Path]:
+    """Append each fix to the file for its run of whole trajectories."""
+    starts: IntArray = np.cumsum(catalogue.sizes) - catalogue.sizes
+    bucket_of_row = starts // fixes_per_task(int(catalogue.sizes.sum()))
+    paths = {}
+    for path, names in pieces:
+        with np.load(path) as saved:
+            columns = catalogue.uniform(dict(zip(names, saved.values(), strict=True)))
+        path.unlink()
+        records = np.rec.fromarrays(list(columns.values()), list(catalogue.dtypes.items()))
+        buckets = bucket_of_row[columns[ROW]]
+        order = np.argsort(buckets, kind="stable")
+        numbers, firsts = np.unique(buckets[order], return_index=True)
+        for number, members in zip(numbers, np.split(order, firsts)[1:], strict=True):
+            paths[number] = scratch / f"bucket-{number}"
+            with paths[number].open("ab") as file:
+                records[members].tofile(file)
+    return [paths[number] for number in sorted(paths)]
+
+
+def _write(buckets: list[Path], catalogue: Catalogue, store: Path) -> None:
+    import zarr
+
+    dtypes = {name: dtype for name, dtype in catalogue.dtypes.items() if name != ROW}
+    n_fixes = int(catalogue.sizes.sum())
+    empty = {
+        name: da.empty(n_fixes, dtype=d, chunks=_FIXES_PER_CHUNK) for name, d in dtypes.items()
+    }
+    catalogue.dataset(empty).to_zarr(store, zarr_format=2, consolidated=True, compute=False)
+    arrays = {name: zarr.open_array(str(store / name), mode="r+") for name in dtypes}
+    start = 0
+    for bucket in buckets:
+        records = np.fromfile(bucket, list(catalogue.dtypes.items()))
+        bucket.unlink()
+        order = fix_order(records[ROW], records["time"] if "time" in dtypes else None)
+        for name, array in arrays.items():
+            array[start : start + len(order)] = records[name][order]
+        start += len(order)

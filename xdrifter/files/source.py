@@ -1,0 +1,192 @@
+"""Turn what the user names into a list of sources, each with its format."""
+
+import glob
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
+
+import pandas as pd
+
+from xdrifter.locations import without_credentials
+
+Format = Literal["zarr", "netcdf", "parquet", "aoml", "csv", "dataframe"]
+
+_HEAD_BYTES = 4096
+_ZARR_KEYS = (".zmetadata", "zarr.json", ".zgroup")
+_SIGNATURES: dict[Format, tuple[bytes, ...]] = {
+    "netcdf": (b"CDF\x01", b"CDF\x02", b"CDF\x05", b"\x89HDF"),
+    "parquet": (b"PAR1",),
+}
+_SUFFIXES: dict[str, Format] = {
+    **dict.fromkeys([".nc", ".nc4", ".nccf", ".netcdf", ".cdf"], "netcdf"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+}
+_PACKED_TEXT = (".gz", ".bz2", ".xz", ".zip", ".zst")
+_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+@dataclass
+class Source:
+    """One path, URL, Zarr store object or DataFrame."""
+
+    location: Any
+    storage_options: dict[str, Any] | None = field(default=None, repr=False)
+
+    @property
+    def name(self) -> str:
+        """What messages call the source."""
+        if isinstance(self.location, str):
+            return without_credentials(self.location)
+        return f"the {type(self.location).__name__}"
+
+    @property
+    def remote(self) -> bool:
+        return isinstance(self.location, str) and "://" in self.location
+
+    @cached_property
+    def format(self) -> Format:
+        if isinstance(self.location, pd.DataFrame):
+            return "dataframe"
+        if not isinstance(self.location, str):
+            return "zarr"
+        with self.named_in_errors():
+            return self._remote_format() if self.remote else self._local_format()
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """Make every failure name the source, and none show its credentials."""
+        try:
+            yield
+        except (ImportError, MemoryError, Warning):
+            raise
+        except Exception as error:  # Each file system and codec has its own exceptions.
+            cause = without_credentials(error) or type(error).__name__
+            if isinstance(error, FileNotFoundError) and cause.rstrip("/").endswith(self.name):
+                cause = f"{self.name} does not exist or cannot be reached."
+            kinds = (FileNotFoundError, PermissionError, TypeError)
+            kind = next((kind for kind in kinds if isinstance(error, kind)), ValueError)
+            message = cause if self.name in cause else f"Cannot read {self.name}: {cause}"
+            raise kind(message) from None
+
+    @contextmanager
+    def stream(self) -> Iterator[Any]:
+        """Open a remote file to be read once from its start."""
+        files, path = self.file_system()
+        # A server that makes its answer on demand, as ERDDAP does, cannot serve ranges.
+        options = {"block_size": 0} if "http" in files.protocol else {}
+        with files.open(path, "rb", **options) as file:
+            yield file
+
+    def file_system(self) -> tuple[Any, str]:
+        from fsspec.core import url_to_fs
+
+        files, path = url_to_fs(self.location, **self.storage_options or {})
+        return files, path
+
+    @property
+    def _suffix(self) -> str:
+        return PurePosixPath(self.name).suffix.lower()
+
+    def _local_format(self) -> Format:
+        path = Path(self.location)
+        if not path.exists():
+            raise FileNotFoundError(f"{self.name} does not exist.")
+        if not path.is_dir():
+            with path.open("rb") as file:
+                return self._format_of(file.read(_HEAD_BYTES))
+        if any((path / key).exists() for key in _ZARR_KEYS):
+            return "zarr"
+        raise ValueError(
+            "it is a folder but not a Zarr store. To open the files in it, use a pattern such as "
+            f"{str(Path(path.name, '*.nc'))!r}."
+        )
+
+    def _remote_format(self) -> Format:
+        if self._suffix == ".zarr":
+            return "zarr"
+        if self._suffix in _SUFFIXES:
+            return _SUFFIXES[self._suffix]
+        if self._suffix.startswith((".csv", ".tsv")):
+            return "csv"
+        files, path = self.file_system()
+        if "?" not in path and any(files.exists(f"{path.rstrip('/')}/{k}") for k in _ZARR_KEYS):
+            return "zarr"
+        with self.stream() as file:
+            return self._format_of(file.read(_HEAD_BYTES))
+
+    def _format_of(self, head: bytes) -> Format:
+        if not head:
+            raise ValueError("the file is empty. Download or write it again.")
+        for format, signatures in _SIGNATURES.items():
+            if head.startswith(signatures):
+                return format
+        if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+            raise ValueError("it holds a web page, not data. Download it again.")
+        if self._suffix in _SUFFIXES:
+            raise ValueError(f"its content is not that of a {self._suffix} file. Check its type.")
+        if head.startswith(b"\x1f\x8b"):
+            head = zlib.decompressobj(wbits=31).decompress(head, _HEAD_BYTES)
+            if head.startswith(_SIGNATURES["netcdf"]):
+                raise ValueError("it is a compressed netCDF file. Unpack it first, with gunzip.")
+        elif b"\0" in head and not (
+            self._suffix in _PACKED_TEXT or head.startswith(_BYTE_ORDER_MARKS)
+        ):
+            raise ValueError("it is not Zarr, netCDF, Parquet or text. Save it as one of these.")
+        from xdrifter.files.tables import looks_like_aoml
+
+        return "aoml" if looks_like_aoml(self.name, head) else "csv"
+
+
+def find_sources(given: Any, storage_options: dict[str, Any] | None) -> list[Source]:
+    """Expand lists and patterns. A file that is named twice is read once."""
+    items = list(given) if isinstance(given, list | tuple | Iterator) else [given]
+    if not items:
+        raise ValueError("The list of files is empty.")
+    locations = [location for item in items for location in _expand(item, storage_options)]
+    unique = {item if isinstance(item, str) else id(item): item for item in locations}
+    return [Source(location, storage_options) for location in unique.values()]
+
+
+def short_names(sources: list[Source]) -> list[str]:
+    """Return each file's name without its suffix, or with its folder where two are alike."""
+    stems = [PurePosixPath(source.name).stem for source in sources]
+    if len(set(stems)) == len(stems):
+        return stems
+    names = [source.name for source in sources]
+    if len(set(names)) < len(names):
+        return [f"{stem}-{number}" for number, stem in enumerate(stems)]
+    folders = [f"{folder}/" for folder in PurePosixPath(names[0]).parents]
+    shared = next((f for f in folders if all(name.startswith(f) for name in names)), "")
+    return [name.removeprefix(shared) for name in names]
+
+
+def _expand(item: Any, storage_options: dict[str, Any] | None) -> list[Any]:
+    if not isinstance(item, str | os.PathLike):
+        is_store = isinstance(item, Mapping) or type(item).__module__.startswith("zarr")
+        is_store |= hasattr(item, "supports_listing")
+        if isinstance(item, pd.DataFrame) or (is_store and not hasattr(item, "data_vars")):
+            return [item]
+        raise TypeError(
+            f"Cannot open a {type(item).__name__}. Give a path, a pattern, a URL, a Zarr store, "
+            "a pandas DataFrame, or a list of these."
+        )
+    source = Source(os.fspath(item), storage_options)
+    if source.remote:
+        if "*" not in source.location.partition("?")[0]:
+            return [source.location]
+        with source.named_in_errors():
+            files, pattern = source.file_system()
+            found = [files.unstrip_protocol(path) for path in files.glob(pattern)]
+    else:
+        path = Path(item).expanduser()
+        if path.exists() or not glob.has_magic(str(path)):
+            return [str(path)]
+        found = glob.glob(str(path), recursive=True)  # noqa: PTH207
+    if not found:
+        raise FileNotFoundError(f"No file matches {source.name}.")
+    return sorted(found)
