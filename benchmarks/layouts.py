@@ -85,6 +85,13 @@ def run() -> None:
         "contiguous ragged", ragged.itinerary.counts, "read floor", partial(read_floor, ragged), 3
     )
     for name, file, write, extra, passes in _CASES:
-        ds = xr.open_dataset(inputs.cached(file, write), chunks={})
-        floor = partial(read_floor, ds, ("lon", "lat", "time", *extra))
-        compare(name, ds.itinerary.counts, "read floor", floor, 3 * passes)
+        path, names = inputs.cached(file, write), ("lon", "lat", "time", *extra)
+        ours = partial(_opened, path, lambda ds: ds.itinerary.counts())
+        floor = partial(_opened, path, partial(read_floor, names=names))
+        compare(name, ours, "read floor", floor, 3 * passes)
+
+
+def _opened(path: Path, call: Callable[[xr.Dataset], object]) -> None:
+    """Open the file anew on both sides: an open netCDF file keeps its chunks decompressed."""
+    with xr.open_dataset(path, chunks={}) as dataset:
+        call(dataset)

@@ -121,6 +121,9 @@ def test_a_subset_index_is_refused():
         (lambda ds: ds.rename(time="time_d"), ["time_d"]),
         (lambda ds: ds.rename(ID="traj_id").assign(drifter_id=ds.ID), ["traj_id", "drifter_id"]),
         (lambda ds: ds.rename(ID="tag"), ["tag"]),
+        (lambda ds: ds.rename(ID="tag").swap_dims(obs="time"), ["tag"]),
+        (lambda ds: ds.rename(ID="buoy").assign(id=("obs", np.arange(ds.ID.size))), ["buoy", "id"]),
+        (lambda ds: ds.rename(time="date").assign(time=ds.ID * 0 + 1200), ["date", "time"]),
     ],
 )
 def test_ambiguity_lists_the_candidates_and_a_rename_that_settles_it(change, candidates):
@@ -189,3 +192,18 @@ def test_an_equal_area_result_has_regions_over_the_pole():
     out = ragged(tracks).itinerary.cluster(3, bins=xdrifter.EqualArea(200))
     regions = out.itinerary.regions().sel(lon=out.bin_lon, lat=out.bin_lat, method="nearest")
     np.testing.assert_array_equal(regions, out.bin_cluster)
+
+
+def test_pandas_own_dtypes_count_like_numpys():
+    ds = xr.decode_cf(as_table(walks(9), spell=str))
+    frame = ds.to_dataframe().convert_dtypes().astype({"ID": "category"})
+    assert as_counters(frame.to_xarray().itinerary.counts()) == as_counters(ds.itinerary.counts())
+
+
+def test_particles_of_separate_model_runs_are_not_joined(tmp_path):
+    for seed in (0, 1):
+        run = as_padded(walks(5, seed=seed)).assign_attrs(parcels_mesh="spherical")
+        run.to_zarr(tmp_path / f"run{seed}.zarr", zarr_format=2)
+    counts = xdrifter.open_dataset(str(tmp_path / "run*.zarr")).itinerary.counts()
+    expected = ragged(walks(5, seed=0) + walks(5, seed=1)).itinerary.counts()
+    assert as_counters(counts) == as_counters(expected)

@@ -192,3 +192,23 @@ def test_the_flags_select_what_the_accessor_does(tmp_path, monkeypatch):
     selected = ds.drop_vars("long").itinerary.select(months=[3, 4, 5, 6], **criteria)
     expected = selected.itinerary.cluster(2, bins=xdrifter.EqualArea(300))
     np.testing.assert_array_equal(xr.open_zarr("b.zarr").cluster, expected.cluster)
+
+
+def test_a_mask_labelled_by_id_picks_those_drifters_in_any_order():
+    ds = ragged(walks(20))
+    wanted = ds.rowsize > 60
+    expected = np.repeat(wanted.values, ds.rowsize)
+    for mask in (wanted.sortby("id"), pd.Series(wanted.values, ds.id.values).sort_index()):
+        np.testing.assert_array_equal(ds.itinerary.select(where=mask).itinerary_selected, expected)
+    table = as_table(walks(20))
+    northern = table.LAT.groupby(table.ID).min() > 28
+    mask = table.itinerary.select(where=northern).itinerary_selected
+    np.testing.assert_array_equal(mask, northern.sel(ID=table.ID))
+
+
+def test_a_region_is_not_carried_to_another_geometry_or_the_wrong_way_round():
+    ds = ragged(walks(20))
+    with pytest.raises(ValueError, match="geometry='plane'"):
+        ds.itinerary.select(within=(-50, 0, 0, 50)).itinerary.counts(geometry="plane")
+    with pytest.raises(ValueError, match="either way round"):
+        ds.itinerary.select(within=shapely.Polygon([(170, 0), (-170, 0), (-170, 60)]))

@@ -35,6 +35,7 @@ class ItineraryAccessor:
         months: Any = None,
         drogue: str | None = None,
         where: Any = None,
+        geometry: str = "auto",
     ) -> xr.Dataset:
         """Choose the fixes that later calls use. It is lazy, and calls can be chained.
 
@@ -53,7 +54,9 @@ class ItineraryAccessor:
         drogue : {"drogued", "undrogued", "unknown"}, optional
             Keep fixes by the state of the drogue. Unknown never counts as undrogued.
         where : array of bool, optional
-            One value for each trajectory, or for each fix.
+            One value for each trajectory, or for each fix. Values labelled by id are aligned.
+        geometry : {"auto", "sphere", "plane"}
+            As in `counts`.
 
         Returns
         -------
@@ -70,7 +73,7 @@ class ItineraryAccessor:
             "drogue": drogue,
             "where": where,
         }
-        return select(self._dataset, [{k: v} for k, v in given.items() if v is not None])
+        return select(self._dataset, [{k: v} for k, v in given.items() if v is not None], geometry)
 
     def counts(
         self,

@@ -20,7 +20,7 @@ class EdgeGrid(Grid):
         if names is None:
             raise ValueError(f"Edges need the two keys {self.axes}, not {tuple(edges)}.")
         self.x, self.y = (_checked(name, edges[name]) for name in names)
-        if sphere and (np.ptp(self.x) > 360 or np.abs(self.y).max() > 90):
+        if sphere and max(np.ptp(self.x) - 360, np.abs(self.y).max() - 90) > TOLERANCE:
             raise ValueError("Edges may span at most 360° of longitude, and latitudes of ±90°.")
 
     @property

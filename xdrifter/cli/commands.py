@@ -64,7 +64,9 @@ def _selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
         if options.where not in dataset.variables:
             raise ValueError(f"--where {options.where}: the input has no such variable.")
         criteria["where"] = dataset[options.where]
-    return dataset.itinerary.select(**criteria) if criteria else dataset
+    return (
+        dataset.itinerary.select(**criteria, **_given(options, "geometry")) if criteria else dataset
+    )
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from xdrifter.bins import Grid, make_grid
 from xdrifter.layout import Fixes
 from xdrifter.samples import Sampling
-from xdrifter.selection import criteria_of, months_of
+from xdrifter.selection import check_geometry, criteria_of, months_of
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Settings:
     ) -> "Settings":
         """Check the user's options against the data."""
         clock, sphere = fixes.layout.clock, fixes.layout.sphere
+        check_geometry(fixes)
         months = months_of(criteria_of(fixes.dataset))
         sampling = Sampling.resolve(clock, sphere, step, segment, drop_aground, months)
         return cls(sampling, make_grid(bins, sphere))

@@ -13,6 +13,7 @@ from xdrifter.common import Array, IntArray
 from xdrifter.files.pieces import ROW, Columns, Pieces
 from xdrifter.files.reading import Batch
 from xdrifter.layout import Fixes, read_fixes
+from xdrifter.layout.ids import sorted_ids
 
 _DROGUE_UNKNOWN = 0  # A missing date of loss would say that the drogue stayed on.
 _STALE_ATTRIBUTES = {"feature_type", "coordinates", "cdm_data_type", "cdm_trajectory_variables"}
@@ -103,7 +104,7 @@ class Catalogue:
     def _order(self) -> IntArray:
         """Tables have no order of their own, so theirs is that of the ids."""
         if self._all_tables:
-            return np.argsort(self._id_array, kind="stable")
+            return pd.Index(self._id_array).get_indexer(sorted_ids(self._id_array))
         return np.arange(len(self._ids))
 
     @cached_property
@@ -133,7 +134,9 @@ class Catalogue:
     def _number(self, batch: Batch, fixes: Fixes) -> IntArray:
         """Return each row's number. Rows of one file stay apart even if they share an id."""
         ids, row_per_file = fixes.ids.tolist(), len(batch.labels) == len(fixes.ids)
-        if fixes.layout.id is None and self._several_files:
+        # Every model run numbers its particles from the start again.
+        run = any(str(key).startswith(("parcels", "opendrift")) for key in batch.dataset.attrs)
+        if (fixes.layout.id is None or run) and self._several_files:
             ids = batch.labels if row_per_file else [f"{batch.labels[0]}:{id}" for id in ids]
         rows = np.empty(len(ids), np.int64)
         seen: Counter[str] = Counter()

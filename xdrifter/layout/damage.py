@@ -20,9 +20,9 @@ def check_dimensions(variables: Variables, rowsize: str, x: str) -> None:
     """Refuse row sizes or positions that `where` has broadcast."""
     sizes, positions = variables[rowsize], variables[x]
     if sizes.ndim == 1 and positions.ndim == 2 and sizes.dims[0] in positions.dims:
-        # A padded file may count its rows too. They then hold more fixes than one row has places.
+        # A padded file may count its rows too. `where` puts the fixes first, and all in one row.
         total, places = np.nansum(stored(sizes).values), positions.size // max(sizes.size, 1)
-        if total > places or (sizes.size == 1 and positions.dims[0] == sizes.dims[0]):
+        if total > places or positions.dims[0] == sizes.dims[0]:
             return
     for name in (rowsize, x):
         if variables[name].ndim > 1:
@@ -41,7 +41,8 @@ def row_offsets(rowsize: xr.Variable, name: str, obs_dim: str, n_fixes: int) -> 
     if offsets[-1] != n_fixes:
         raise ValueError(
             f"{name!r} sums to {offsets[-1]} but {obs_dim!r} has {n_fixes} entries. This happens "
-            f"after ds.isel(...) or ds.sel(...), which subset only one of the two. {_REMEDY}"
+            f"after ds.isel(...) or ds.sel(...), which subset only one of the two, even "
+            f"if the file was saved since. {_REMEDY}"
         )
     return offsets
 

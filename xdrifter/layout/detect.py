@@ -4,14 +4,16 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import xarray as xr
 
 from xdrifter.common import one_of
 from xdrifter.layout import roles
-from xdrifter.layout.clock import Clock
+from xdrifter.layout.clock import Clock, holds_dates
 from xdrifter.layout.damage import check_dimensions
 from xdrifter.layout.ids import has_character_dim, joined_characters
 from xdrifter.layout.roles import Variables, matches, pick, plain_name
+from xdrifter.layout.sources import stored
 
 Kind = Literal["contiguous ragged", "indexed ragged", "padded", "single trajectory", "table"]
 
@@ -61,6 +63,13 @@ def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
     along = {name: v for name, v in variables.items() if set(v.dims) in allowed}
     time = pick(roles.TIME, along)
     clock = Clock("absent") if time is None else Clock.of(variables[time])
+    dated = matches(roles.TIME, {name: v for name, v in along.items() if holds_dates(v)})
+    if clock.kind in ("duration", "number") and dated:
+        raise ValueError(
+            f"Cannot tell which variable holds the time: the candidates are {dated[0]!r} and "
+            f"{time!r}, which may be the time of day. To use {dated[0]!r}, call "
+            f"ds.rename({{{time!r}: 'clock', {dated[0]!r}: 'time'}}) (or use --rename)."
+        )
     return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **shape)
 
 
@@ -140,13 +149,20 @@ def _id_column(variables: Variables, dims: tuple[str, ...]) -> str | None:
     # Taking many drifters for one would give a wrong result without any sign of it.
     found = found or roles.candidates(roles.ID, columns)
     times = matches(roles.TIME, columns)
-    if not found and times != list(dims):
-        found = [name for name, v in columns.items() if v.dtype.kind in "iuSUTO"]
-        found = [name for name in found if name not in (*times, *dims) and not _has_role(name)]
+    counters = [name for name in dims if name in columns and columns[name].to_index().is_unique]
+    if not found and not (times and times == counters):
+        others = set(columns) - {*times, *counters}
+        found = [n for n in columns if n in others and not _has_role(n) and _may_be_ids(columns[n])]
     if found:
         error = roles.ambiguity(roles.ID, found)
         raise ValueError(f"{error} If all fixes are one trajectory, call ds.assign(id=0).")
     return None
+
+
+def _may_be_ids(column: xr.Variable) -> bool:
+    if column.dtype.kind != "f":
+        return column.dtype.kind in "iuSUTO"
+    return "units" not in column.attrs and bool(np.all(stored(column)[:100].values % 1 == 0))
 
 
 def _has_role(name: str) -> bool:

@@ -110,17 +110,21 @@ def matches(role: Role, variables: Variables) -> list[str]:
         usual = set(map(plain_name, group.split()))
         if named := [name for name in variables if plain_name(name) in usual]:
             agreed = [name for name in named if name in declared]
-            return agreed or (declared if rank and declared else named)
+            return agreed or (declared if declared and (rank or role is ID) else named)
     return declared or [
         name
         for name, variable in variables.items()
-        if role.likely(variable) and not re.search(role.hint, name.lower())
+        if role.likely(variable) and not _hinted(role, name)
     ]
 
 
 def candidates(role: Role, variables: Variables) -> list[str]:
     """Return the variables that the user might mean, where none matches."""
-    return [name for name in variables if re.search(role.hint, name.lower())]
+    return [name for name in variables if _hinted(role, name)]
+
+
+def _hinted(role: Role, name: str) -> bool:
+    return bool(re.search(role.hint, re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def pick(role: Role, variables: Variables) -> str | None:
@@ -135,7 +139,9 @@ def pick(role: Role, variables: Variables) -> str | None:
 
 def ambiguity(role: Role, found: list[str]) -> ValueError:
     """Word the error that lists the candidates and shows the rename that settles it."""
-    chosen, *others = sorted(found, key=lambda name: name != role.name)
+    chosen, *others = sorted(
+        found, key=lambda name: (name != role.name, "traj" not in name.lower())
+    )
     usual = set(map(plain_name, role.names[0].split()))
     renames = {name: f"other_{name}" for name in others if plain_name(name) in usual}
     if chosen != role.name:

@@ -7,6 +7,7 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.layout import Fixes
+from xdrifter.layout.clock import holds_dates
 from xdrifter.layout.roles import plain_name, user_variables
 
 
@@ -24,6 +25,10 @@ def drogue_states(fixes: Fixes) -> da.Array | None:
     """
     variables = {plain_name(name): v for name, v in user_variables(fixes.dataset).items()}
     status, lost = variables.get("droguestatus"), variables.get("droguelostdate")
+    if status is not None and status.dtype.kind not in "biuf":
+        raise ValueError("'drogue_status' must hold booleans, or 1 and 0, but it holds text.")
+    if lost is not None and not holds_dates(lost):
+        raise ValueError("'drogue_lost_date' must hold dates. Convert it with pandas.to_datetime.")
     if lost is None:
         if status is None:
             return None

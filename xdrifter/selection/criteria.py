@@ -7,13 +7,13 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-import xarray as xr
 
 from xdrifter.common import DAY, BoolArray, FloatArray, one_of
 from xdrifter.jit import kernel
 from xdrifter.layout import Block, Fixes
 from xdrifter.samples.drogue import Drogue, drogue_states
 from xdrifter.samples.seasons import MIDNIGHT_MARGIN, month_of_day
+from xdrifter.selection.arrays import as_variable
 from xdrifter.selection.periods import read_period
 from xdrifter.selection.regions import Region, read_region
 from xdrifter.selection.release import may_run_backward, release_points
@@ -84,7 +84,7 @@ def drogue(fixes: Fixes, value: Any) -> Outcome:
 
 
 def where(fixes: Fixes, value: Any) -> Outcome:
-    mask = _as_variable(fixes, value)
+    mask = as_variable(fixes, value)
     if mask.dtype != bool:
         raise ValueError(f"where must be boolean, as in ds.rowsize > 100, not {mask.dtype}.")
     # The digest lets G tell one mask from another.
@@ -92,37 +92,6 @@ def where(fixes: Fixes, value: Any) -> Outcome:
     digest = hashlib.sha256(content).hexdigest()
     each = "fix" if fixes.layout.obs_dim in mask.dims else "trajectory"
     return f"mask {digest[:12]} per {each}", fixes.column(mask, bool)
-
-
-def _as_variable(fixes: Fixes, value: Any) -> xr.Variable:
-    """Find the dimensions of a mask, and check its lengths."""
-    positions, across = fixes.dataset.variables[fixes.layout.x], fixes.layout.trajectory_dim
-    if isinstance(value, xr.DataArray):
-        _check_order(fixes.dataset, value)
-        mask = value.variable
-    else:
-        values = value if isinstance(value, da.Array) else np.asarray(value)
-        if values.shape == positions.shape:
-            return xr.Variable(positions.dims, values)
-        mask = (
-            xr.Variable([across, "?"][: values.ndim], values)
-            if values.ndim in (1, 2)
-            else xr.Variable((), 0)
-        )
-    per_fix = fixes.layout.obs_dim in mask.dims
-    sizes = dict(positions.sizes) if per_fix else {across: len(fixes.ids)}
-    if not mask.ndim or not mask.sizes.items() <= sizes.items():
-        raise ValueError(
-            f"where needs one value for each of the {len(fixes.ids)} trajectories, or for each fix "
-            f"{dict(positions.sizes)}, but its shape is {np.shape(value)}."
-        )
-    return mask
-
-
-def _check_order(dataset: xr.Dataset, mask: xr.DataArray) -> None:
-    for name, index in mask.indexes.items():
-        if name in dataset.indexes and not index.equals(dataset.indexes[name]):
-            raise ValueError(f"where has other {name!r} values than the Dataset. Use reindex_like.")
 
 
 CRITERIA: dict[str, Callable[[Fixes, Any], Outcome]] = {

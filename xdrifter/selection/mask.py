@@ -22,6 +22,7 @@ def select(
     if not criteria:
         return dataset.copy()
     fixes, record = read_fixes(dataset, geometry), criteria_of(dataset)
+    check_geometry(fixes)
     masks = fixes.columns[3:]
     for criterion in criteria:
         ((name, value),) = criterion.items()
@@ -30,11 +31,24 @@ def select(
         masks.append(mask)
     variable = fixes.variable(fixes.map_chunks(_all, None, masks, bool))
     variable.attrs = {"long_name": "whether xdrifter uses the fix", "criteria": json.dumps(record)}
+    variable.attrs["geometry"] = "sphere" if fixes.layout.sphere else "plane"
     return dataset.assign({SELECTED: variable})
 
 
 def _all(_: None, first: Any, *others: Any) -> Any:
     return first & _all(None, *others) if others else first
+
+
+def check_geometry(fixes: Fixes) -> None:
+    """Refuse regions that were drawn on the plane for a count on the sphere, and the reverse."""
+    geometry = "sphere" if fixes.layout.sphere else "plane"
+    spatial = any(
+        {"within", "released_in"} & set(criterion) for criterion in criteria_of(fixes.dataset)
+    )
+    if spatial and fixes.dataset[SELECTED].attrs.get("geometry", geometry) != geometry:
+        raise ValueError(
+            f"The selection is not on the {geometry}. Pass geometry={geometry!r} to select() too."
+        )
 
 
 def criteria_of(dataset: xr.Dataset) -> Criteria:

@@ -13,7 +13,9 @@ from xdrifter.layout import Clock
 from xdrifter.layout.clock import parse_duration
 
 _MARGIN = 1e-6  # Seconds. Dates stored as floats are not exact.
-_PARTIAL = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d))?)?)?)?)?Z?")
+_PARTIAL = re.compile(
+    r"(\d{4})(?:[-/]?(\d\d?)(?:[-/]?(\d\d?)(?:[T ](\d\d)(?::(\d\d)(?::(\d\d))?)?)?)?)?Z?"
+)
 
 
 def read_period(period: Any, clock: Clock) -> tuple[list[Any], tuple[float, float]]:
@@ -33,6 +35,8 @@ def read_period(period: Any, clock: Clock) -> tuple[list[Any], tuple[float, floa
 
 
 def _spelled(end: Any) -> str | float | None:
+    if getattr(end, "ndim", None) == 0:
+        end = np.asarray(end)[()]
     if isinstance(end, timedelta | np.timedelta64):
         return f"{pd.Timedelta(end).total_seconds():f}s"
     if end is None or isinstance(end, Real):

@@ -78,7 +78,7 @@ def _polygon(value: Any, sphere: bool) -> Region:
 
     polygon, named = value, isinstance(value, str) and value == "north_atlantic"
     if named and not sphere:
-        raise ValueError("'north_atlantic' needs longitudes and latitudes, but this is a plane.")
+        raise ValueError("'north_atlantic' is on the sphere. For degrees, pass geometry='sphere'.")
     if isinstance(value, str):
         polygon = shapely.from_wkt(NORTH_ATLANTIC if named else value, on_invalid="ignore")
     if polygon is None or polygon.geom_type not in ("Polygon", "MultiPolygon") or polygon.is_empty:
@@ -91,6 +91,14 @@ def _polygon(value: Any, sphere: bool) -> Region:
     if sphere and (east - west > 360 or max(-south, north) > 90):
         raise ValueError(
             f"The polygon spans {polygon.bounds}, which are not (lon, lat) in degrees."
+        )
+
+    rings = shapely.get_rings(shapely.get_parts(polygon))
+    jumps = np.abs(np.concatenate([np.diff(shapely.get_coordinates(ring)[:, 0]) for ring in rings]))
+    if sphere and np.any((jumps > 180) & (jumps < 360)):
+        raise ValueError(
+            "An edge of the polygon spans over 180° of longitude, and could go either way round. "
+            "To cross the date line write 190 for -170; otherwise pass polygon.segmentize(90)."
         )
 
     wkb, size = polygon.wkb, np.array([east - west, north - south]) / _CELLS

@@ -10,7 +10,7 @@ from xdrifter.samples import possible, tidy
 
 def may_run_backward(fixes: Fixes) -> bool:
     """Say whether stored order means anything. A table is often just sorted newest first."""
-    if fixes.layout.kind in ("table", "indexed ragged"):
+    if fixes.layout.kind in ("table", "indexed ragged", "single trajectory"):
         return any(str(name).startswith("parcels") for name in fixes.dataset.attrs)
     return True
 
