@@ -132,7 +132,7 @@ def test_ambiguity_lists_the_candidates_and_a_rename_that_settles_it(change, can
     with pytest.raises(ValueError, match="Cannot tell") as error:
         ds.itinerary.counts()
     assert all(repr(name) in str(error.value) for name in candidates)
-    settled = eval(str(error.value).split("call ")[1].split(" (on")[0], {"ds": ds})
+    settled = eval(str(error.value).split("call ")[1].split(" (o")[0], {"ds": ds})
     assert as_counters(settled.itinerary.counts()) == as_counters(table.itinerary.counts())
 
 

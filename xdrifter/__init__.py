@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from xdrifter.accessor import ItineraryAccessor
 from xdrifter.bins import EqualArea
 from xdrifter.common import XdrifterWarning
-from xdrifter.files import open_dataset
 from xdrifter.version import __version__
 
 if TYPE_CHECKING:
-    from xdrifter import datasets, spectral
+    from xdrifter import datasets, files, spectral
+    from xdrifter.files import open_dataset
 
 __all__ = [
     "EqualArea",
@@ -21,12 +21,16 @@ __all__ = [
     "XdrifterWarning",
     "__version__",
     "datasets",
+    "files",
     "open_dataset",
     "spectral",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "spectral"):
+    """Import the rest on first use: Dask's arrays alone take half a second."""
+    if name == "open_dataset":
+        return import_module("xdrifter.files").open_dataset
+    if name in ("datasets", "files", "spectral"):
         return import_module(f"xdrifter.{name}")
     raise AttributeError(f"module 'xdrifter' has no attribute {name!r}")

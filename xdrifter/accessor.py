@@ -119,6 +119,7 @@ class ItineraryAccessor:
         method: str = "hierarchical",
         min_cluster_size: int | str = "auto",
         components: str = "all",
+        refine: bool = False,
         random_state: int = 0,
         counts: xr.DataArray | None = None,
         **options: Any,
@@ -129,13 +130,17 @@ class ItineraryAccessor:
         ----------
         n_clusters : int
             How many clusters to make. If fewer exist, those come back with a warning.
-        method : {"hierarchical"}
-            Algorithm 2 of Wichmann et al. (2020).
+        method : {"hierarchical", "kway"}
+            Split one cluster at a time, which gives a tree, or embed the segments by the singular
+            vectors of R and run k-means: Algorithms 2 and 1 of Wichmann et al. (2020).
         min_cluster_size : int or "auto"
             Smaller groups of segments become outliers. ``"auto"`` is 0.2% of the segments and at
             least 2; 1 sets nothing aside.
         components : {"all", "largest"}
             Whether every separate sea starts as a cluster, or only the largest is kept.
+        refine : bool
+            Afterwards, move single segments between clusters while NCut falls. The result then
+            has no tree.
         random_state : int
             The same input and seed give the same labels.
         counts : xarray.DataArray, optional
@@ -152,16 +157,52 @@ class ItineraryAccessor:
         """
         from xdrifter.methods import cluster
 
-        return cluster(
-            self._dataset,
-            n_clusters,
-            method=method,
-            min_cluster_size=min_cluster_size,
-            components=components,
-            random_state=random_state,
-            given=counts,
-            **options,
-        )
+        choices = {
+            "method": method,
+            "n_clusters": n_clusters,
+            "min_cluster_size": min_cluster_size,
+            "components": components,
+            "refine": refine,
+            "random_state": random_state,
+        }
+        return cluster(self._dataset, choices, counts, options)
+
+    def almost_invariant(
+        self,
+        n_clusters: int,
+        *,
+        lag: Any,
+        method: str = "hierarchical",
+        min_cluster_size: int | str = "auto",
+        components: str = "all",
+        random_state: int = 0,
+        **options: Any,
+    ) -> xr.Dataset:
+        """Find the sets of bins that trajectories seldom leave within `lag`.
+
+        The transitions C between bins are counted, and the graph (C + Cᵀ)/2 is cut, which
+        maximises Froyland's coherence ratio (Wichmann et al. 2020, Appendix A). Each segment
+        takes the cluster of most of its samples.
+
+        Parameters
+        ----------
+        n_clusters, method, min_cluster_size, components, random_state
+            As in `cluster`, but the nodes are bins, and sizes count bins.
+        lag : str, timedelta or float
+            The time between the two ends of a transition: a multiple of ``step``.
+        **options
+            The options of `counts`.
+        """
+        from xdrifter.methods import almost_invariant
+
+        choices = {
+            "method": method,
+            "n_clusters": n_clusters,
+            "min_cluster_size": min_cluster_size,
+            "components": components,
+            "random_state": random_state,
+        }
+        return almost_invariant(self._dataset, choices, lag, options)
 
     def cut(self, n_clusters: int) -> xr.Dataset:
         """Return a hierarchical result with fewer clusters, as a direct run would give it.

@@ -10,14 +10,14 @@ import xdrifter
 from xdrifter.locations import without_credentials
 
 _COUNTING = ("bins", "step", "segment", "geometry", "drop_aground")
-_CLUSTERING = ("n_clusters", "min_cluster_size", "components", "random_state")
+_CLUSTERING = ("n_clusters", "method", "refine", "min_cluster_size", "components", "random_state")
 
 
 def cluster(options: Namespace) -> None:
     """Cluster trajectories, print the clusters, and save the labels and a map."""
     _check_plot(options)
     dataset = _selected(_open(options), options)
-    _deliver(dataset.itinerary.cluster(**_given(options, *_CLUSTERING, *_COUNTING)), options)
+    _deliver(_clustered(dataset, options), options)
 
 
 def info(options: Namespace) -> None:
@@ -67,6 +67,15 @@ def _selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
     return (
         dataset.itinerary.select(**criteria, **_given(options, "geometry")) if criteria else dataset
     )
+
+
+def _clustered(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
+    given = _given(options, *_CLUSTERING, *_COUNTING)
+    if "lag" not in options:
+        return dataset.itinerary.cluster(**given)
+    if "refine" in options:
+        raise ValueError("--refine moves segments, but --lag clusters bins. Use one of them.")
+    return dataset.itinerary.almost_invariant(**{"n_clusters": 10} | given, lag=options.lag)
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:

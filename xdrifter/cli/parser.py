@@ -83,6 +83,11 @@ def _output(parser: ArgumentParser) -> None:
 def _clustering(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("clustering").add_argument
     add("-k", "--n-clusters", type=int, metavar="K", help="how many clusters (default 10)")
+    add("--method", choices=["hierarchical", "kway"], help="default hierarchical")
+    add("--refine", action="store_true", help="move single segments while NCut falls")
+    add(
+        "--lag", type=values.duration, help="find almost-invariant sets of bins at this lag instead"
+    )
     add("--min-cluster-size", type=int, metavar="N", help="smaller groups become outliers")
     add("--components", choices=["all", "largest"], help="which separate seas to keep")
     add("--random-state", type=int, metavar="SEED", help="default 0")

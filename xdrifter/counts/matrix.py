@@ -18,12 +18,14 @@ class Counts:
     """The segment-by-bin matrix G (Wichmann et al. 2020, Eq. 2).
 
     `coords` describes the segments, the bins and the dropped fixes. `record` holds what JSON
-    can: the ``options`` of the count, its ``selection`` and its ``source``.
+    can: the ``options`` of the count, its ``selection`` and its ``source``. `transitions` is
+    the bin-by-bin matrix C of Appendix A, if a lag was given.
     """
 
     matrix: csr_array
     coords: dict[str, xr.Variable]
     record: dict[str, Any]
+    transitions: csr_array | None = None
 
     @property
     def grid(self) -> Grid:

@@ -15,6 +15,7 @@ class Settings:
 
     sampling: Sampling
     grid: Grid
+    lag: float | None = None
 
     @classmethod
     def resolve(

@@ -15,6 +15,7 @@ from xdrifter.counts.segments import Segments, describe_segments, position_varia
 from xdrifter.counts.settings import Settings, describe_source
 from xdrifter.layout import Block, Fixes
 from xdrifter.samples import DROP_REASONS, sample
+from xdrifter.samples.lags import partners
 from xdrifter.selection import criteria_of, why_empty
 
 
@@ -25,10 +26,11 @@ class Part(NamedTuple):
     keys: IntArray
     segments: Segments
     dropped: dict[str, int]
+    transitions: coo_array | None
 
 
 def count(fixes: Fixes, settings: Settings) -> Counts:
-    """Compute G in one pass over the fixes."""
+    """Compute G, and C if the settings have a lag, in one pass over the fixes."""
     return _stack(fixes.map_blocks(partial(_count_block, settings)), fixes, settings)
 
 
@@ -40,8 +42,17 @@ def _count_block(settings: Settings, block: Block) -> Part:
             samples.without(np.flatnonzero(keys == OUTSIDE), "outside"),
             keys[keys != OUTSIDE],
         )
-    matrix, keys = _count_keys(keys, samples.offsets)
-    return Part(matrix, keys, Segments.of(samples), samples.dropped)
+    matrix, visited = _count_keys(keys, samples.offsets)
+    transitions = None
+    if settings.lag is not None:
+        later, columns = (
+            partners(samples, settings.sampling.step, settings.lag),
+            pd.Index(visited).get_indexer(keys),
+        )
+        pairs = columns[later >= 0], columns[later[later >= 0]]
+        steps = coo_array((np.ones(len(pairs[0]), np.int64), pairs), (len(visited),) * 2)
+        transitions = steps.tocsc().tocsr().tocoo()
+    return Part(matrix, visited, Segments.of(samples), samples.dropped, transitions)
 
 
 def _count_keys(keys: IntArray, offsets: IntArray) -> tuple[csr_array, IntArray]:
@@ -83,4 +94,16 @@ def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
         "selection": criteria_of(fixes.dataset),
         "source": describe_source(fixes),
     }
-    return Counts(matrix, coords, record)
+    transitions = None if settings.lag is None else _sum_transitions(parts, keys)
+    return Counts(matrix, coords, record, transitions)
+
+
+def _sum_transitions(parts: list[Part], keys: IntArray) -> csr_array:
+    triplets = [
+        (steps.data, columns[steps.row], columns[steps.col])
+        for part in parts
+        if (steps := part.transitions) is not None
+        for columns in [np.searchsorted(keys, part.keys).astype(np.int32)]
+    ]
+    data, *places = map(np.concatenate, zip(*triplets, strict=True))
+    return coo_array((data, tuple(places)), (len(keys),) * 2).tocsr()

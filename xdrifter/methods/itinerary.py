@@ -1,17 +1,22 @@
 """Cluster segments by the bins that they visit (Wichmann et al. 2020)."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from xdrifter import spectral
-from xdrifter.common import one_of, whole_number
+from xdrifter.common import one_of
 from xdrifter.counts import Counts, Settings, count
 from xdrifter.layout import Fixes
 from xdrifter.methods.advice import check_workable, nothing_connected
 from xdrifter.result import assemble, belongs_to, require_fixes
+from xdrifter.result.format import graph_of
+from xdrifter.samples.lags import resolve_lag
 from xdrifter.selection import criteria_of
-from xdrifter.spectral.partition import NothingConnectedError, resolve_minimum
+from xdrifter.spectral.methods import METHODS
+from xdrifter.spectral.partition import NothingConnectedError, check_options
 
 
 def counts(dataset: xr.Dataset, geometry: str = "auto", **options: Any) -> tuple[Fixes, Counts]:
@@ -22,37 +27,55 @@ def counts(dataset: xr.Dataset, geometry: str = "auto", **options: Any) -> tuple
 
 def cluster(
     dataset: xr.Dataset,
-    n_clusters: int,
-    *,
-    method: str,
-    min_cluster_size: int | str,
-    components: str,
-    random_state: int,
+    choices: dict[str, Any],
     given: xr.DataArray | None,
-    **options: Any,
+    options: dict[str, Any],
 ) -> xr.Dataset:
-    """Count, unless G is `given`, then cluster and assemble the result."""
-    # Checked here too, so that a slip does not cost a pass over the archive.
-    one_of("method", method, "hierarchical")
-    one_of("components", components, "all", "largest")
-    resolve_minimum(min_cluster_size, 1)
-    Settings.check_names(options)
-    choices: dict[str, Any] = {
-        "n_clusters": whole_number("n_clusters", n_clusters),
-        "min_cluster_size": min_cluster_size,
-        "components": components,
-        "random_state": whole_number("random_state", random_state, 0),
-    }
-
+    """Count with `options`, unless G is `given`, then cluster with `choices`."""
+    choices = _checked(choices, options)
     fixes, counted = (
         counts(dataset, **options) if given is None else _reuse(dataset, given, options)
     )
     check_workable(counted)
+    return assemble(dataset, fixes, counted, partition(counted, choices), choices)
+
+
+def almost_invariant(
+    dataset: xr.Dataset, choices: dict[str, Any], lag: Any, options: dict[str, Any]
+) -> xr.Dataset:
+    """Cluster the bins by the transitions between them (Appendix A)."""
+    choices = _checked(choices, options)
+    fixes = require_fixes(dataset, options.pop("geometry", "auto"))
+    settings = Settings.resolve(fixes, **options)
+    settings = replace(settings, lag=resolve_lag(lag, settings.sampling))
+    counted = count(fixes, settings)
+    check_workable(counted)
+    if counted.transitions is None or not counted.transitions.nnz:
+        raise ValueError(
+            f"No two samples of a trajectory lie lag={lag!r} apart. Use a shorter lag that is a "
+            "multiple of the time between fixes."
+        )
+    method = choices | {"lag": fixes.layout.clock.spell(settings.lag)}
+    return assemble(dataset, fixes, counted, partition(counted, choices), method)
+
+
+def partition(counted: Counts, choices: dict[str, Any]) -> spectral.Partition:
+    """Run the core on what was counted."""
     try:
-        partition = spectral.hierarchical(counted.matrix, **choices)
+        return spectral.cluster(graph_of(counted), **choices)
     except NothingConnectedError:
-        raise nothing_connected(counted, min_cluster_size) from None
-    return assemble(dataset, fixes, counted, partition, {"method": method, **choices})
+        raise nothing_connected(counted, choices["min_cluster_size"]) from None
+
+
+def _checked(choices: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Check all options first, so that a slip does not cost a pass over the archive."""
+    Settings.check_names(options)
+    one_of("method", choices["method"], *METHODS)
+    one_of("refine", choices.get("refine", False), True, False)
+    check_options(
+        *map(choices.__getitem__, ("n_clusters", "min_cluster_size", "components", "random_state"))
+    )
+    return {name: v.item() if isinstance(v, np.generic) else v for name, v in choices.items()}
 
 
 def _reuse(

@@ -24,6 +24,8 @@ def centres(counts: Counts, segments: IntArray, groups: IntArray) -> tuple[Float
 
 def spell_position(x: float, y: float, sphere: bool) -> str:
     """Write a position as oceanographers do."""
+    if np.isnan(x):
+        return "-"
     if not sphere:
         return f"({x:.3g}, {y:.3g})"
     return f"{abs(y):.0f}{'SN'[bool(y >= 0)]} {abs(x):.0f}{'WE'[bool(x >= 0)]}"

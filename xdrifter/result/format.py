@@ -14,7 +14,7 @@ from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.counts import Counts
 from xdrifter.layout import MARK, read_ids
 from xdrifter.layout.sources import stored
-from xdrifter.spectral import Tree
+from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Tree
 
 FORMAT_VERSION = 1
 LABELS = "segment_cluster"
@@ -106,16 +106,33 @@ class Result:
 
     @cached_property
     def counts(self) -> Counts:
-        arrays = tuple(self[f"counts_{part}"] for part in ("data", "indices", "indptr"))
-        matrix = csr_array(arrays, tuple(self.parameters["shape"]))
-        matrix.check_format()  # The kernels trust these indices, and they come from a file.
+        n_segments, n_bins = self.parameters["shape"]
         coords = {
             name: xr.Variable(variable.dims, self[name], variable.attrs)
             for name in self.parameters["coords"]
             for variable in [self.dataset.variables[name]]
         }
         record = {key: self.parameters[key] for key in ("options", "selection", "source")}
-        return Counts(matrix, coords, record)
+        matrix = self.matrix("counts", n_segments, n_bins)
+        transitions = self.matrix("transitions", n_bins, n_bins) if self.on_bins else None
+        return Counts(matrix, coords, record, transitions)
+
+    def matrix(self, name: str, *shape: int) -> csr_array:
+        """Return a sparse matrix that is stored as CSR arrays."""
+        parts = tuple(self[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
+        matrix = csr_array(parts, shape)
+        matrix.check_format()  # The kernels trust these indices, and they come from a file.
+        return matrix
+
+    @property
+    def on_bins(self) -> bool:
+        """Whether the nodes that were clustered are bins, not segments."""
+        return "lag" in self.parameters["method"]
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The graph that was clustered."""
+        return graph_of(self.counts)
 
     @cached_property
     def tree(self) -> Tree:
@@ -124,6 +141,13 @@ class Result:
                 "This result has no tree. Only hierarchical results without refine=True have one."
             )
         return Tree(**{field: self[name] for field, name in TREE_VARIABLES.items()})
+
+
+def graph_of(counts: Counts) -> Graph:
+    """Return the graph of the transitions between bins if they were counted, else that of G."""
+    if counts.transitions is None:
+        return FactoredGraph.of(counts.matrix)
+    return ExplicitGraph.of(counts.transitions)
 
 
 def _out_of_step(what: str) -> ValueError:

@@ -29,17 +29,23 @@ def left_out_components(counts: Counts, partition: Partition) -> dict[str, xr.Va
     return variables
 
 
-def warn_of_omissions(counts: Counts, partition: Partition, method: dict[str, Any]) -> None:
+def warn_of_omissions(
+    counts: Counts,
+    partition: Partition,
+    omitted: dict[str, xr.Variable],
+    method: dict[str, Any],
+    n_found: int,
+) -> None:
     """Warn of missing clusters, of seas left out, and of many unlabelled samples."""
     minimum, wanted = partition.min_cluster_size, method["n_clusters"]
-    if wanted and partition.n_clusters < wanted:
+    if wanted and n_found < wanted:
         warn(
-            f"Found {partition.n_clusters} of the {wanted} clusters asked for: each is too small "
+            f"Found {n_found} of the {wanted} clusters asked for: each is too small "
             f"for two parts of min_cluster_size={minimum}, holds identical tracks, or sheds only "
             "stray ones. Lower min_cluster_size, or use finer bins."
         )
 
-    sizes, x, y = (part.values for part in left_out_components(counts, partition).values())
+    sizes, x, y = (part.values for part in omitted.values())
     if len(sizes) and sizes[0] >= _NOTABLE_SEGMENTS:
         remedy = "raise n_clusters"
         if method.get("components") == "largest":

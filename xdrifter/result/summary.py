@@ -19,10 +19,11 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     labels = result.labels[labelled]
     by_cluster = pd.Series(result["segment_id"][labelled]).groupby(labels)
     table = pd.DataFrame({"segments": by_cluster.size(), "drifters": by_cluster.nunique()})
-    for axis, values in zip(
-        result.grid.axes, centres(result.counts, labelled, labels), strict=True
-    ):
-        table[axis] = values
+    groups = np.searchsorted(table.index, labels)
+    table[list(result.grid.axes)] = np.transpose(centres(result.counts, labelled, groups))
+    # A cluster of bins may be the majority of no segment.
+    table = table.reindex(range(result.n_clusters)).fillna({"segments": 0, "drifters": 0})
+    table = table.astype({"segments": int, "drifters": int})
     if drogue and (share := _undrogued_share(result)) is not None:
         table["undrogued"] = share
     return table.rename_axis("cluster")

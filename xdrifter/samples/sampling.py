@@ -62,7 +62,8 @@ class Samples:
     """The samples of one block, as places in its time-sorted fixes.
 
     Segment s belongs to trajectory ``row[s]``, has the samples ``picks[offsets[s]:offsets[s + 1]]``
-    and runs from fix ``first[s]`` to fix ``last[s]``. `far` lists the valid fixes beyond ±360°.
+    and runs from fix ``first[s]`` to fix ``last[s]``. `far` lists the valid fixes beyond ±360°,
+    and `origins` each trajectory's earliest valid time.
     """
 
     block: Block
@@ -73,6 +74,7 @@ class Samples:
     last: IntArray
     far: IntArray
     dropped: dict[str, int]
+    origins: FloatArray
 
     @property
     def t(self) -> FloatArray:
@@ -91,6 +93,12 @@ class Samples:
         """Each sample's segment, counted within the block."""
         return np.repeat(np.arange(len(self.row)), np.diff(self.offsets))
 
+    def slots(self, step: float) -> FloatArray:
+        """Return each sample's slot, counted from its trajectory's earliest valid time."""
+        origins = self.origins[self.row - self.block.first_row]
+        elapsed = self.t - np.repeat(origins, np.diff(self.offsets))
+        return np.floor(elapsed * (1 / step) + (_JITTER + _ROUNDING))
+
     def without(self, places: IntArray, reason: str) -> "Samples":
         """Drop the samples at these places, and the segments that are left empty."""
         picks = np.delete(self.picks, places) if len(places) else self.picks
@@ -98,7 +106,9 @@ class Samples:
         kept = np.diff(offsets) > 0
         segments = self.row[kept], self.first[kept], self.last[kept]
         offsets, dropped = np.append(offsets[:-1][kept], len(picks)), {reason: len(places)}
-        return Samples(self.block, picks, offsets, *segments, self.far, self.dropped | dropped)
+        return Samples(
+            self.block, picks, offsets, *segments, self.far, self.dropped | dropped, self.origins
+        )
 
 
 def sample(block: Block, sampling: Sampling) -> Samples:
@@ -108,13 +118,17 @@ def sample(block: Block, sampling: Sampling) -> Samples:
     season = days_left_in_season(sampling.clock.calendar, sampling.months)
     picks = np.empty(len(valid), np.int64)
     step, segment = sampling.step or 0.0, sampling.segment or np.inf
-    n_picks, segments = _pick(block.offsets, block.t, valid, selected, step, segment, season, picks)
+    n_picks, segments, origins = _pick(
+        block.offsets, block.t, valid, selected, step, segment, season, picks
+    )
     picks, (row, first, last, starts) = picks[:n_picks], segments.T
 
     left: Any = [len(valid), np.count_nonzero(valid), np.count_nonzero(selected), *[n_picks] * 3]
     dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
     offsets = np.append(starts, n_picks)
-    samples = Samples(block, picks, offsets, row + block.first_row, first, last, far, dropped)
+    samples = Samples(
+        block, picks, offsets, row + block.first_row, first, last, far, dropped, origins
+    )
     still = np.empty(0, np.int64)
     if sampling.drop_aground and sampling.sphere and sampling.clock.has_unit:
         still = aground(np.searchsorted(picks, block.offsets), picks, block.t, block.x, block.y)
@@ -131,13 +145,14 @@ def _pick(
     segment: float,
     season: FloatArray,
     picks: IntArray,
-) -> tuple[int, IntArray]:
-    """Fill `picks`; return their number and each segment's row, first and last fix and first pick.
+) -> tuple[int, IntArray, FloatArray]:
+    """Fill `picks`, and return their number, the segments and each row's earliest time.
 
+    A segment is its row, its first and last fix, and its first pick.
     A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
     """
     segments = np.empty((len(t), 4), np.int64)  # Pages that stay untouched cost nothing.
-    n_picks = n_segments = 0
+    origins, n_picks, n_segments = np.zeros(len(offsets) - 1), 0, 0
     per_step, per_segment = 1 / step, 1 / segment
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
@@ -146,6 +161,7 @@ def _pick(
         if start == stop:
             continue
         origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, np.inf
+        origins[row] = origin
         for i in range(np.uint64(start), np.uint64(stop)):
             if not selected[i]:
                 continue
@@ -166,4 +182,4 @@ def _pick(
                     picks[n_picks] = i
                     n_picks += 1
             segments[n_segments - 1, 2] = i
-    return n_picks, segments[:n_segments]
+    return n_picks, segments[:n_segments], origins

@@ -4,19 +4,41 @@ The core knows nothing of xarray, Dask or geography. Its functions take a matrix
 rows are linked by Q = GGᵀ, or any `Graph`.
 """
 
+from typing import Any
+
+from xdrifter.spectral.explicit import ExplicitGraph
 from xdrifter.spectral.factored import FactoredGraph, normalize
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.hierarchy import hierarchical
+from xdrifter.spectral.methods import cluster
+from xdrifter.spectral.modes import Spectrum, spectrum
 from xdrifter.spectral.partition import Partition, Status, Tree
+from xdrifter.spectral.refinement import refine
 from xdrifter.spectral.score import ncut
+from xdrifter.spectral.simultaneous import kway
 
 __all__ = [
+    "ExplicitGraph",
     "FactoredGraph",
     "Graph",
+    "ItineraryClustering",
     "Partition",
+    "Spectrum",
     "Status",
     "Tree",
+    "cluster",
     "hierarchical",
+    "kway",
     "ncut",
     "normalize",
+    "refine",
+    "spectrum",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ItineraryClustering":  # Its base classes take a second to import.
+        from xdrifter.spectral.estimator import ItineraryClustering
+
+        return ItineraryClustering
+    raise AttributeError(f"module 'xdrifter.spectral' has no attribute {name!r}")

@@ -8,6 +8,8 @@ from xdrifter.common import FloatArray
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.graph import Graph
 
+NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
+
 # Relative to 1 − λ. Global drifter data has λ = 0.99998, so an absolute tolerance says little.
 _TOLERANCE = 1e-7
 _ROUNDING = 1e-14

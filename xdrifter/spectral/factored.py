@@ -62,11 +62,16 @@ class FactoredGraph(Graph):
         return (self.counts @ columns).T / np.sqrt(self.degrees)
 
     def aggregate(self) -> tuple[IntArray, csr_array]:
-        # Rows that keep to themselves go first: each may be an eigenvector of its own.
-        order = np.argsort(-self.diagonal / self.degrees, kind="stable")
-        groups = kernels.gather_rows(*self._arrays, order, self.counts.shape[1])
+        groups = kernels.gather_rows(*self._arrays, self.loners_first(), self.counts.shape[1])
         sums = cluster_sums(self.counts, groups)
         return groups, sums @ sums.T
+
+    def dual(self) -> Self:
+        """Return the graph on the columns whose normalized weights are RᵀR."""
+        counts = self.counts
+        data = counts.data * np.repeat(self.degrees**-0.5, np.diff(counts.indptr))
+        data *= self.column_sums[counts.indices]
+        return type(self)(csr_array((data, counts.indices, counts.indptr), counts.shape).T.tocsr())
 
 
 def as_graph(graph: Any) -> Graph:

@@ -18,6 +18,10 @@ class Graph(ABC):
     def __len__(self) -> int:
         return len(self.degrees)
 
+    def loners_first(self) -> IntArray:
+        """Order the nodes by how much they keep to themselves: each may be a mode of its own."""
+        return np.argsort(-self.diagonal / np.maximum(self.degrees, 1e-300), kind="stable")
+
     @abstractmethod
     def restrict(self, nodes: IntArray) -> Self:
         """Return the sub-graph on these nodes, with degrees of its own."""

@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.common import IntArray, whole_number
+from xdrifter.common import IntArray
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.factored import as_graph
-from xdrifter.spectral.graph import Graph, ranked_components
-from xdrifter.spectral.partition import Partition, Tree, count_roots, resolve_minimum
+from xdrifter.spectral.graph import Graph
+from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.spectral.split import Split, best_split
 from xdrifter.spectral.threads import own_threads
 
@@ -45,13 +44,8 @@ def hierarchical(
     -------
     Partition
     """
-    graph = as_graph(graph)
-    n_clusters = whole_number("n_clusters", n_clusters)
-    seed = whole_number("random_state", random_state, 0)
-    minimum = resolve_minimum(min_cluster_size, len(graph))
-    component = ranked_components(graph)
-    n_roots = count_roots(component, graph.degrees, n_clusters, minimum, components)
-
+    problem = Problem.of(graph, n_clusters, min_cluster_size, components, random_state)
+    graph, n_clusters, minimum, seed, component, n_roots = problem
     branch = np.where(component < n_roots, component, -1)
     set_aside = np.full(len(graph), -1, np.int32)
     steps = [(-1, 0.0, 1.0)] * n_roots

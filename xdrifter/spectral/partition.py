@@ -3,11 +3,14 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray, one_of, whole_number
+from xdrifter.spectral.factored import as_graph
+from xdrifter.spectral.graph import Graph, ranked_components
+from xdrifter.spectral.modes import Spectrum
 
 
 class Status(IntEnum):
@@ -79,6 +82,8 @@ class Partition:
         The minimum that was used.
     tree : Tree or None
         The history of the splits, where the method has one.
+    spectrum : Spectrum or None
+        The eigenpairs that embedded the nodes, with NaN for nodes that were not embedded.
     """
 
     labels: IntArray
@@ -87,6 +92,7 @@ class Partition:
     ncut: float
     min_cluster_size: int
     tree: Tree | None = None
+    spectrum: Spectrum | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -100,18 +106,40 @@ def resolve_minimum(min_cluster_size: Any, n_nodes: int) -> int:
     return whole_number("min_cluster_size", min_cluster_size)
 
 
-def count_roots(
-    component: IntArray, degrees: FloatArray, n_clusters: int, minimum: int, components: str
-) -> int:
-    """Return how many of the largest components start as clusters."""
+class Problem(NamedTuple):
+    """A checked request. The first `n_roots` components start as clusters."""
+
+    graph: Graph
+    n_clusters: int
+    minimum: int
+    seed: int
+    component: IntArray
+    n_roots: int
+
+    @classmethod
+    def of(
+        cls, graph: Any, n_clusters: int, min_cluster_size: Any, components: str, random_state: int
+    ) -> "Problem":
+        n_clusters, seed = check_options(n_clusters, min_cluster_size, components, random_state)
+        graph = as_graph(graph)
+        minimum, component = resolve_minimum(min_cluster_size, len(graph)), ranked_components(graph)
+        sizes = np.bincount(component[graph.degrees > 0], minlength=1)
+        if sizes[0] < minimum:
+            raise NothingConnectedError(
+                f"The largest connected group has {sizes[0]} of the {len(graph)} nodes, fewer "
+                f"than min_cluster_size={minimum}. Lower it, or link more nodes."
+            )
+        n_roots = 1 if components == "largest" else min(int(np.sum(sizes >= minimum)), n_clusters)
+        return cls(graph, n_clusters, minimum, seed, component, n_roots)
+
+
+def check_options(
+    n_clusters: int, min_cluster_size: Any, components: str, random_state: int
+) -> tuple[int, int]:
+    """Refuse bad options. Return the number of clusters and the seed."""
     one_of("components", components, "all", "largest")
-    sizes = np.bincount(component[degrees > 0], minlength=1)
-    if sizes[0] < minimum:
-        raise NothingConnectedError(
-            f"The largest connected group has {sizes[0]} of the {len(component)} nodes, fewer "
-            f"than min_cluster_size={minimum}. Lower it, or link more nodes."
-        )
-    return min(int(np.sum(sizes >= minimum)), n_clusters, 1 if components == "largest" else 2**62)
+    resolve_minimum(min_cluster_size, 1)
+    return whole_number("n_clusters", n_clusters), whole_number("random_state", random_state, 0)
 
 
 class NothingConnectedError(ValueError):

@@ -6,10 +6,9 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.eigen import leading_pairs
+from xdrifter.spectral.eigen import NEGLIGIBLE, leading_pairs
 from xdrifter.spectral.graph import Graph, ranked_components
 
-_IDENTICAL = 1e-10  # A second eigenvalue below this means that all tracks are alike.
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
 
 
@@ -53,7 +52,7 @@ def best_split(
             eigenvalue, vector = 1.0, component.astype(np.float64)
         else:
             values, vectors = leading_pairs(graph, 1, seed, coarse.restrict(rest))
-            if not len(values) or values[0] < _IDENTICAL:
+            if not len(values) or values[0] < NEGLIGIBLE:
                 return None
             keep = np.ones(len(rest), bool)
             eigenvalue, vector = float(values[0]), vectors[0]

@@ -1,0 +1,68 @@
+"""The leading spectrum of a graph that may be disconnected."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xdrifter.common import FloatArray, IntArray, whole_number
+from xdrifter.spectral.eigen import NEGLIGIBLE, fix_signs, leading_pairs
+from xdrifter.spectral.factored import FactoredGraph, as_graph
+from xdrifter.spectral.graph import Graph, ranked_components
+from xdrifter.spectral.threads import serial_blas
+
+
+class Spectrum(NamedTuple):
+    """Eigenvalues of D⁻¹Q in falling order, and right eigenvectors as rows, with vᵀDv = 1.
+
+    Each vector lies in one connected component, `component`, and is zero elsewhere.
+    """
+
+    values: FloatArray
+    vectors: FloatArray
+    component: IntArray
+
+
+def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
+    """Return the leading eigenpairs of the random walk on a graph.
+
+    For counts G, the eigenvalues are the squared singular values of R, and the vectors are the
+    embedding of Wichmann et al. (2020, Algorithm 1). Components are solved one by one, so the
+    eigenvalue 1 comes once for each, exactly.
+
+    Parameters
+    ----------
+    graph : sparse array or Graph
+        The counts G, or a graph without an offset.
+    count : int
+        How many pairs to find. Those with an eigenvalue of zero are left out.
+    random_state : int
+        Seeds the eigensolver.
+    """
+    graph, count = as_graph(graph), whole_number("count", count)
+    component = ranked_components(graph)
+    volumes = np.bincount(component, graph.degrees)
+    n_parts = min(np.count_nonzero(volumes), count)
+    parts = [np.flatnonzero(component == part) for part in range(n_parts)]
+    pairs = [(1.0, part, volumes[part] ** -0.5) for part in range(n_parts)]
+    with serial_blas():
+        for part, nodes in enumerate(parts if count > n_parts else ()):
+            piece = graph.restrict(nodes)
+            found = zip(*_solve(piece, count - n_parts, random_state), strict=True)
+            pairs += [(value, part, vector) for value, vector in found if abs(value) > NEGLIGIBLE]
+
+    # Rounded, so that mirror-image components tie and the larger one goes first.
+    pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[:count]
+    vectors = np.zeros((len(pairs), len(graph)))
+    for vector, (_, part, entries) in zip(vectors, pairs, strict=True):
+        vector[parts[part]] = entries
+    values, owners = (np.array([pair[i] for pair in pairs]) for i in (0, 1))
+    return Spectrum(values, vectors, owners)
+
+
+def _solve(graph: Graph, count: int, seed: int) -> tuple[FloatArray, FloatArray]:
+    """Work on the smaller side of R."""
+    if not isinstance(graph, FactoredGraph) or graph.counts.shape[1] >= len(graph):
+        return leading_pairs(graph, count, seed)
+    values, on_columns = leading_pairs(graph.dual(), count, seed)
+    on_rows = (graph.counts @ (on_columns * graph.column_sums).T).T / graph.degrees
+    return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

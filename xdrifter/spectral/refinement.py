@@ -1,0 +1,116 @@
+"""Lower the normalized cut by moving single nodes between clusters."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from xdrifter.common import FloatArray, IntArray
+from xdrifter.jit import kernel
+from xdrifter.spectral.factored import FactoredGraph, as_graph, cluster_sums
+from xdrifter.spectral.kernels import arrays
+from xdrifter.spectral.partition import Partition
+from xdrifter.spectral.score import ncut
+
+MAX_SUMS = 500_000_000
+_WORTHWHILE = 1e-13
+_BORDER_SHARE = 0.1
+
+
+def refine(counts: Any, partition: Partition) -> Partition:
+    """Move one node at a time to the cluster where NCut falls most, until no move lowers it.
+
+    No cluster shrinks below the partition's `min_cluster_size`, and unlabelled nodes stay so.
+    A move costs the non-zeros of its row times the number of clusters.
+
+    Parameters
+    ----------
+    counts : sparse array
+        The matrix G.
+    partition : Partition
+        Where to start.
+
+    Returns
+    -------
+    Partition
+        Without a tree, which the moves no longer follow.
+    """
+    graph, labels = as_graph(counts), partition.labels.astype(np.int32)
+    if not isinstance(graph, FactoredGraph):
+        raise TypeError("refine needs a matrix of counts, not a graph.")
+    if partition.n_clusters * graph.counts.shape[1] > MAX_SUMS:
+        raise ValueError(
+            f"refine holds one sum for each cluster and bin, at most {MAX_SUMS:,}. "
+            "Use fewer clusters or larger bins."
+        )
+    sums = np.ascontiguousarray(cluster_sums(graph.counts, labels).T.toarray())
+    labelled = np.flatnonzero(labels >= 0)
+    totals = np.array(
+        [
+            np.einsum("ij,ij->j", sums, sums),
+            np.bincount(labels[labelled], graph.degrees[labelled]),
+            np.bincount(labels[labelled]),
+        ]
+    )
+    state = *arrays(graph.counts), graph.degrees, sums, totals, labels, partition.min_cluster_size
+
+    def settle(nodes: IntArray) -> FloatArray:
+        """Make the moves on offer, best first so that row order cannot matter. Return the gains."""
+        gains = _moves(*state, nodes, False)
+        gaining = np.flatnonzero(gains > _WORTHWHILE)
+        _moves(*state, nodes[gaining[np.argsort(-gains[gaining], kind="stable")]], True)
+        return gains
+
+    while (gains := settle(labelled)).max() > _WORTHWHILE:
+        # Borders creep a few nodes at a time, so the nodes nearest to moving get many turns.
+        relative = gains / graph.degrees[labelled] * totals[1, labels[labelled]]
+        border = labelled[relative >= np.quantile(relative, 1 - _BORDER_SHARE, method="lower")]
+        while settle(border).max() > _WORTHWHILE:
+            pass
+    return replace(partition, labels=labels, ncut=ncut(graph, labels), tree=None)
+
+
+@kernel
+def _moves(
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    degrees: FloatArray,
+    sums: FloatArray,
+    totals: FloatArray,
+    labels: IntArray,
+    minimum: int,
+    nodes: IntArray,
+    make: bool,
+) -> FloatArray:
+    """Return how far each node's best move lowers NCut, and `make` the worthwhile ones in turn."""
+    association, volume, size = totals[0], totals[1], totals[2]
+    gains, links = np.empty(len(nodes)), np.empty(len(size))
+    for place in range(len(nodes)):
+        node, gains[place] = nodes[place], -np.inf
+        home, degree = labels[node], degrees[node]
+        if size[home] <= minimum:
+            continue
+        links[:], own, target = 0.0, 0.0, home
+        for k in range(indptr[node], indptr[node + 1]):
+            own += data[k] * data[k]
+            for cluster in range(len(links)):
+                links[cluster] += data[k] * sums[indices[k], cluster]
+        left = association[home] - 2 * links[home] + own
+        leaving = left / (volume[home] - degree) - association[home] / volume[home]
+        for cluster in range(len(links)):
+            # Without a link, a move would join seas that no drifter connects.
+            if cluster != home and links[cluster] > 1e-12 * degree:
+                joined = association[cluster] + 2 * links[cluster] + own
+                gain = joined / (volume[cluster] + degree) - association[cluster] / volume[cluster]
+                if leaving + gain > gains[place]:
+                    gains[place], target = leaving + gain, cluster
+        if make and gains[place] > _WORTHWHILE:
+            for k in range(indptr[node], indptr[node + 1]):
+                sums[indices[k], home] -= data[k]
+                sums[indices[k], target] += data[k]
+            association[home] = left
+            association[target] += 2 * links[target] + own
+            volume[home], volume[target] = volume[home] - degree, volume[target] + degree
+            size[home], size[target], labels[node] = size[home] - 1, size[target] + 1, target
+    return gains

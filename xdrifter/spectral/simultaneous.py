@@ -1,0 +1,85 @@
+"""The simultaneous K-way cut (Wichmann et al. 2020, Algorithm 1)."""
+
+from typing import Any
+
+import numpy as np
+
+from xdrifter.common import BoolArray, IntArray
+from xdrifter.spectral.graph import Graph, ranked, ranked_components
+from xdrifter.spectral.kmeans import kmeans
+from xdrifter.spectral.modes import Spectrum, spectrum
+from xdrifter.spectral.partition import Partition, Problem, Status
+from xdrifter.spectral.score import ncut
+
+_MOST_DROPPED = 0.1
+_MAX_ROUNDS = 50
+
+
+def kway(
+    graph: Any,
+    n_clusters: int = 10,
+    *,
+    min_cluster_size: int | str = "auto",
+    components: str = "all",
+    random_state: int = 0,
+) -> Partition:
+    """Embed the nodes by the leading eigenvectors, and cluster them with k-means.
+
+    Clusters under `min_cluster_size` are dropped and the rest is embedded again, until none is
+    small or 10% of the nodes would be gone. The round with most real clusters is kept. The
+    parameters are those of `hierarchical`.
+
+    Returns
+    -------
+    Partition
+        With clusters numbered from the largest, and the `spectrum` of the round that was kept.
+    """
+    problem = Problem.of(graph, n_clusters, min_cluster_size, components, random_state)
+    graph, minimum = problem.graph, problem.minimum
+    left_out = problem.component >= problem.n_roots
+    nodes, allowance = np.flatnonzero(~left_out), _MOST_DROPPED * len(graph)
+    best: tuple[int, IntArray, IntArray, Spectrum] | None = None
+    for _ in range(_MAX_ROUNDS):
+        piece = graph if len(nodes) == len(graph) else graph.restrict(nodes)
+        # Dropping nodes can strand others, which would waste an eigenvector each.
+        small = _in_small_groups(ranked_components(piece), minimum)
+        if best is None or not small.any():
+            labels, found = _embed_and_cluster(piece, problem.n_clusters, problem.seed)
+            small = _in_small_groups(labels, minimum)
+            n_real = len(np.unique(labels[~small]))
+            if best is None or n_real > best[0]:
+                droppable = small.sum() <= allowance
+                best = n_real, nodes, np.where(small & droppable, -1, labels), found
+        if not small.any() or (allowance := allowance - small.sum()) < 0:
+            break
+        nodes = nodes[~small]
+
+    assert best is not None
+    _, nodes, kept, found = best
+    labels = np.full(len(graph), -1, np.int32)
+    labels[nodes[kept >= 0]] = ranked(kept[kept >= 0])
+    status = np.select([left_out, labels < 0], [Status.COMPONENT_LEFT_OUT, Status.OUTLIER])
+    vectors = np.full((len(found.values), len(graph)), np.nan)
+    vectors[:, nodes] = found.vectors
+    return Partition(
+        labels,
+        status.astype(np.int8),
+        problem.component,
+        ncut(graph, labels),
+        minimum,
+        spectrum=found._replace(vectors=vectors),
+    )
+
+
+def _embed_and_cluster(graph: Graph, n_clusters: int, seed: int) -> tuple[IntArray, Spectrum]:
+    """Give each component as many clusters as it has eigenvectors, so that none are joined."""
+    found, component = spectrum(graph, n_clusters, random_state=seed), ranked_components(graph)
+    labels = np.full(len(graph), -1, np.int32)
+    for part in np.unique(found.component):
+        inside, vectors = component == part, found.vectors[found.component == part]
+        labels[inside] = kmeans(vectors[1:, inside].T, len(vectors), seed) + labels.max() + 1
+    return labels, found
+
+
+def _in_small_groups(groups: IntArray, minimum: int) -> BoolArray:
+    return (groups < 0) | (np.bincount(groups + 1)[groups + 1] < minimum)
