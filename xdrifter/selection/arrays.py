@@ -56,7 +56,9 @@ def _id_order(fixes: Fixes, value: Any) -> Any:
         return slice(None)
     labels = pd.Index(plain_ids(value[name].values))
     if np.array_equal(labels, fixes.ids) or (
-        name != fixes.layout.id and value[name].equals(fixes.dataset.get(name))
+        name != fixes.layout.id
+        and name in fixes.dataset.variables
+        and value[name].variable.equals(fixes.dataset.variables[name])
     ):
         return slice(None)
     if not labels.is_unique or np.any((order := labels.get_indexer(fixes.ids)) < 0):

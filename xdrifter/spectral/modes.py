@@ -41,7 +41,7 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
     graph, count = as_graph(graph), whole_number("count", count)
     component = ranked_components(graph)
     volumes = np.bincount(component, graph.degrees)
-    n_parts = min(np.count_nonzero(volumes), count)
+    n_parts = min(int(np.count_nonzero(volumes)), count)
     parts = [np.flatnonzero(component == part) for part in range(n_parts)]
     pairs = [(1.0, part, volumes[part] ** -0.5) for part in range(n_parts)]
     with serial_blas():
