@@ -1,6 +1,7 @@
-"""Drifters to work with: NOAA's archives, and a simulated ocean that needs no download."""
+"""Trajectories to work with: NOAA's archives, and simulated flows that need no download."""
 
 from xdrifter.datasets.gdp import gdp1h, gdp6h
+from xdrifter.datasets.gyres import double_gyre
 from xdrifter.datasets.simulated import simulated_ocean
 
-__all__ = ["gdp1h", "gdp6h", "simulated_ocean"]
+__all__ = ["double_gyre", "gdp1h", "gdp6h", "simulated_ocean"]
