@@ -11,6 +11,7 @@ from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
 from xdrifter.spectral.factored import checked_weights, cluster_sums
 from xdrifter.spectral.graph import Graph
+from xdrifter.spectral.products import Rows
 
 
 class ExplicitGraph(Graph):
@@ -18,7 +19,8 @@ class ExplicitGraph(Graph):
 
     def __init__(self, weights: csr_array, offset: float = 0.0) -> None:
         self.weights, self.offset = weights, offset
-        self.degrees = weights @ np.ones(weights.shape[0]) + offset
+        self._rows = Rows(weights)
+        self.degrees = self.multiply(np.ones((1, weights.shape[0])))[0] + offset
 
     @classmethod
     def of(cls, weights: Any) -> Self:
@@ -29,6 +31,8 @@ class ExplicitGraph(Graph):
         return cls(csr_array((weights + weights.T) / 2))
 
     def restrict(self, nodes: IntArray) -> Self:
+        if len(nodes) == len(self):
+            return self
         return type(self)(self.weights[nodes][:, nodes], self.offset)
 
     def components(self) -> IntArray:
@@ -44,7 +48,7 @@ class ExplicitGraph(Graph):
         return self._between(labels).diagonal()
 
     def multiply(self, vectors: FloatArray) -> FloatArray:
-        return (self.weights @ vectors.T).T
+        return self._rows.collect(vectors)
 
     @cached_property
     def diagonal(self) -> FloatArray:
@@ -54,7 +58,7 @@ class ExplicitGraph(Graph):
         return np.random.default_rng(seed).standard_normal((count, len(self)))
 
     def aggregate(self) -> tuple[IntArray, csr_array]:
-        groups = kernels.gather_rows(*kernels.arrays(self.weights), self.loners_first(), len(self))
+        groups = kernels.gather_rows(*self._rows.arrays, self.loners_first(), len(self))
         return groups, self._between(groups)
 
     def _between(self, labels: IntArray) -> csr_array:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, diags_array
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph
+from xdrifter.spectral.products import Rows
 
 
 class FactoredGraph(Graph):
@@ -16,10 +17,10 @@ class FactoredGraph(Graph):
 
     def __init__(self, counts: csr_array) -> None:
         self.counts = counts
-        self._arrays = kernels.arrays(counts)
-        self._transposed = counts.T
-        self.column_sums = self._transposed @ np.ones(counts.shape[0])
-        self.degrees = counts @ self.column_sums
+        self._rows = Rows(counts)
+        self._arrays = self._rows.arrays
+        self.column_sums = self._rows.spread(np.ones((1, counts.shape[0])))[0]
+        self.degrees = self._rows.collect(self.column_sums[None])[0]
 
     @classmethod
     def of(cls, counts: Any) -> Self:
@@ -27,6 +28,8 @@ class FactoredGraph(Graph):
         return cls(checked_weights(counts, "counts"))
 
     def restrict(self, nodes: IntArray) -> Self:
+        if len(nodes) == len(self) and self.column_sums.all():
+            return self
         # Unused columns go too, or a small leaf would be as slow as the root.
         sizes = np.diff(self.counts.indptr)[nodes]
         indptr = np.concatenate([[0], np.cumsum(sizes)]).astype(self.counts.indptr.dtype)
@@ -48,18 +51,16 @@ class FactoredGraph(Graph):
         return (sums * sums).sum(axis=1)
 
     def multiply(self, vectors: FloatArray) -> FloatArray:
-        return (self.counts @ (self._transposed @ vectors.T)).T
+        return self._rows.collect(self._rows.spread(vectors))
 
     @cached_property
     def diagonal(self) -> FloatArray:
-        counts = self.counts
-        squares = csr_array((counts.data**2, counts.indices, counts.indptr), counts.shape)
-        return squares @ np.ones(counts.shape[1])
+        return kernels.row_norms(*self._arrays[::2])
 
     def noise(self, count: int, seed: int) -> FloatArray:
         # Drawn over the columns, so that the order of the rows cannot matter.
-        columns = np.random.default_rng(seed).standard_normal((self.counts.shape[1], count))
-        return (self.counts @ columns).T / np.sqrt(self.degrees)
+        columns = np.random.default_rng(seed).standard_normal((count, self.counts.shape[1]))
+        return self._rows.collect(columns) / np.sqrt(self.degrees)
 
     def aggregate(self) -> tuple[IntArray, csr_array]:
         groups = kernels.gather_rows(*self._arrays, self.loners_first(), self.counts.shape[1])
@@ -68,10 +69,9 @@ class FactoredGraph(Graph):
 
     def dual(self) -> Self:
         """Return the graph on the columns whose normalized weights are RᵀR."""
-        counts = self.counts
-        data = counts.data * np.repeat(self.degrees**-0.5, np.diff(counts.indptr))
-        data *= self.column_sums[counts.indices]
-        return type(self)(csr_array((data, counts.indices, counts.indptr), counts.shape).T.tocsr())
+        columns = self.counts.tocsc()
+        kernels.scale(*kernels.arrays(columns), self.column_sums, self.degrees**-0.5)
+        return type(self)(columns.T)
 
 
 def as_graph(graph: Any) -> Graph:
@@ -80,17 +80,19 @@ def as_graph(graph: Any) -> Graph:
 
 
 def checked_weights(matrix: Any, name: str) -> csr_array:
-    """Return a float64 CSR copy without stored zeros, if no entry is negative or not finite."""
+    """Return float64 CSR without duplicates or stored zeros, if all entries are possible."""
     if hasattr(matrix, "dims"):  # A DataArray, such as the accessor's G.
         matrix = matrix.data
     matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
-    weights = csr_array(matrix, dtype=np.float64, copy=True)
+    weights = csr_array(matrix, dtype=np.float64)
     if weights.ndim != 2 or 0 in weights.shape:
         raise ValueError(f"{name} must be a matrix with rows and columns, not {weights.shape}.")
-    if weights.nnz and not 0 <= weights.data.min() <= weights.data.max() < np.inf:
+    if not 0 <= (least := weights.data.min(initial=1)) <= weights.data.max(initial=1) < np.inf:
         raise ValueError(f"{name} must be finite and not negative.")
-    weights.sum_duplicates()
-    weights.eliminate_zeros()
+    if least == 0 or not weights.has_canonical_format:
+        weights = weights.copy()
+        weights.sum_duplicates()
+        weights.eliminate_zeros()
     return weights
 
 

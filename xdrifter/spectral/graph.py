@@ -24,7 +24,7 @@ class Graph(ABC):
 
     @abstractmethod
     def restrict(self, nodes: IntArray) -> Self:
-        """Return the sub-graph on these nodes, with degrees of its own."""
+        """Return the sub-graph on these nodes, given in rising order, with degrees of its own."""
 
     @abstractmethod
     def components(self) -> IntArray:

@@ -1,7 +1,6 @@
 """Hierarchical normalized cuts (Wichmann et al. 2020, Algorithm 2)."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -13,7 +12,7 @@ from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.spectral.split import Split, best_split
-from xdrifter.spectral.threads import own_threads
+from xdrifter.spectral.threads import serial_blas, side_by_side
 
 
 def hierarchical(
@@ -51,10 +50,10 @@ def hierarchical(
     steps = [(-1, 0.0, 1.0)] * n_roots
     if n_roots < n_clusters:
         kept = np.flatnonzero(branch >= 0)
-        graph = graph if len(kept) == len(graph) else graph.restrict(kept)
+        graph = graph.restrict(kept)
         roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
-        with own_threads() as pool:
-            splits = _splits(graph, roots, minimum, seed, pool)
+        with serial_blas():
+            splits = _splits(graph, roots, minimum, seed)
             for parent, split, ncut in islice(splits, n_clusters - n_roots):
                 branch[kept[split.sides[1]]] = set_aside[kept[split.outliers]] = len(steps)
                 steps.append((parent, ncut, split.eigenvalue))
@@ -65,14 +64,14 @@ def hierarchical(
 
 
 def _splits(
-    graph: Graph, roots: list[IntArray], minimum: int, seed: int, pool: Executor
+    graph: Graph, roots: list[IntArray], minimum: int, seed: int
 ) -> Iterator[tuple[int, Split, float]]:
     """Yield the label of the leaf to split next, its split, and the NCut that follows.
 
     Each leaf keeps its best split, so a step costs two eigenproblems, solved side by side.
     """
     solve = partial(best_split, graph, coarse=Coarse.of(graph), minimum=minimum, seed=seed)
-    costs, splits = [0.0] * len(roots), list(pool.map(solve, roots))
+    costs, splits = [0.0] * len(roots), side_by_side(solve, roots)
     while True:
         # Rounded, so that equal rises tie and the lowest label wins.
         rises = [
@@ -85,5 +84,5 @@ def _splits(
         costs[parent] = split.costs[0]
         costs.append(split.costs[1])
         yield parent, split, sum(costs)
-        splits[parent], child = pool.map(solve, split.sides)
+        splits[parent], child = side_by_side(solve, split.sides)
         splits.append(child)

@@ -123,3 +123,23 @@ def heaviest(indptr: IntArray, indices: IntArray, data: FloatArray) -> IntArray:
             if data[k] > most or (data[k] == most and indices[k] < found[row]):
                 found[row], most = indices[k], data[k]
     return found
+
+
+@kernel
+def row_norms(indptr: IntArray, data: FloatArray) -> FloatArray:
+    """Return each row's sum of squares."""
+    norms = np.zeros(len(indptr) - 1)
+    for row in range(len(norms)):
+        for k in range(indptr[row], indptr[row + 1]):
+            norms[row] += data[k] * data[k]
+    return norms
+
+
+@kernel
+def scale(
+    indptr: IntArray, indices: IntArray, data: FloatArray, by_row: FloatArray, by_column: FloatArray
+) -> None:
+    """Multiply each entry by a factor for its row and one for its column."""
+    for row in range(len(by_row)):
+        for k in range(indptr[row], indptr[row + 1]):
+            data[k] *= by_row[row] * by_column[indices[k]]

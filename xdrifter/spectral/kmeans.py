@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
+from xdrifter.spectral.threads import controller
 
 _RESTARTS = 10
 _POINTS_PER_CLUSTER = 500
@@ -31,7 +32,11 @@ def kmeans(points: FloatArray, n_clusters: int, seed: int) -> IntArray:
     remote = reach > np.quantile(reach, 1 - 0.1 / stride)
     chosen = remote | (np.arange(len(points)) % stride == 0)
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # Threads would sum in another order on each machine, and gain nothing on so few points.
+    with (
+        controller("openmp").limit(limits=1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
         model = KMeans(min(n_clusters, len(points)), n_init=_RESTARTS, random_state=seed)
         model.fit(points[chosen], sample_weight=np.where(remote, 1, stride)[chosen])
         if stride > 1:

@@ -8,6 +8,7 @@ from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.spectral.eigen import NEGLIGIBLE, fix_signs, leading_pairs
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
+from xdrifter.spectral.products import Rows
 from xdrifter.spectral.threads import serial_blas
 
 
@@ -64,5 +65,5 @@ def _solve(graph: Graph, count: int, seed: int) -> tuple[FloatArray, FloatArray]
     if not isinstance(graph, FactoredGraph) or graph.counts.shape[1] >= len(graph):
         return leading_pairs(graph, count, seed)
     values, on_columns = leading_pairs(graph.dual(), count, seed)
-    on_rows = (graph.counts @ (on_columns * graph.column_sums).T).T / graph.degrees
+    on_rows = Rows(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
     return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

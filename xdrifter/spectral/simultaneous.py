@@ -10,6 +10,7 @@ from xdrifter.spectral.kmeans import kmeans
 from xdrifter.spectral.modes import Spectrum, spectrum
 from xdrifter.spectral.partition import Partition, Problem, Status
 from xdrifter.spectral.score import ncut
+from xdrifter.spectral.threads import serial_blas
 
 _MOST_DROPPED = 0.1
 _MAX_ROUNDS = 50
@@ -40,7 +41,7 @@ def kway(
     nodes, allowance = np.flatnonzero(~left_out), _MOST_DROPPED * len(graph)
     best: tuple[int, IntArray, IntArray, Spectrum] | None = None
     for _ in range(_MAX_ROUNDS):
-        piece = graph if len(nodes) == len(graph) else graph.restrict(nodes)
+        piece = graph.restrict(nodes)
         # Dropping nodes can strand others, which would waste an eigenvector each.
         small = _in_small_groups(ranked_components(piece), minimum)
         if best is None or not small.any():
@@ -77,7 +78,8 @@ def _embed_and_cluster(graph: Graph, n_clusters: int, seed: int) -> tuple[IntArr
     labels = np.full(len(graph), -1, np.int32)
     for part in np.unique(found.component):
         inside, vectors = component == part, found.vectors[found.component == part]
-        labels[inside] = kmeans(vectors[1:, inside].T, len(vectors), seed) + labels.max() + 1
+        with serial_blas():
+            labels[inside] = kmeans(vectors[1:, inside].T, len(vectors), seed) + labels.max() + 1
     return labels, found
 
 

@@ -1,28 +1,32 @@
-"""Run sibling problems in threads, with BLAS kept from fighting them for the cores."""
+"""Share work among a few threads, with BLAS kept from fighting them for the cores."""
 
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
 
 _lock = threading.Lock()
 _limits: list[Any] = []
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def controller(api: str) -> ThreadpoolController:
+    """Return the libraries of one kind that are loaded now. Finding them takes milliseconds."""
+    return ThreadpoolController().select(user_api=api)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread. Its sums then also round alike on any number of cores."""
     with _lock:
-        _limits.append(_controller().limit(limits=1))
+        _limits.append(controller("blas").limit(limits=1))
     try:
         yield
     finally:
@@ -31,8 +35,20 @@ def serial_blas() -> Iterator[None]:
             _limits.pop().restore_original_limits()
 
 
-@contextmanager
-def own_threads() -> Iterator[Executor]:
-    """Provide two threads, one for each side of a split."""
-    with serial_blas(), ThreadPoolExecutor(2) as pool:
-        yield pool
+@cache
+def _helpers(process: int) -> Executor:
+    """One pool for each process, because a fork does not inherit threads."""
+    return ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, 4) - 1), "xdrifter")
+
+
+def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+    """Map with the help of idle threads. The caller does what none has begun, so calls can nest."""
+    futures = [_helpers(os.getpid()).submit(function, item) for item in items[1:]]
+    try:
+        results = {0: function(items[0])}
+        for place, future in reversed(list(enumerate(futures, start=1))):
+            results[place] = function(items[place]) if future.cancel() else future.result()
+    finally:
+        for future in futures:
+            future.cancel()
+    return [results[place] for place in range(len(items))]
