@@ -1,0 +1,116 @@
+"""The clustering as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from xdrifter.common import one_of, warn
+from xdrifter.spectral.methods import cluster
+
+
+class ItineraryClustering(ClusterMixin, BaseEstimator):
+    """Cluster the rows of a matrix of counts G by normalized cuts of Q = GGᵀ.
+
+    Parameters
+    ----------
+    n_clusters : int
+        How many clusters to make. If fewer exist, those come back with a warning.
+    method : {"hierarchical", "kway"}
+        Algorithm 2 or 1 of Wichmann et al. (2020).
+    min_cluster_size : int or "auto"
+        Smaller groups of rows become outliers. ``"auto"`` is 0.2% of the rows and at least 2.
+    components : {"all", "largest"}
+        Whether every connected component starts as a cluster, or only the largest is kept.
+    refine : bool
+        Afterwards, move single rows between clusters while NCut falls.
+    random_state : int, numpy.random.RandomState or None
+        An integer gives the labels that ``ds.itinerary.cluster`` gives with it. Otherwise a seed
+        is drawn from the generator or, for None, from NumPy's global one.
+
+    Attributes
+    ----------
+    labels_ : array of int
+        Each row's cluster, or -1.
+    status_ : array of int
+        Each row's `Status`, which says why it has no cluster.
+    n_clusters_ : int
+        How many clusters were found.
+    ncut_ : float
+        Their normalized cut.
+    partition_ : Partition
+        All of the above, with the components, and the tree or spectrum where there is one.
+
+    Examples
+    --------
+    >>> counts = [[4, 1, 0], [3, 1, 0], [5, 1, 0], [0, 1, 4], [0, 1, 3]]
+    >>> ItineraryClustering(2).fit_predict(counts).tolist()
+    [0, 0, 0, 1, 1]
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 10,
+        *,
+        method: str = "hierarchical",
+        min_cluster_size: int | str = "auto",
+        components: str = "all",
+        refine: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.min_cluster_size = min_cluster_size
+        self.components = components
+        self.refine = refine
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array, sparse array or xarray.DataArray
+            The matrix G, such as ``ds.itinerary.counts()`` returns. No entry may be negative.
+        y : ignored
+        """
+        one_of("refine", self.refine, True, False)
+        counts = validate_data(
+            self, _unwrapped(X), accept_sparse="csr", ensure_non_negative=True, ensure_min_samples=2
+        )
+        found = cluster(
+            counts,
+            self.n_clusters,
+            method=self.method,
+            min_cluster_size=self.min_cluster_size,
+            components=self.components,
+            refine=self.refine,
+            random_state=self._seed(),
+        )
+        self.partition_, self.labels_, self.status_ = found, found.labels, found.status
+        self.n_clusters_, self.ncut_ = found.n_clusters, found.ncut
+        if found.n_clusters < self.n_clusters:
+            warn(
+                f"Found {found.n_clusters} of the {self.n_clusters} clusters asked for: the rows "
+                f"part no further with min_cluster_size={found.min_cluster_size}. Lower it, use "
+                "finer bins, or ask for fewer clusters."
+            )
+        return self
+
+    def _seed(self) -> Any:
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return check_random_state(self.random_state).randint(np.iinfo(np.int32).max)
+        return self.random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+
+def _unwrapped(matrix: Any) -> Any:
+    """Open a DataArray and the `sparse.COO` inside it, which scikit-learn does not know."""
+    matrix = matrix.data if hasattr(matrix, "dims") else matrix
+    return matrix.tocsr() if hasattr(matrix, "to_scipy_sparse") else matrix
