@@ -1,4 +1,4 @@
-"""A map of a result's bins, on which every kind of map is drawn."""
+"""A map of some bins, on which every kind of map is drawn."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import numpy as np
 from cartopy.mpl.geoaxes import GeoAxes
 from matplotlib.axes import Axes
 
-from xdrifter.common import FloatArray, one_of
+from xdrifter.bins import Grid
+from xdrifter.common import FloatArray, IntArray, one_of
 from xdrifter.plot.basemap import draw_graticule, draw_land
 from xdrifter.plot.bin_image import BinImage
 from xdrifter.plot.figures import check_axes, new_axes
@@ -21,7 +22,7 @@ _BASEMAP = "xdrifter-basemap"
 
 
 class Canvas:
-    """Axes that show all of a result's bins, with land and a graticule on the sphere.
+    """Axes that show all of the bins `keys`, with land and a graticule on the sphere.
 
     Attributes
     ----------
@@ -32,16 +33,15 @@ class Canvas:
         Whether the figure was made here, and so may be resized.
     """
 
-    def __init__(self, result: Result, ax: Axes | None, coast: str | None) -> None:
+    def __init__(self, grid: Grid, keys: IntArray, ax: Axes | None, coast: str | None) -> None:
         one_of("coast", coast, "110m", "50m", "10m", None)
         check_axes(ax)
-        self._grid = result.grid
-        self._keys = self._grid.keys(*result.positions("bin"))
+        self._grid, self._keys = grid, keys
         view = View.around(self._grid.bounds(self._keys)) if self._grid.sphere else None
         if view is None and isinstance(ax, GeoAxes):
             raise ValueError(
-                "This result lies on the plane, so ax cannot be a map projection. Pass a plain "
-                "Axes, or cluster with geometry='sphere'."
+                "These tracks lie on the plane, so ax cannot be a map projection. Pass a plain "
+                "Axes, or count with geometry='sphere'."
             )
         self.own_figure = ax is None
         self.ax = ax or new_axes((8, 6), view.projection() if view else None)
@@ -60,8 +60,13 @@ class Canvas:
             inches = np.maximum(shape * np.min(_LARGEST_INCHES / shape), 2.2) + 0.7
             self.ax.figure.figure.set_size_inches(*inches)
 
+    @classmethod
+    def of(cls, result: Result, ax: Axes | None, coast: str | None) -> "Canvas":
+        """Show all of a result's bins."""
+        return cls(result.grid, result.grid.keys(*result.positions("bin")), ax, coast)
+
     def paint(self, rgba: FloatArray) -> None:
-        """Fill each of the result's bins with its colour, which may be translucent."""
+        """Fill each bin with its colour, which may be translucent."""
         self.ax.add_artist(BinImage(self.frame, self._grid, self._keys, rgba)).set_zorder(1)
 
     def scatter(self, x: FloatArray, y: FloatArray, rgba: FloatArray, size: float | None) -> None:

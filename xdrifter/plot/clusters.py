@@ -15,12 +15,12 @@ def regions(
     result: Result, ax: Axes | None, coast: str | None, legend: bool, numbers: bool
 ) -> Axes:
     """Paint each bin in the colour of its cluster."""
-    canvas, labels = Canvas(result, ax, coast), result["bin_cluster"]
+    canvas, labels = Canvas.of(result, ax, coast), result["bin_cluster"]
     canvas.paint(cluster_colours(labels))
     if numbers:
         number_regions(canvas.ax, *canvas.frame.project(*result.positions("bin")), labels)
     if legend:
-        cluster_legend(canvas, result.n_clusters, labels)
+        cluster_legend(canvas, np.union1d(range(result.n_clusters), labels))
     return canvas.ax
 
 
@@ -28,15 +28,15 @@ def segments(
     result: Result, when: str, ax: Axes | None, coast: str | None, legend: bool, size: float | None
 ) -> Axes:
     """Mark the ``"start"`` or the ``"end"`` of each segment."""
-    canvas = Canvas(result, ax, coast)
+    canvas = Canvas.of(result, ax, coast)
     canvas.scatter(*result.positions(f"segment_{when}"), cluster_colours(result.labels), size)
     if legend:
-        cluster_legend(canvas, result.n_clusters, result.labels)
+        cluster_legend(canvas, np.union1d(range(result.n_clusters), result.labels))
     return canvas.ax
 
 
-def cluster_legend(canvas: Canvas, n_clusters: int, drawn: IntArray) -> None:
-    """List every cluster, and grey if anything was drawn in it."""
-    labels = [*range(n_clusters), *([-1] if np.any(drawn < 0) else [])]
+def cluster_legend(canvas: Canvas, listed: IntArray) -> None:
+    """List these labels, with grey for -1 last."""
+    labels = sorted(listed.tolist(), key=lambda label: label < 0)
     names = [str(label) if label >= 0 else "none" for label in labels]
     add_legend(canvas, names, cluster_colours(np.array(labels)), "Cluster")

@@ -1,22 +1,19 @@
 """The hierarchy of splits (Wichmann et al. 2020, Fig. 6c)."""
 
 import numpy as np
-from cartopy.mpl.geoaxes import GeoAxes
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from xdrifter.common import IntArray
 from xdrifter.plot.colours import INK, cluster_colours
-from xdrifter.plot.figures import check_axes, new_axes
+from xdrifter.plot.figures import check_plain_axes, new_axes
 from xdrifter.plot.numbers import badge
 from xdrifter.result import Result
 
 
 def dendrogram(result: Result, ax: Axes | None) -> Axes:
     """Draw each split at the normalized cut after it, with the clusters as leaves below."""
-    check_axes(ax)
-    if isinstance(ax, GeoAxes):
-        raise ValueError("A dendrogram is no map, but ax has a projection. Pass a plain Axes.")
+    check_plain_axes(ax, "dendrogram")
     tree, n = result.tree, result.n_clusters
     ax = ax or new_axes((float(np.clip(1.5 + 0.36 * n, 4, 30)), 3.8))
     order = leaf_order(tree.parent)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cartopy.mpl.geoaxes import GeoAxes
 from matplotlib.axes import Axes
 
 
@@ -20,3 +21,10 @@ def check_axes(ax: object) -> None:
             f"ax must be one matplotlib Axes, not {type(ax).__name__}. Pass one of those that "
             "plt.subplots returns."
         )
+
+
+def check_plain_axes(ax: object, diagram: str) -> None:
+    """Refuse a map projection too."""
+    check_axes(ax)
+    if isinstance(ax, GeoAxes):
+        raise ValueError(f"A {diagram} is no map, but ax has a projection. Pass a plain Axes.")

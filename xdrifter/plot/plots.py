@@ -1,10 +1,18 @@
 """The object behind ``out.itinerary.plot``. It documents, and delegates."""
 
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
 import xarray as xr
 from matplotlib.axes import Axes
 
 from xdrifter.plot import clusters
+from xdrifter.plot.coverage import coverage
 from xdrifter.plot.dendrogram import dendrogram
+from xdrifter.plot.spectrum import spectrum
+from xdrifter.plot.sweep import sweep
+from xdrifter.plot.tracks import tracks
 from xdrifter.result import Result
 
 
@@ -12,7 +20,11 @@ class Plots:
     """Maps and diagrams of a result. A cluster has the same colour in all of them."""
 
     def __init__(self, dataset: xr.Dataset) -> None:
-        self._result = Result.of(dataset)
+        self._dataset = dataset
+
+    @cached_property
+    def _result(self) -> Result:
+        return Result.of(self._dataset)
 
     def regions(
         self,
@@ -105,3 +117,106 @@ class Plots:
         matplotlib.axes.Axes
         """
         return dendrogram(self._result, ax)
+
+    def spectrum(self, n: int = 20, *, ax: Axes | None = None) -> Axes:
+        """Draw the leading singular values of R, or the eigenvalues after `almost_invariant`.
+
+        A K-way result that stores `n` values shows those, which leave out what it set aside.
+        Otherwise they are computed for the whole graph, where each component gives a 1.
+
+        Parameters
+        ----------
+        n : int
+            How many values to draw. Zeros are left out.
+        ax
+            As in `dendrogram`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return spectrum(self._result, n, ax)
+
+    def sweep(self, split: int = 1, *, ax: Axes | None = None) -> Axes:
+        """Draw NCut against the threshold of one split, as in Fig. B5a of Wichmann et al. (2020).
+
+        The curve is the NCut of all clusters at that step, so its marked minimum is
+        ``tree_ncut[split]``. A flat or double minimum means that the boundary is uncertain.
+
+        Parameters
+        ----------
+        split : int
+            The label that the split made.
+        ax
+            As in `dendrogram`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return sweep(self._result, split, ax)
+
+    def tracks(
+        self,
+        n: int = 300,
+        *,
+        clusters: int | Sequence[int] | None = None,
+        random_state: int = 0,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+    ) -> Axes:
+        """Map the samples of randomly chosen segments as lines. This reads the fixes.
+
+        A line breaks where samples lie over 2.5 times farther apart in time than is usual for it.
+
+        Parameters
+        ----------
+        n : int
+            How many segments to draw, shared evenly between the clusters.
+        clusters : int or sequence of int, optional
+            The labels to draw, with -1 for the unlabelled segments. By default, all but -1.
+        random_state : int
+            The same seed draws the same segments.
+        ax, coast, legend
+            As in `regions`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return tracks(self._result, n, clusters, random_state, ax, coast, legend)
+
+    def coverage(
+        self,
+        kind: str = "samples",
+        *,
+        bins: Any = 2,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+        **options: Any,
+    ) -> Axes:
+        """Map where the selected data lie, as in Fig. 1 of Wichmann et al. (2020).
+
+        This reads the fixes, and needs no result.
+
+        Parameters
+        ----------
+        kind : {"samples", "releases", "lifetime"}
+            The samples in each bin, the trajectories released in it, or each release coloured by
+            the time that the trajectory's selected fixes span. A release is as in `select`.
+        bins
+            As in `counts`.
+        ax, coast
+            As in `regions`.
+        legend : bool
+            Put a colour bar to the right of the map.
+        **options
+            ``step``, ``geometry`` and ``drop_aground``, as in `counts`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return coverage(self._dataset, kind, ax, coast, legend, options | {"bins": bins})

@@ -1,0 +1,88 @@
+"""Where the data lie (Wichmann et al. 2020, Fig. 1)."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from xdrifter import methods
+from xdrifter.bins.grid import OUTSIDE, wrap
+from xdrifter.common import DAY, FloatArray, one_of
+from xdrifter.counts import Counts
+from xdrifter.layout import Clock, Fixes
+from xdrifter.plot.canvas import Canvas
+from xdrifter.result.format import LABELS, read_parameters, result_names
+from xdrifter.selection.release import may_run_backward, release_points
+
+_BAR_INCHES = 0.9
+
+
+def coverage(
+    dataset: xr.Dataset,
+    kind: str,
+    ax: Axes | None,
+    coast: str | None,
+    legend: bool,
+    options: dict[str, Any],
+) -> Axes:
+    """Count whole trajectories, and map their samples, their starts or their lifetimes."""
+    one_of("kind", kind, "samples", "releases", "lifetime")
+    for name in options:
+        one_of("An option of coverage", name, "bins", "step", "geometry", "drop_aground")
+    if LABELS in result_names(dataset):
+        options = {"geometry": read_parameters(dataset)["options"]["geometry"]} | options
+    fixes, counts = methods.counts(dataset, segment=None, **options)
+    grid, keys = counts.grid, counts.keys
+    if kind != "samples":
+        x, y = _releases(fixes)[:, counts.coords["segment_trajectory"].values]
+        starts = np.sort(grid.keys(x, y))
+        keys = np.union1d(keys, starts[starts != OUTSIDE])
+
+    canvas = Canvas(grid, keys, ax, coast)
+    if kind == "lifetime":
+        values, label = _lifetimes(counts)
+        scale = ScalarMappable(Normalize(0, values.max() or 1), "viridis")
+        canvas.scatter(x, y, scale.to_rgba(values), None)
+    else:
+        if kind == "samples":
+            values = counts.matrix.sum(axis=0)
+        else:
+            values = np.searchsorted(starts, keys, "right") - np.searchsorted(starts, keys)
+        label = f"{kind.capitalize()} in the bin"
+        scale = ScalarMappable(LogNorm(1, max(values.max(), 10)), "viridis")
+        canvas.paint(scale.to_rgba(np.ma.masked_equal(values, 0)))
+    if legend:
+        _colour_bar(canvas, scale, label)
+    return canvas.ax
+
+
+def _releases(fixes: Fixes) -> FloatArray:
+    """Return the x and y that ``select(released_in=...)`` goes by, as rows."""
+    layout = fixes.layout
+    find = partial(release_points, layout.sphere, layout.clock.fills, may_run_backward(fixes))
+    x, y = np.concatenate(fixes.map_blocks(find), axis=1)
+    return np.array([wrap(x) if layout.sphere else x, y])
+
+
+def _lifetimes(counts: Counts) -> tuple[FloatArray, str]:
+    """Return each trajectory's span of time, and a label with its unit."""
+    start, end = (counts.coords[f"segment_{name}_time"] for name in ("start", "end"))
+    span = Clock.of(end).seconds(end.values) - Clock.of(start).seconds(start.values)
+    return (span / DAY, "Lifetime (days)") if Clock.of(start).has_unit else (span, "Lifetime")
+
+
+def _colour_bar(canvas: Canvas, scale: ScalarMappable, label: str) -> None:
+    figure = canvas.ax.figure.figure
+    bar = canvas.ax.figure.colorbar(scale, ax=canvas.ax, label=label, pad=0.02, fraction=0.05)
+    if isinstance(scale.norm, LogNorm):
+        bar.set_ticks(LogLocator(subs=(1, 3)))
+        bar.ax.yaxis.set_major_formatter("{x:,.0f}")
+        bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    bar.ax.tick_params(labelsize="small")
+    if canvas.own_figure:
+        figure.set_figwidth(figure.get_figwidth() + _BAR_INCHES)

@@ -1,0 +1,116 @@
+"""Tracks coloured by cluster."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from xdrifter.bins import wrap
+from xdrifter.common import FloatArray, IntArray, whole_number
+from xdrifter.counts import Settings
+from xdrifter.layout import Block, Clock
+from xdrifter.plot.canvas import Canvas
+from xdrifter.plot.clusters import cluster_legend
+from xdrifter.plot.colours import cluster_colours
+from xdrifter.plot.frame import Frame
+from xdrifter.result import Result, require_fixes
+from xdrifter.result.identity import selected_fixes
+from xdrifter.samples import Sampling, sample
+
+_GAP = 2.5  # Of the median interval. Samples of irregular fixes lie up to two steps apart.
+_LOPSIDED = 0.9
+
+
+def tracks(
+    result: Result,
+    n: int,
+    clusters: Any,
+    seed: int,
+    ax: Axes | None,
+    coast: str | None,
+    legend: bool,
+) -> Axes:
+    """Draw `n` segments of these clusters."""
+    wanted = _labels(clusters, result.n_clusters)
+    chosen = _choose(result.labels, wanted, whole_number("n", n), seed)
+    found = _gather(result, chosen)
+    canvas, labels = Canvas.of(result, ax, coast), result.labels[chosen]
+    lines = [_line(canvas.frame, result.grid.sphere, *track) for track in found]
+    style: dict[str, Any] = {"linewidths": 0.6, "zorder": 2.2, "capstyle": "round"}
+    collection = LineCollection(lines, colors=cluster_colours(labels).tolist(), **style)
+    canvas.ax.add_collection(collection, autolim=False)
+    if legend:
+        cluster_legend(canvas, np.unique(labels))
+    return canvas.ax
+
+
+def _labels(clusters: Any, n_clusters: int) -> IntArray:
+    labels = np.arange(n_clusters) if clusters is None else np.ravel(clusters)
+    if labels.dtype.kind not in "iu" or np.any((labels < -1) | (labels >= n_clusters)):
+        raise ValueError(
+            f"clusters must be labels from 0 to {n_clusters - 1}, or -1 for none, not {clusters!r}."
+        )
+    return labels
+
+
+def _choose(labels: IntArray, wanted: IntArray, n: int, seed: int) -> IntArray:
+    """Let the clusters take turns at picking a segment. Return the picks in random order."""
+    rng = np.random.default_rng(whole_number("random_state", seed, 0))
+    pool = rng.permutation(np.flatnonzero(np.isin(labels, wanted)))
+    if not len(pool):
+        raise ValueError(f"No segment has a label in {wanted.tolist()}. Choose other clusters.")
+    pool = pool[np.argsort(labels[pool], kind="stable")]
+    turn = np.arange(len(pool)) - np.searchsorted(labels[pool], labels[pool])
+    return rng.permutation(pool[np.argsort(turn, kind="stable")[:n]])
+
+
+def _gather(result: Result, segments: IntArray) -> list[FloatArray]:
+    """Return each segment's samples, as the rows t, x and y."""
+    options = dict(result.parameters["options"])
+    require_fixes(result.dataset, options.pop("geometry"))
+    if (fixes := selected_fixes(result.dataset, result.parameters)) is None:
+        raise ValueError(
+            "The result was made after select(where=...), and this Dataset lacks that mask. "
+            "Make the same selection again."
+        )
+    start = result.counts.coords["segment_start_time"][segments]
+    rows, starts = result.rows[segments], Clock.of(start).seconds(start.values)
+    extract = partial(_extract, Settings.resolve(fixes, **options).sampling, rows, starts)
+    found = {place: track for part in fixes.map_blocks(extract) for place, track in part.items()}
+    return [found[place] for place in range(len(segments))]
+
+
+def _extract(
+    sampling: Sampling, rows: IntArray, starts: FloatArray, block: Block
+) -> dict[int, FloatArray]:
+    """Return the samples of the wanted segments in this block, by their place in `rows`."""
+    here = (rows >= block.first_row) & (rows < block.first_row + len(block.offsets) - 1)
+    if not here.any():
+        return {}
+    samples, found = sample(block, sampling), {}
+    block = samples.block
+    for place in np.flatnonzero(here).tolist():
+        own = np.arange(*np.searchsorted(samples.row, [rows[place], rows[place] + 1]))
+        segment = own[np.argmin(np.abs(block.t[samples.first[own]] - starts[place]))]
+        picks = samples.picks[samples.offsets[segment] : samples.offsets[segment + 1]]
+        found[place] = np.array([block.t[picks], block.x[picks], block.y[picks]])
+    return found
+
+
+def _line(frame: Frame, sphere: bool, t: FloatArray, x: FloatArray, y: FloatArray) -> FloatArray:
+    """Return a track in axes coordinates, with NaN at its gaps and at the map's seam."""
+    points = np.column_stack(frame.project(wrap(x) if sphere else x, y))
+    if len(t) < 2:
+        return points
+    broken = np.diff(t) > _GAP * np.median(np.diff(t))
+    if sphere:
+        # In any projection, a step over the seam has its middle next to one of its ends.
+        halfway = wrap(x[:-1] + wrap(np.diff(x)) / 2), (y[:-1] + y[1:]) / 2
+        middle, before, after = np.column_stack(frame.project(*halfway)), points[:-1], points[1:]
+        first, second, whole = np.linalg.norm(
+            [middle - before, after - middle, after - before], axis=2
+        )
+        broken |= np.maximum(first, second) > _LOPSIDED * whole
+    return np.insert(points, np.flatnonzero(broken) + 1, np.nan, axis=0)
