@@ -153,3 +153,11 @@ def test_a_drifter_is_aground_after_fourteen_days(days, kept):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         xr.decode_cf(ragged(walks(3))).itinerary.counts(**options)
+
+
+def test_float32_positions_on_the_plane_give_the_same_bins():
+    x = np.round(np.arange(-2000, 2000) * 0.04, 2)
+    ds = ragged([(np.arange(len(x)), x, x[::-1])], units=None).rename(lon="x", lat="y")
+    for dtype in ("f4", "f8"):
+        counts = ds.assign(x=ds.x.astype(dtype)).itinerary.counts(bins=0.04, geometry="plane")
+        np.testing.assert_allclose(np.sort(counts.bin_x), x + 0.02, atol=1e-9)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.bins.grid import OUTSIDE, TOLERANCE, Bounds, Grid, pack, unpack
+from xdrifter.bins.grid import OUTSIDE, TOLERANCE, Bounds, Grid, nudged, pack, unpack
 from xdrifter.common import FloatArray, IntArray
 
 
@@ -28,13 +28,11 @@ class EdgeGrid(Grid):
         return dict(zip(self.axes, (self.x.tolist(), self.y.tolist()), strict=True))
 
     def keys(self, x: FloatArray, y: FloatArray) -> IntArray:
-        x, y = (
-            values + TOLERANCE * (1 if self.sphere else np.diff(edges).min())
-            for values, edges in ((x, self.x), (y, self.y))
-        )
         if self.sphere:
+            x, y = x + TOLERANCE, np.minimum(y + TOLERANCE, np.nextafter(90, 0))
             x -= 360 * np.floor((x - self.x[0]) / 360)
-            y = np.minimum(y, np.nextafter(90, 0))
+        else:
+            x, y = nudged(x, np.diff(self.x).min()), nudged(y, np.diff(self.y).min())
         column, row = (
             np.searchsorted(self.x, x, "right") - 1,
             np.searchsorted(self.y, y, "right") - 1,

@@ -7,8 +7,7 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 
-# Degrees on the sphere, bins on the plane. It lets float32 and 0-360 files give the same bins.
-TOLERANCE = 2e-5
+TOLERANCE = 2e-5  # Degrees. It lets float32 and 0-360 files give the same bins.
 
 MAX_INDEX = 2**31 - 1
 OUTSIDE = np.iinfo(np.int64).min
@@ -78,3 +77,15 @@ def unpack(keys: IntArray) -> tuple[IntArray, IntArray]:
 def wrap(lon: FloatArray) -> FloatArray:
     """Bring longitudes into [-180, 180), leaving those already there untouched."""
     return lon - 360 * np.floor((lon + 180) / 360)
+
+
+def nudged(values: FloatArray, size: float) -> FloatArray:
+    """Lift values that float32 may have rounded to just below the edge of a bin of this size.
+
+    The plane has no natural scale, so the lift is one float32 step, and at most 0.1% of a bin.
+    """
+    lift = np.abs(values)
+    lift *= np.finfo(np.float32).eps
+    lift.clip(1e-9 * size, 1e-3 * size, out=lift)
+    lift += values
+    return lift

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.bins.grid import MAX_INDEX, TOLERANCE, Bounds, Grid, unpack
+from xdrifter.bins.grid import MAX_INDEX, TOLERANCE, Bounds, Grid, nudged, unpack
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
 
@@ -34,6 +34,8 @@ class RegularGrid(Grid):
 
     def keys(self, x: FloatArray, y: FloatArray) -> IntArray:
         keys = np.empty(len(x), np.int64)
+        if not self.sphere:
+            x, y = nudged(x, self.width), nudged(y, self.height)
         if not _fill_keys(x, y, self.width, self.height, self.sphere, keys):
             reach = max(np.abs(x).max(), np.abs(y).max())
             raise ValueError(
@@ -54,15 +56,13 @@ class RegularGrid(Grid):
 def _fill_keys(
     x: FloatArray, y: FloatArray, width: float, height: float, sphere: bool, keys: IntArray
 ) -> bool:
-    x_shift = TOLERANCE if sphere else TOLERANCE * width
-    y_shift = TOLERANCE if sphere else TOLERANCE * height
-    period = 360.0 if sphere else 0.0
+    shift, period = (TOLERANCE, 360.0) if sphere else (0.0, 0.0)
     top = math.ceil(90 / height - 1e-9) - 1.0 if sphere else np.inf
     in_range = True
     for i in range(len(x)):
-        east = x[i] + x_shift
+        east = x[i] + shift
         east -= period * np.floor((east + 180) * (1 / 360))
-        column, row = np.floor(east / width), min(np.floor((y[i] + y_shift) / height), top)
+        column, row = np.floor(east / width), min(np.floor((y[i] + shift) / height), top)
         in_range &= (abs(column) < MAX_INDEX) & (abs(row) < MAX_INDEX)
         keys[i] = (np.int64(row) << 32) + np.int64(column) + 2**31
     return in_range
