@@ -21,8 +21,6 @@ from xdrifter.datasets import double_gyre
 from xdrifter.plot.colours import cluster_colours
 
 FINE = 0.04
-# Edges, as a size would give the few samples on the far walls bins of their own.
-NINE_BINS = {"x": np.linspace(0, 2, 4), "y": np.linspace(0, 1, 4)}
 N_SCARCE = 500
 DELETED = 0.8
 
@@ -124,7 +122,7 @@ def hierarchy(options: Options, bins: float) -> Figure:
 
 DRAWINGS: Drawings = {
     "3": partial(simultaneous, bins=FINE),
-    "4": partial(simultaneous, bins=NINE_BINS, last=4),
+    "4": partial(simultaneous, bins=(2 / 3, 1 / 3), last=4),
     "5": incomplete,
     "B1": partial(simultaneous, bins=0.1, autonomous=True),
     "B2": partial(simultaneous, bins=0.15, autonomous=True),

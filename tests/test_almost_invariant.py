@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 from tracks import DAY, afloat, is_valid, messy, ragged, walks
 
+import xdrifter
 from xdrifter.cli import main
 from xdrifter.result import Result
 
@@ -81,3 +82,8 @@ def test_a_saved_result_cuts_like_a_direct_run(tmp_path):
 def test_a_lag_that_cannot_work_is_refused(lag, message):
     with pytest.raises(ValueError, match=message):
         ragged(walks(20)).itinerary.almost_invariant(2, lag=lag)
+
+
+def test_samples_in_bins_without_transitions_count_as_unlabelled():
+    with pytest.warns(xdrifter.XdrifterWarning, match="samples have no cluster.*shorter lag"):
+        ragged(walks(60)).itinerary.almost_invariant(2, lag="60D")

@@ -122,3 +122,8 @@ def test_a_kway_result_carries_the_singular_triplets_of_r(tmp_path):
         spectral.normalize(counts) @ right, left * out.singular_value.values, atol=1e-7
     )
     np.testing.assert_allclose(right.T @ right, np.eye(4), atol=1e-7)
+
+
+def test_kway_keeps_a_small_sea_that_it_cannot_split():
+    counts = block_diag(random_counts(0, 100), 50 * np.eye(4) + 1)
+    assert spectral.kway(counts, 5, min_cluster_size=4).labels[100:].min() >= 0

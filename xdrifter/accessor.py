@@ -182,7 +182,7 @@ class ItineraryAccessor:
 
         The transitions C between bins are counted, and the graph (C + Cᵀ)/2 is cut, which
         maximises Froyland's coherence ratio (Wichmann et al. 2020, Appendix A). Each segment
-        takes the cluster of most of its samples.
+        takes the cluster of most of its samples, so a small set may win no segment.
 
         Parameters
         ----------

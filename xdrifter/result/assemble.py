@@ -91,7 +91,7 @@ def assemble(
         "parameters": json.dumps(record),
     }
     result = replace_result(dataset, variables, source["trajectory_dim"])
-    warn_of_omissions(counts, segments, omitted, method, partition.n_clusters)
+    warn_of_omissions(counts, partition, omitted, method)
     return result
 
 

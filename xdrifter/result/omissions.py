@@ -34,10 +34,10 @@ def warn_of_omissions(
     partition: Partition,
     omitted: dict[str, xr.Variable],
     method: dict[str, Any],
-    n_found: int,
 ) -> None:
     """Warn of missing clusters, of seas left out, and of many unlabelled samples."""
     minimum, wanted = partition.min_cluster_size, method["n_clusters"]
+    n_found, on_bins = partition.n_clusters, counts.transitions is not None
     if wanted and n_found < wanted:
         warn(
             f"Found {n_found} of the {wanted} clusters asked for: each is too small "
@@ -50,8 +50,12 @@ def warn_of_omissions(
         remedy = "raise n_clusters"
         if method.get("components") == "largest":
             remedy = "use components='all'"
-        elif sizes[0] < minimum:
-            remedy = f"lower min_cluster_size from {minimum} to {sizes[0]}"
+        elif (
+            size := np.bincount(
+                partition.component[partition.status == Status.COMPONENT_LEFT_OUT]
+            ).max()
+        ) < minimum:
+            remedy = f"lower min_cluster_size from {minimum} to {size}"
         warn(
             f"{np.sum(sizes >= _NOTABLE_SEGMENTS)} group(s) of segments that share no bin with the "
             f"rest have no cluster. The largest has {sizes[0]} segments around "
@@ -59,10 +63,11 @@ def warn_of_omissions(
         )
         return
 
-    samples = counts.matrix.sum(axis=1)
+    samples = counts.matrix.sum(axis=0 if on_bins else 1)
     lost = np.isin(partition.status, [Status.OUTLIER, Status.COMPONENT_LEFT_OUT])
     if (share := samples[lost].sum() / samples.sum()) > _NOTABLE_SHARE:
         warn(
-            f"{share:.0%} of the samples have no cluster, because their segments barely meet the "
-            f"others. Use coarser bins, or lower min_cluster_size from {minimum}."
+            f"{share:.0%} of the samples have no cluster, because their "
+            f"{'bins' if on_bins else 'segments'} barely meet the others. Use coarser bins"
+            f"{' or a shorter lag' * on_bins}, or lower min_cluster_size from {minimum}."
         )

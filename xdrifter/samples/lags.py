@@ -38,5 +38,7 @@ def _partners(offsets: IntArray, t: FloatArray, lag: float, tolerance: float) ->
         for i in range(offsets[row], stop):
             while later < stop and t[later] < t[i] + lag - tolerance:
                 later += 1
+            while later + 1 < stop and t[later + 1] + t[later] < 2 * (t[i] + lag):
+                later += 1  # The next one is nearer.
             found[i] = later if later < stop and t[later] <= t[i] + lag + tolerance else -1
     return found

@@ -35,7 +35,7 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
     graph : sparse array or Graph
         The counts G, or a graph without an offset.
     count : int
-        How many pairs to find. Those with an eigenvalue of zero are left out.
+        How many pairs to find. Eigenvalues that are not positive mark no cluster, and are left out.
     random_state : int
         Seeds the eigensolver.
     """
@@ -49,7 +49,7 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
         for part, nodes in enumerate(parts if count > n_parts else ()):
             piece = graph.restrict(nodes)
             found = zip(*_solve(piece, count - n_parts, random_state), strict=True)
-            pairs += [(value, part, vector) for value, vector in found if abs(value) > NEGLIGIBLE]
+            pairs += [(value, part, vector) for value, vector in found if value > NEGLIGIBLE]
 
     # Rounded, so that mirror-image components tie and the larger one goes first.
     pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[:count]

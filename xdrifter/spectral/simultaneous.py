@@ -43,9 +43,10 @@ def kway(
     for _ in range(_MAX_ROUNDS):
         piece = graph.restrict(nodes)
         # Dropping nodes can strand others, which would waste an eigenvector each.
-        small = _in_small_groups(ranked_components(piece), minimum)
+        small = _in_small_groups(component := ranked_components(piece), minimum)
         if best is None or not small.any():
-            labels, found = _embed_and_cluster(piece, problem.n_clusters, problem.seed)
+            labels, found = _embed_and_cluster(piece, component, problem.n_clusters, problem.seed)
+            labels = _whole_if_shattered(labels, component, minimum)
             small = _in_small_groups(labels, minimum)
             n_real = len(np.unique(labels[~small]))
             if best is None or n_real > best[0]:
@@ -72,15 +73,23 @@ def kway(
     )
 
 
-def _embed_and_cluster(graph: Graph, n_clusters: int, seed: int) -> tuple[IntArray, Spectrum]:
+def _embed_and_cluster(
+    graph: Graph, component: IntArray, n_clusters: int, seed: int
+) -> tuple[IntArray, Spectrum]:
     """Give each component as many clusters as it has eigenvectors, so that none are joined."""
-    found, component = spectrum(graph, n_clusters, random_state=seed), ranked_components(graph)
+    found = spectrum(graph, n_clusters, random_state=seed)
     labels = np.full(len(graph), -1, np.int32)
     for part in np.unique(found.component):
         inside, vectors = component == part, found.vectors[found.component == part]
         with serial_blas():
             labels[inside] = kmeans(vectors[1:, inside].T, len(vectors), seed) + labels.max() + 1
     return labels, found
+
+
+def _whole_if_shattered(labels: IntArray, component: IntArray, minimum: int) -> IntArray:
+    """Join a component's clusters if all are small, or the whole sea would be dropped."""
+    shattered = ~np.isin(component, component[~_in_small_groups(labels, minimum)]) & (labels >= 0)
+    return np.where(shattered, labels.max() + 1 + component, labels)
 
 
 def _in_small_groups(groups: IntArray, minimum: int) -> BoolArray:
