@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
+from xdrifter.jit import kernel
 
 TOLERANCE = 2e-5  # Degrees. It lets float32 and 0-360 files give the same bins.
 
@@ -79,13 +80,15 @@ def wrap(lon: FloatArray) -> FloatArray:
     return lon - 360 * np.floor((lon + 180) / 360)
 
 
+@kernel
 def nudged(values: FloatArray, size: float) -> FloatArray:
-    """Lift values that float32 may have rounded to just below the edge of a bin of this size.
+    """Lift values that rounding may have put just below the edge of a bin of this size.
 
-    The plane has no natural scale, so the lift is one float32 step, and at most 0.1% of a bin.
+    The plane has no natural scale, so a value that float32 can hold rises by one float32 step,
+    at most 0.1% of a bin, and any other by 1e-9 of a bin.
     """
-    lift = np.abs(values)
-    lift *= np.finfo(np.float32).eps
-    lift.clip(1e-9 * size, 1e-3 * size, out=lift)
-    lift += values
-    return lift
+    lifted = np.empty(len(values))
+    for i in range(len(values)):
+        step = abs(values[i]) * 2.0**-23 * (np.float32(values[i]) == values[i])
+        lifted[i] = values[i] + min(max(step, 1e-9 * size), 1e-3 * size)
+    return lifted

@@ -61,7 +61,7 @@ def _count_keys(keys: IntArray, offsets: IntArray) -> tuple[csr_array, IntArray]
     np.not_equal(keys[1:], keys[:-1], out=changes[1:-1])
     changes[offsets] = True
     runs = np.flatnonzero(changes)
-    columns, visited = pd.factorize(keys.take(runs[:-1]), sort=True)
+    columns, visited = pd.factorize(keys.take(runs[:-1]), sort=True, size_hint=4096)
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(runs, offsets)))
     places = rows.astype(np.int32), columns.astype(np.int32)
     triplets = coo_array((np.diff(runs).astype(np.int32), places), (len(offsets) - 1, len(visited)))
