@@ -81,6 +81,7 @@ class ItineraryAccessor:
         bins: Any = 1.0,
         step: Any = "auto",
         segment: Any = "auto",
+        time_bins: Any = None,
         geometry: str = "auto",
         drop_aground: bool = True,
     ) -> xr.DataArray:
@@ -97,6 +98,10 @@ class ItineraryAccessor:
         segment : str, timedelta, float or None
             Trajectories are cut into segments of this length; None leaves them whole. ``"auto"``
             is 365 days where time has a unit, and None elsewhere.
+        time_bins : str, timedelta, float or None
+            Make each bin a new column in every window of this length, counted from the earliest
+            selected fix. Segments are then linked only where they meet at about the same time,
+            which finds structures that move.
         geometry : {"auto", "sphere", "plane"}
             ``"auto"`` is the sphere for longitude and latitude, and the plane for x and y.
         drop_aground : bool
@@ -109,8 +114,10 @@ class ItineraryAccessor:
         """
         from xdrifter.methods import counts
 
-        options = {"bins": bins, "step": step, "segment": segment, "drop_aground": drop_aground}
-        return counts(self._dataset, geometry, **options)[1].to_dataarray()
+        options = {"bins": bins, "step": step, "segment": segment, "time_bins": time_bins}
+        return counts(self._dataset, geometry, drop_aground=drop_aground, **options)[
+            1
+        ].to_dataarray()
 
     def cluster(
         self,
@@ -204,6 +211,71 @@ class ItineraryAccessor:
         }
         return almost_invariant(self._dataset, choices, lag, options)
 
+    def cluster_by_distance(
+        self,
+        radius: float,
+        *,
+        distance: str = "mean",
+        n_clusters: int | None = None,
+        period: Any = None,
+        offset: float | str = "auto",
+        max_gap: Any = "auto",
+        min_overlap: float = 0.5,
+        random_state: int = 0,
+        **options: Any,
+    ) -> xr.Dataset:
+        """Find groups of trajectories that stay close together (Hadjighasem et al. 2016).
+
+        Trajectories in none of them are the background, with label -1. The cost grows with the
+        square of their number; ``cluster(time_bins=...)`` finds like structures at linear cost.
+
+        Parameters
+        ----------
+        radius : float
+            Pairs further apart than this are not linked. In km on the sphere.
+        distance : {"mean", "max"}
+            Whether a pair's distance is its mean or its maximum over time.
+        n_clusters : int, optional
+            The number of structures. By default the largest gap among 20 eigenvalues decides.
+        period : (float or None, float or None), optional
+            The periods of x and y on the plane.
+        offset : float or "auto"
+            Added to every degree, so that loosely linked trajectories fade into the background.
+            ``"auto"`` is the mean degree.
+        max_gap : str, timedelta, float or "auto"
+            Tracks are interpolated to common times, but not across longer gaps than this.
+        min_overlap : float
+            The share of the window for which both tracks of a pair must exist.
+        random_state : int
+            The same input and seed give the same labels.
+        **options
+            The options of `counts`, except ``segment``. ``step`` spaces the common times, and the
+            bins serve only the maps.
+        """
+        from xdrifter.methods.distance import cluster_by_distance
+
+        measure = {
+            "distance": distance,
+            "period": period,
+            "max_gap": max_gap,
+            "min_overlap": min_overlap,
+        }
+        choices = {"n_clusters": n_clusters, "offset": offset, "random_state": random_state}
+        return cluster_by_distance(self._dataset, radius, measure | choices | options)
+
+    def sensitivity(self, *, radius: Any, **options: Any) -> xr.Dataset:
+        """Show how `cluster_by_distance` depends on its radius. Distances are computed once.
+
+        Parameters
+        ----------
+        radius : sequence of float
+        **options
+            Those of `cluster_by_distance`. On a result they default to its own.
+        """
+        from xdrifter.analysis.radii import by_radius
+
+        return by_radius(self._dataset, radius, options)
+
     def cut(self, n_clusters: int) -> xr.Dataset:
         """Return a hierarchical result with fewer clusters, as a direct run would give it.
 
@@ -213,11 +285,18 @@ class ItineraryAccessor:
 
         return cut(self._dataset, n_clusters)
 
-    def regions(self) -> xr.DataArray:
-        """Return the cluster with most samples in each bin, on a grid, with -1 for none."""
+    def regions(self, time: Any = None) -> xr.DataArray:
+        """Return the cluster with most samples in each bin, on a grid, with -1 for none.
+
+        Parameters
+        ----------
+        time : date, text or float, optional
+            For a result with ``time_bins``, a time in the window to return. Without it, all
+            windows come back along a ``time`` dimension.
+        """
         from xdrifter.result import regions
 
-        return regions(self._dataset)
+        return regions(self._dataset, time)
 
     def summary(self, *, drogue: bool = False) -> pd.DataFrame:
         """Return a table with one row for each cluster.

@@ -1,6 +1,7 @@
 """What each subcommand does. The docstrings are its help."""
 
 from argparse import Namespace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,14 @@ import xarray as xr
 import xdrifter
 from xdrifter.locations import without_credentials
 
-_COUNTING = ("bins", "step", "segment", "geometry", "drop_aground")
-_CLUSTERING = ("n_clusters", "method", "refine", "min_cluster_size", "components", "random_state")
+_SHARED = ("n_clusters", "random_state", "bins", "step", "time_bins", "geometry", "drop_aground")
+_CUTTING = ("method", "min_cluster_size", "components", "segment")
+# Each call's own flags. The first one given chooses the call.
+_CALLS = {
+    "cluster_by_distance": ("radius", "distance", "period", "offset", "max_gap", "min_overlap"),
+    "almost_invariant": ("lag", *_CUTTING),
+    "cluster": ("refine", *_CUTTING),
+}
 
 
 def cluster(options: Namespace) -> None:
@@ -70,12 +77,14 @@ def _selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
 
 
 def _clustered(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
-    given = _given(options, *_CLUSTERING, *_COUNTING)
-    if "lag" not in options:
-        return dataset.itinerary.cluster(**given)
-    if "refine" in options:
-        raise ValueError("--refine moves segments, but --lag clusters bins. Use one of them.")
-    return dataset.itinerary.almost_invariant(**{"n_clusters": 10} | given, lag=options.lag)
+    call = next((call for call, flags in _CALLS.items() if flags[0] in options), "cluster")
+    if stray := sorted(set(_given(options, *chain(*_CALLS.values()))) - set(_CALLS[call])):
+        clash = "without --radius" if call == "cluster" else f"with --{_CALLS[call][0]}"
+        raise ValueError(f"--{stray[0].replace('_', '-')} has no meaning {clash}. Leave it out.")
+    given = _given(options, *_SHARED, *_CALLS[call])
+    if call == "almost_invariant":
+        given.setdefault("n_clusters", 10)
+    return getattr(dataset.itinerary, call)(**given)
 
 
 def _given(options: Namespace, *names: str) -> dict[str, Any]:

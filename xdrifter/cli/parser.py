@@ -25,7 +25,7 @@ def make_parser() -> ArgumentParser:
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     for run, groups in (
-        (commands.cluster, [_input, _output, _clustering, _counting, _selection]),
+        (commands.cluster, [_input, _output, _clustering, _distances, _counting, _selection]),
         (commands.info, [_input]),
         (commands.convert, [_input, _conversion]),
         (commands.demo, [_output]),
@@ -93,10 +93,21 @@ def _clustering(parser: ArgumentParser) -> None:
     add("--random-state", type=int, metavar="SEED", help="default 0")
 
 
+def _distances(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("clustering by distance").add_argument
+    add("--radius", type=float, help="link tracks this close instead; in km on the sphere")
+    add("--distance", choices=["mean", "max"], help="over time (default mean)")
+    add("--period", type=values.periods, metavar="X,Y", help="of the plane; either may be empty")
+    add("--offset", type=float, help="added to every degree (default: the mean degree)")
+    add("--max-gap", type=values.duration, help="the longest gap to interpolate across")
+    add("--min-overlap", type=float, metavar="SHARE", help="of the window (default 0.5)")
+
+
 def _counting(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("counting").add_argument
     add("--bins", type=values.bins, metavar="SIZE", help="a size, X,Y, or equal-area like 100km")
     add("--step", type=values.duration, help="time between samples, like 6h, or none (default 1D)")
     add("--segment", type=values.duration, help="length of a segment, or none (default 365D)")
+    add("--time-bins", type=values.duration, help="link tracks only within windows of this length")
     add("--geometry", choices=["auto", "sphere", "plane"], help="default auto")
     add("--keep-aground", dest="drop_aground", action="store_false", help="keep stuck drifters")

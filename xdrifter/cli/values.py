@@ -48,3 +48,8 @@ def pair(text: str) -> tuple[str, str]:
     if not old or not new:
         raise ArgumentTypeError(f"{text!r} is not of the form OLD=NEW")
     return old, new
+
+
+def periods(text: str) -> list[float | None]:
+    x, _, y = text.partition(",")
+    return [float(part) if part else None for part in (x, y)]

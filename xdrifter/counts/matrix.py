@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.sparse import csr_array
 
 from xdrifter.bins import Grid, make_grid
-from xdrifter.common import IntArray
+from xdrifter.common import Array, IntArray
 from xdrifter.layout import Clock
 
 
@@ -42,6 +42,13 @@ class Counts:
         grid = self.grid
         return grid.keys(*(self.coords[f"bin_{axis}"].values for axis in grid.axes))
 
+    @property
+    def windows(self) -> IntArray:
+        """The window of time of each column; 0 without ``time_bins``."""
+        if "bin_window" in self.coords:
+            return self.coords["bin_window"].values
+        return np.zeros(self.matrix.shape[1], np.int64)
+
     def to_dataarray(self) -> xr.DataArray:
         """Return G as users see it."""
         import sparse
@@ -65,14 +72,16 @@ class Counts:
         matrix = csr_array(data.tocsr() if hasattr(data, "tocsr") else data)
         coords = {str(name): coord.variable for name, coord in array.coords.items()}
         counts = cls(matrix, coords, json.loads(array.attrs["settings"]))
-        start = coords["segment_start_time"]
-        rows, times = (
-            np.diff(coords["segment_trajectory"]),
-            np.diff(Clock.of(start).seconds(start.values)),
-        )
-        if np.any((rows < 0) | ((rows == 0) & (times <= 0))) or np.any(np.diff(counts.keys) <= 0):
+        rows, start = coords["segment_trajectory"].values, coords["segment_start_time"]
+        times = Clock.of(start).seconds(start.values)
+        if not (_rising(rows, times) and _rising(counts.windows, counts.keys)):
             raise ValueError(
                 "The segments or bins of counts= have been reordered. Pass G in the order in "
                 "which counts() returned it."
             )
         return counts
+
+
+def _rising(major: Array, minor: Array) -> bool:
+    steps = np.diff(major)
+    return bool(np.all((steps > 0) | ((steps == 0) & (np.diff(minor) > 0))))

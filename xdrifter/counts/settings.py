@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from xdrifter.bins import Grid, make_grid
+from xdrifter.counts.windows import Windows
 from xdrifter.layout import Fixes
 from xdrifter.samples import Sampling
 from xdrifter.selection import check_geometry, criteria_of, months_of
@@ -15,6 +16,8 @@ class Settings:
 
     sampling: Sampling
     grid: Grid
+    time_bins: float | None = None
+    origin: float | None = None  # Of the windows of time. None stands for the earliest fix.
     lag: float | None = None
 
     @classmethod
@@ -25,6 +28,7 @@ class Settings:
         bins: Any = 1.0,
         step: Any = "auto",
         segment: Any = "auto",
+        time_bins: Any = None,
         drop_aground: bool = True,
     ) -> "Settings":
         """Check the user's options against the data."""
@@ -32,7 +36,12 @@ class Settings:
         check_geometry(fixes)
         months = months_of(criteria_of(fixes.dataset))
         sampling = Sampling.resolve(clock, sphere, step, segment, drop_aground, months)
-        return cls(sampling, make_grid(bins, sphere))
+        length = None if time_bins is None else clock.duration("time_bins", time_bins)
+        return cls(sampling, make_grid(bins, sphere), length)
+
+    @property
+    def windows(self) -> Windows | None:
+        return None if self.time_bins is None else Windows(self.time_bins, self.origin or 0.0)
 
     @classmethod
     def check_names(cls, options: dict[str, Any]) -> None:
@@ -51,6 +60,7 @@ class Settings:
             "bins": self.grid.spec,
             "step": sampling.clock.spell(sampling.step),
             "segment": sampling.clock.spell(sampling.segment),
+            "time_bins": sampling.clock.spell(self.time_bins),
             "geometry": "sphere" if sampling.sphere else "plane",
             "drop_aground": sampling.drop_aground,
         }

@@ -47,6 +47,8 @@ def almost_invariant(
     choices = _checked(choices, options)
     fixes = require_fixes(dataset, options.pop("geometry", "auto"))
     settings = Settings.resolve(fixes, **options)
+    if settings.time_bins is not None:
+        raise ValueError("almost_invariant finds sets that stay put. For time_bins, use cluster.")
     settings = replace(settings, lag=resolve_lag(lag, settings.sampling))
     counted = count(fixes, settings)
     check_workable(counted)

@@ -14,14 +14,16 @@ from xdrifter.result.format import FORMAT_VERSION, LABELS, Result, result_names
 from xdrifter.result.identity import selected_fixes
 from xdrifter.result.omissions import left_out_components, warn_of_omissions
 from xdrifter.result.variables import (
+    Variables,
     described,
     matrix_variables,
     node_variables,
     spectrum_variables,
     tree_variables,
 )
-from xdrifter.result.votes import label_columns, majority, purity, segments_from_bins
-from xdrifter.spectral import Partition
+from xdrifter.result.votes import majority, purity, segments_from_bins, winners
+from xdrifter.spectral import Partition, Status
+from xdrifter.spectral.factored import cluster_sums
 from xdrifter.version import __version__
 
 
@@ -31,20 +33,29 @@ def assemble(
     counts: Counts,
     partition: Partition,
     method: dict[str, Any],
+    extra: Variables | None = None,
 ) -> xr.Dataset:
     """Return `dataset` with a new result in place of any earlier one.
 
     `partition` is of the bins if transitions were counted, and else of the segments. `method`
-    names the call and its options. Without `fixes` there is no ``obs_cluster``.
+    names the call and its options. Without `fixes` there is no ``obs_cluster``. `extra`
+    holds the method's own variables.
     """
     matrix, source = counts.matrix, counts.record["source"]
     variables = counts.coords | matrix_variables("counts", "G", matrix)
     if counts.transitions is None:
         node, segments = "segment", partition
-        by_bin = label_columns(matrix, partition.labels)
+        # The background votes too, or a vortex would own every bin that it ever crossed.
+        spare = partition.n_clusters
+        sums = cluster_sums(
+            matrix, np.where(partition.status == Status.BACKGROUND, spare, partition.labels)
+        )
+        by_bin = winners(sums)
+        by_bin[by_bin == spare] = -1
         variables["bin_cluster"] = described("bin", by_bin, "cluster with most samples in the bin")
     else:
         node, segments, by_bin = "bin", segments_from_bins(matrix, partition), partition.labels
+        sums = cluster_sums(matrix, segments.labels)
         variables |= node_variables("bin", partition)
         variables |= matrix_variables("transitions", "C", counts.transitions)
 
@@ -59,7 +70,7 @@ def assemble(
         ),
         "bin_purity": described(
             "bin",
-            purity(matrix, labels, by_bin),
+            purity(matrix, sums, by_bin),
             "share of the samples in the bin's cluster",
             units="1",
         ),
@@ -69,9 +80,9 @@ def assemble(
     if partition.tree is not None:
         variables |= tree_variables(node, partition.tree)
     if partition.spectrum is not None:
-        variables |= spectrum_variables(
-            node, partition.spectrum, counts if node == "segment" else None
-        )
+        of_counts = node == "segment" and "radius" not in method
+        variables |= spectrum_variables(node, partition.spectrum, counts if of_counts else None)
+    variables |= extra or {}
     if fixes is not None:
         variables["obs_cluster"] = fix_labels(fixes, counts, labels)
     if not source["id_per_trajectory"]:

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from xdrifter.bins import Grid
 from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.counts import Counts
-from xdrifter.layout import MARK, read_ids
+from xdrifter.layout import MARK, Clock, read_ids
 from xdrifter.layout.sources import stored
 from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Tree
 
@@ -99,6 +99,11 @@ class Result:
     def grid(self) -> Grid:
         return Counts.grid_of(self.parameters)
 
+    @cached_property
+    def clock(self) -> Clock:
+        """The clock of the result's own times."""
+        return Clock.of(self.dataset.variables["segment_start_time"])
+
     def positions(self, prefix: str) -> tuple[FloatArray, FloatArray]:
         """Return the x and y of ``"bin"``, ``"segment_start"`` or ``"segment_end"``."""
         x, y = self.grid.axes
@@ -132,6 +137,10 @@ class Result:
     @cached_property
     def graph(self) -> Graph:
         """The graph that was clustered."""
+        if "radius" in self.parameters["method"]:
+            raise ValueError(
+                "A result of cluster_by_distance does not keep its graph, which this needs."
+            )
         return graph_of(self.counts)
 
     @cached_property

@@ -9,7 +9,7 @@ from xdrifter.bins import wrap
 from xdrifter.counts import Counts
 from xdrifter.layout import SELECTED, Fixes, NoPositionsError, find_layout, read_fixes, read_ids
 from xdrifter.result.format import LABELS, Result, read_parameters, result_names
-from xdrifter.selection import criteria_of, select
+from xdrifter.selection import criteria_of, select, spell_criteria
 
 
 def has_fixes(dataset: xr.Dataset) -> bool:
@@ -33,14 +33,27 @@ def require_fixes(dataset: xr.Dataset, geometry: str = "auto") -> Fixes:
 
 def selected_fixes(dataset: xr.Dataset, parameters: dict[str, Any]) -> Fixes | None:
     """Return the fixes with the selection that a result was made from, if both can be had."""
-    if not has_fixes(dataset):
+    if not has_fixes(dataset) or not _can_select(dataset, parameters["selection"]):
         return None
+    return read_fixes(with_selection(dataset, parameters), parameters["options"]["geometry"])
+
+
+def with_selection(dataset: xr.Dataset, parameters: dict[str, Any]) -> xr.Dataset:
+    """Return the Dataset with the selection that a result was made from."""
     geometry, criteria = parameters["options"]["geometry"], parameters["selection"]
-    if criteria_of(dataset) != criteria:
-        if any("where" in criterion for criterion in criteria):
-            return None  # Only a digest of that mask was recorded.
-        dataset = select(dataset.drop_vars(SELECTED, errors="ignore"), criteria, geometry)
-    return read_fixes(dataset, geometry)
+    if criteria_of(dataset) == criteria:
+        return dataset
+    require_fixes(dataset, geometry)
+    if not _can_select(dataset, criteria):
+        raise ValueError(
+            "This result was made from a where= mask, of which only a digest is stored. "
+            f"Repeat its selection with select() first: {spell_criteria(criteria)}."
+        )
+    return select(dataset.drop_vars(SELECTED, errors="ignore"), criteria, geometry)
+
+
+def _can_select(dataset: xr.Dataset, criteria: list[dict[str, Any]]) -> bool:
+    return criteria_of(dataset) == criteria or not any("where" in each for each in criteria)
 
 
 def identity_names(result: xr.Dataset) -> list[str]:

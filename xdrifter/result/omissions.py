@@ -38,7 +38,9 @@ def warn_of_omissions(
     """Warn of missing clusters, of seas left out, and of many unlabelled samples."""
     minimum, wanted = partition.min_cluster_size, method["n_clusters"]
     n_found, on_bins = partition.n_clusters, counts.transitions is not None
-    if wanted and n_found < wanted:
+    if wanted and n_found < wanted and "radius" in method:
+        warn(f"Found {n_found} of the {wanted} structures asked for. Try another radius.")
+    elif wanted and n_found < wanted:
         warn(
             f"Found {n_found} of the {wanted} clusters asked for: each is too small "
             f"for two parts of min_cluster_size={minimum}, holds identical tracks, or sheds only "
@@ -64,6 +66,12 @@ def warn_of_omissions(
         return
 
     samples = counts.matrix.sum(axis=0 if on_bins else 1)
+    brief = partition.status == Status.TOO_LITTLE_OVERLAP
+    if samples[brief].sum() > _NOTABLE_SHARE * samples.sum():
+        warn(
+            f"{brief.sum()} of {len(brief)} trajectories exist for too little of the window to be "
+            "compared. Shorten it with select(time=...), or lower min_overlap."
+        )
     lost = np.isin(partition.status, [Status.OUTLIER, Status.COMPONENT_LEFT_OUT])
     if (share := samples[lost].sum() / samples.sum()) > _NOTABLE_SHARE:
         warn(

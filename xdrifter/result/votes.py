@@ -19,25 +19,23 @@ def majority(groups: IntArray, labels: IntArray, weights: Array, n_groups: int) 
     return heaviest(*arrays(votes.tocsr()))
 
 
-def label_columns(matrix: csr_array, labels: IntArray) -> IntArray:
-    """Return the label, other than -1, whose rows hold most of each column."""
-    return heaviest(*arrays(cluster_sums(matrix, labels).T.tocsr()))
+def winners(sums: csr_array) -> IntArray:
+    """Return the cluster with most samples in each column of its `cluster_sums`, or -1."""
+    return heaviest(*arrays(sums.T.tocsr()))
 
 
-def purity(matrix: csr_array, labels: IntArray, column_labels: IntArray) -> FloatArray:
-    """Return the share of each column that lies in rows with the column's own label."""
-    own = np.repeat(labels, np.diff(matrix.indptr)) == column_labels[matrix.indices]
-    held = np.bincount(matrix.indices, matrix.data * own, matrix.shape[1])
-    return np.divide(
-        held, matrix.sum(axis=0), out=np.zeros(len(held)), where=(column_labels >= 0) & (held > 0)
-    )
+def purity(matrix: csr_array, sums: csr_array, column_labels: IntArray) -> FloatArray:
+    """Return the share of each column that the column's own cluster holds."""
+    own = np.repeat(np.arange(sums.shape[0]), np.diff(sums.indptr)) == column_labels[sums.indices]
+    held = np.bincount(sums.indices, sums.data * own, matrix.shape[1])
+    return np.divide(held, matrix.sum(axis=0), out=held, where=held > 0)
 
 
 def segments_from_bins(matrix: csr_array, bins: Partition) -> Partition:
     """Give each segment the cluster of most of its samples."""
     transposed = matrix.T.tocsr()
     labels, status, component = (
-        label_columns(transposed, values.astype(np.int32))
+        winners(cluster_sums(transposed, values.astype(np.int32)))
         for values in (bins.labels, bins.status, bins.component)
     )
     status = np.where(labels >= 0, Status.CLUSTERED, status).astype(np.int8)

@@ -11,7 +11,7 @@ from xdrifter.spectral.graph import Graph
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
 
 # Relative to 1 − λ. Global drifter data has λ = 0.99998, so an absolute tolerance says little.
-_TOLERANCE = 1e-7
+TIGHT = 1e-7
 _ROUNDING = 1e-14
 _WHOLE_SPACE = 64
 _MAX_ITERATIONS = 2000
@@ -20,12 +20,17 @@ Operator = Callable[[FloatArray], FloatArray]
 
 
 def leading_pairs(
-    graph: Graph, count: int, seed: int, coarse: Coarse | None = None
+    graph: Graph,
+    count: int,
+    seed: int,
+    coarse: Coarse | None = None,
+    tolerance: float = TIGHT,
+    guess: FloatArray | None = None,
 ) -> tuple[FloatArray, FloatArray]:
     """Return up to `count` leading eigenvalues of D⁻¹Q, and their right eigenvectors as rows.
 
     Unless the graph has an offset it must be connected, and its eigenvalue 1 is left out.
-    The vectors satisfy vᵀDv = 1.
+    The vectors satisfy vᵀDv = 1. `guess` may be those of a looser solve.
     """
     root = np.sqrt(graph.degrees)
     known = np.empty((0, len(graph))) if graph.offset else root[None] / np.linalg.norm(root)
@@ -41,8 +46,12 @@ def leading_pairs(
         start, precondition = np.eye(len(graph)), lambda vectors: vectors
     else:
         precondition = (coarse or Coarse.of(graph)).preconditioner(graph)
-        start = _smoothed(graph.noise(count, seed), precondition, known)
-    gaps, vectors = _davidson(laplacian, precondition, start, known, count)
+        start = (
+            _smoothed(graph.noise(count, seed), precondition, known)
+            if guess is None
+            else guess * root
+        )
+    gaps, vectors = _davidson(laplacian, precondition, start, known, count, tolerance)
     values, vectors = 1 - gaps, vectors / root
     # One more step of the walk gives equal nodes exactly equal entries.
     walked = np.abs(values) > 1e-6
@@ -64,7 +73,12 @@ def _smoothed(noise: FloatArray, precondition: Operator, known: FloatArray) -> F
 
 
 def _davidson(
-    operator: Operator, precondition: Operator, fresh: FloatArray, known: FloatArray, count: int
+    operator: Operator,
+    precondition: Operator,
+    fresh: FloatArray,
+    known: FloatArray,
+    count: int,
+    tolerance: float,
 ) -> tuple[FloatArray, FloatArray]:
     """Return the `count` smallest eigenpairs that are orthogonal to `known`."""
     capacity, n_known = max(len(fresh), 20 + 5 * count), len(known)
@@ -86,7 +100,7 @@ def _davidson(
         residuals = mix @ images[:size] - wanted[:, None] * vectors
         corrections = precondition(residuals)
         energy = np.einsum("ij,ij->i", corrections, residuals)
-        unsettled = energy > _TOLERANCE**2 * wanted
+        unsettled = energy > tolerance**2 * wanted
         unsettled &= np.einsum("ij,ij->i", residuals, residuals) > _ROUNDING**2
         if size >= count and not (unsettled.any() and len(fresh)):
             return wanted, vectors

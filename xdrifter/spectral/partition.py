@@ -19,6 +19,8 @@ class Status(IntEnum):
     CLUSTERED = 0
     OUTLIER = 1
     COMPONENT_LEFT_OUT = 2
+    BACKGROUND = 3
+    TOO_LITTLE_OVERLAP = 4
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.common import IntArray
+from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.factored import as_graph
 
 
@@ -18,9 +18,13 @@ def ncut(graph: Any, labels: IntArray) -> float:
     labels : array of int
         A cluster for each node. Nodes labelled -1 add no term, but links to them count as cut.
     """
+    return float(np.nansum(1 - coherence(graph, labels)))
+
+
+def coherence(graph: Any, labels: IntArray) -> FloatArray:
+    """Return the share of each cluster's links that stay within it: assoc(S) / vol(S)."""
     graph, labels = as_graph(graph), np.asarray(labels)
     if labels.shape != (len(graph),) or labels.dtype.kind not in "iu":
         raise ValueError(f"labels must hold one integer for each of the {len(graph)} nodes.")
     volumes = np.bincount(labels[labels >= 0], graph.degrees[labels >= 0])
-    used = volumes > 0
-    return float(np.sum(1 - graph.associations(labels)[used] / volumes[used]))
+    return graph.associations(labels) / np.where(volumes > 0, volumes, np.nan)

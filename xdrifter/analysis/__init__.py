@@ -1,0 +1,1 @@
+"""From labels to findings. Each module serves one call of the accessor."""

@@ -1,0 +1,66 @@
+"""How clustering by distance depends on the radius."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.sparse import csr_array
+from sklearn.metrics import adjusted_rand_score
+
+from xdrifter.methods.distance import Distances
+from xdrifter.result import LABELS, Result, result_names
+from xdrifter.result.identity import with_selection
+from xdrifter.result.variables import described
+from xdrifter.spectral import Status
+
+
+def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.Dataset:
+    """Cluster at each radius, from the distances within the largest."""
+    radii = np.unique(radius)
+    if not len(radii) or radii.dtype.kind not in "iuf" or radii[0] <= 0:
+        raise ValueError(f"radius must be one or more positive numbers, not {radius!r}.")
+    if LABELS in result_names(dataset):
+        parameters = Result.of(dataset).parameters
+        if "radius" in parameters["method"]:
+            own = parameters["method"] | parameters["options"]
+            unwanted = ("method", "radius", "min_cluster_size")
+            options = {name: v for name, v in own.items() if name not in unwanted} | options
+        dataset = with_selection(dataset, parameters)
+    distances = Distances.measure(dataset, radii[-1].item(), **options)
+
+    rows, n_trajectories = (
+        distances.counts.coords["segment_trajectory"].values,
+        len(distances.fixes.ids),
+    )
+    runs = []
+    for value in radii.tolist():
+        found, variables = distances.structures(_within(distances.pairs, value), value)
+        labels = np.full(n_trajectories, -1, np.int32)
+        labels[rows] = found.partition.labels
+        background = np.mean(found.partition.status[distances.comparable] == Status.BACKGROUND)
+        variables |= {
+            "cluster": described(
+                distances.fixes.layout.trajectory_dim, labels, "cluster; -1 if none"
+            ),
+            "n_clusters": described((), found.partition.n_clusters, "structures found"),
+            "background_share": described((), background, "share in the background", units="1"),
+        }
+        runs.append(
+            xr.Dataset(variables).assign_coords(gap_number=np.arange(len(found.eigenvalues)))
+        )
+    compared = rows[distances.comparable]
+    scores = [
+        adjusted_rand_score(a.cluster[compared], b.cluster[compared]) for a, b in pairwise(runs)
+    ]
+    table = xr.concat(runs, "radius", join="outer").assign_coords(radius=radii.astype(float))
+    agreement = described(
+        "radius", [np.nan, *scores], "adjusted Rand index with the previous radius"
+    )
+    return table.assign(agreement=agreement)
+
+
+def _within(pairs: csr_array, radius: float) -> csr_array:
+    kept = np.flatnonzero(pairs.data <= radius)
+    indptr = np.searchsorted(kept, pairs.indptr).astype(pairs.indptr.dtype)
+    return csr_array((pairs.data[kept], pairs.indices[kept], indptr), pairs.shape)

@@ -1,0 +1,70 @@
+"""Find coherent structures, and the background around them (Hadjighasem et al. 2016)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from xdrifter.common import FloatArray
+from xdrifter.spectral.coarse import Coarse
+from xdrifter.spectral.eigen import leading_pairs
+from xdrifter.spectral.explicit import ExplicitGraph
+from xdrifter.spectral.graph import ranked, ranked_components
+from xdrifter.spectral.kmeans import kmeans
+from xdrifter.spectral.modes import Spectrum, spectrum
+from xdrifter.spectral.partition import Partition, Status
+from xdrifter.spectral.score import coherence
+from xdrifter.spectral.threads import serial_blas
+
+SEARCHED = 20
+_FOR_VALUES = 1e-3  # An eigenvalue's error is the square of its vector's.
+
+
+class Structures(NamedTuple):
+    """A partition, with the evidence for it. `confidence` is its gap over the largest other."""
+
+    partition: Partition
+    eigenvalues: FloatArray
+    confidence: float
+    coherence: FloatArray
+
+
+def find_structures(
+    weights: csr_array, offset: float, n_clusters: int | None, seed: int
+) -> Structures:
+    """Embed by the largest α of Wv = α(d + offset)v, and run k-means with one cluster to spare.
+
+    The offset pulls loosely linked nodes to the origin, so the cluster there is the background.
+    """
+    graph, count = ExplicitGraph(weights, offset), max(SEARCHED, (n_clusters or 0) + 1)
+    with serial_blas():
+        if offset:
+            coarse = Coarse.of(graph)
+            values, vectors = leading_pairs(graph, count, seed, coarse, _FOR_VALUES)
+        else:
+            values, vectors, _ = spectrum(graph, count, random_state=seed)
+        gaps = -np.diff(values)
+        k = min(n_clusters or int(np.argmax(gaps)) + 1, len(gaps))
+        if offset:
+            values[:k], vectors = leading_pairs(graph, k, seed, coarse, guess=vectors)
+        points = vectors[:k].T
+        groups = kmeans(points, k + 1, seed)
+
+    graph = ExplicitGraph(weights)
+    found = np.unique(groups)
+    nearest = found[
+        np.argmin([np.linalg.norm(points[groups == group].mean(axis=0)) for group in found])
+    ]
+    # Identical tracks leave k-means no cluster to spare, and then only lone nodes are background.
+    background = (graph.degrees == 0) | ((groups == nearest) & (len(found) > k))
+    labels = np.full(len(graph), -1, np.int32)
+    labels[~background] = ranked(groups[~background])
+    status = np.where(background, Status.BACKGROUND, Status.CLUSTERED).astype(np.int8)
+    shares, component = coherence(graph, labels), ranked_components(graph)
+    embedding = Spectrum(values[:k], vectors[:k], component[np.abs(vectors[:k]).argmax(axis=1)])
+    partition = Partition(
+        labels, status, component, float(np.sum(1 - shares)), 1, spectrum=embedding
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        confidence = gaps[k - 1] / np.delete(gaps, k - 1).max(initial=0)
+    return Structures(partition, values, float(confidence), shares)
