@@ -8,7 +8,7 @@ import xarray as xr
 from xdrifter.common import FloatArray
 from xdrifter.jit import kernel
 
-# Called as velocity(t, position, out), with x and y as the two rows of each array.
+# Called as velocity(t, position, out), with one row of each array for each coordinate.
 Velocity = Callable[[float, FloatArray, FloatArray], None]
 
 _BLOCK = 4096  # Particles whose stages fit in the cache together.
@@ -20,20 +20,27 @@ def cell_centres(nx: int, ny: int, x: tuple[float, float], y: tuple[float, float
     return np.reshape(np.meshgrid(*axes), (2, -1))
 
 
-def advect(velocity: Velocity, start: FloatArray, times: FloatArray, substeps: int) -> FloatArray:
+def advect(
+    velocity: Velocity,
+    start: FloatArray,
+    times: FloatArray,
+    substeps: int,
+    to_plane: Callable[[FloatArray], FloatArray] = np.asarray,
+) -> FloatArray:
     """Return positions as (2, particle, time), with `substeps` steps between two `times`.
 
     The steps are Dormand and Prince's, of order 8. They are fixed, so that a particle's track
-    does not depend on which others are released.
+    does not depend on which others are released. A flow that has coordinates of its own gives
+    `to_plane`, which turns them into x and y.
     """
     from scipy.integrate import DOP853
 
     weights = np.vstack([DOP853.A[1:], DOP853.B])
-    tracks = np.empty((*start.shape, len(times)))
-    tracks[..., 0] = start
+    tracks = np.empty((2, start.shape[1], len(times)))
+    tracks[..., 0] = to_plane(start)
     for first in range(0, start.shape[1], _BLOCK):
         block = tracks[:, first : first + _BLOCK]
-        position = block[..., 0].copy()
+        position = start[:, first : first + _BLOCK].copy()
         trial, slopes = position.copy(), np.empty((len(weights), *position.shape))
         for output, step in enumerate(np.diff(times) / substeps):
             for time in times[output] + step * np.arange(substeps):
@@ -41,7 +48,7 @@ def advect(velocity: Velocity, start: FloatArray, times: FloatArray, substeps: i
                     velocity(time + fraction * step, trial, slopes[stage])
                     _combine(position, step, weights[stage], slopes, trial)
                 position[:] = trial
-            block[..., output + 1] = position
+            block[..., output + 1] = to_plane(position)
     return tracks
 
 
