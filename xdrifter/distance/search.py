@@ -1,0 +1,121 @@
+"""The inner loops: screen pairs by their lower bound, and measure those that pass."""
+
+import math
+
+import numpy as np
+
+from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray
+from xdrifter.distance.bounds import Bounds
+from xdrifter.jit import kernel
+
+
+@kernel
+def search_tile(
+    positions: FloatArray,
+    steps: FloatArray,
+    bounds: Bounds,
+    sphere: bool,
+    periods: tuple[float, float],
+    maximum: bool,
+    radius: float,
+    min_overlap: float,
+    tile: int,
+) -> tuple[IntArray, IntArray, FloatArray]:
+    """Return the close pairs i < j with i in this tile, as i's place in it, j and the distance.
+
+    The partners of any one track come in ascending order.
+    """
+    n, width = len(positions), bounds.summaries.shape[-1]
+    places, partners, distances = np.empty(0, np.uint8), np.empty(0, np.int32), np.empty(0)
+    excess, apart, found = np.empty(width, np.float32), np.empty(len(steps) + 1), 0
+    for other in range(tile, len(bounds.summaries)):
+        if found + width * width > len(places):
+            room = 4 * found + width * width
+            places, partners = _grown(places, found, room), _grown(partners, found, room)
+            distances = _grown(distances, found, room)
+        for i in range(tile * width, min((tile + 1) * width, n)):
+            if not _screen(bounds, i, other, excess):
+                continue
+            for j in range(max(other * width, i + 1), min((other + 1) * width, n)):
+                if excess[j - other * width] > 0:
+                    continue
+                _separations(positions, i, j, sphere, periods, apart)
+                integral, overlap = _trapezoid(apart, steps)
+                if overlap < min_overlap:
+                    continue
+                distance = np.nanmax(apart) if maximum else integral / overlap
+                if distance <= radius:
+                    places[found], partners[found], distances[found] = i % width, j, distance
+                    found += 1
+    return places[:found].copy(), partners[:found].copy(), distances[:found].copy()
+
+
+@kernel
+def _grown(values: FloatArray, used: int, room: int) -> FloatArray:
+    larger = np.empty(room, values.dtype)
+    for k in range(used):
+        larger[k] = values[k]
+    return larger
+
+
+@kernel
+def _screen(bounds: Bounds, i: int, tile: int, excess: FloatArray) -> bool:
+    """Make `excess` positive for the tile's tracks that are too far from i. Say if any is not."""
+    summaries, width, zero = bounds.summaries, len(excess), np.float32(0)
+    home, place, budget = i // width, i % width, bounds.budgets[i]
+    budgets = bounds.budgets[tile * width :]
+    for j in range(width):
+        excess[j] = -min(budget, budgets[j])
+    for block in range(len(bounds.lengths)):
+        own, theirs = summaries[home, block], summaries[tile, block]
+        a, b, c, d = own[0, place], own[1, place], own[2, place], own[3, place]
+        spread, missing = own[4, place], own[5, place]
+        present, allowance = bounds.lengths[block] - missing, bounds.allowances[block]
+        left = np.int32(0)
+        for j in range(width):  # No branches, so that the loop is vectorised.
+            da, db, dc, dd = a - theirs[0, j], b - theirs[1, j], c - theirs[2, j], d - theirs[3, j]
+            bound = (present - theirs[5, j]) * np.sqrt(da * da + db * db + dc * dc + dd * dd)
+            bound -= spread * theirs[5, j] + missing * theirs[4, j] + allowance
+            excess[j] += bound if bound > zero else zero
+            left = np.int32(left | (excess[j] <= zero))
+        if not left:
+            return False
+    return True
+
+
+@kernel
+def _separations(
+    positions: FloatArray,
+    i: int,
+    j: int,
+    sphere: bool,
+    periods: tuple[float, float],
+    apart: FloatArray,
+) -> None:
+    """Fill `apart` with the distance between two tracks at each time."""
+    if sphere:
+        for k in range(len(apart)):
+            dx = positions[i, 0, k] - positions[j, 0, k]
+            dy = positions[i, 1, k] - positions[j, 1, k]
+            dz = positions[i, 2, k] - positions[j, 2, k]
+            sine = math.sqrt(dx * dx + dy * dy + dz * dz) / 2
+            apart[k] = 2 * EARTH_RADIUS_KM * math.asin(1.0 if sine > 1 else sine)
+    else:
+        px, py = periods
+        for k in range(len(apart)):
+            dx = abs(positions[i, 0, k] - positions[j, 0, k])
+            dy = abs(positions[i, 1, k] - positions[j, 1, k])
+            dx, dy = px - dx if px - dx < dx else dx, py - dy if py - dy < dy else dy
+            apart[k] = math.sqrt(dx * dx + dy * dy)
+
+
+@kernel
+def _trapezoid(values: FloatArray, steps: FloatArray) -> tuple[float, float]:
+    """Integrate over the steps that have a value at both ends, and return their length too."""
+    total, length = 0.0, 0.0
+    for k in range(len(steps)):
+        ends = values[k] + values[k + 1]
+        if not np.isnan(ends):
+            total += steps[k] * ends
+            length += steps[k]
+    return total / 2, length
