@@ -39,7 +39,8 @@ def walks(gaps, n=300, n_times=50):
         x[rng.random(x.shape) < rng.choice([0, 0.05, 0.2], (n, 1))] = np.nan
         for row in range(0, n, 3):
             x[row, rng.integers(n_times) :][: rng.integers(n_times)] = np.nan
-    x[-1], y[-1] = x[1], y[1]
+    twin = np.isnan(x).sum(axis=1).argmin()
+    x[-1], y[-1] = x[twin], y[twin]
     return t, x, y
 
 
