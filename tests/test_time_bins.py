@@ -17,7 +17,7 @@ def test_windows_count_from_the_earliest_selected_fix_of_all_tracks(layout):
     expected = pd.crosstab(table.row, [window, (table.y + 2e-5) // 2, (table.x + 2e-5) // 2])
     with dask.config.set({"array.chunk-size": 64 * 500}):
         selected = LAYOUTS[layout](tracks).itinerary.select(within=(-180, 180, 29.00002, 90))
-        counts = selected.itinerary.counts(bins=2, time_bins="7D")
+        counts = selected.itinerary.counts(bins=2, time_bins="7D", drop_aground=False)
     np.testing.assert_array_equal(counts.data.todense(), expected)
     starts = table.t.min() + 7 * DAY * expected.columns.get_level_values(0)
     np.testing.assert_array_equal(counts.bin_time, pd.to_datetime(starts, unit="s"))

@@ -131,3 +131,8 @@ def test_identical_tracks_are_one_structure():
 def test_settings_that_cannot_work_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         eddies().itinerary.cluster_by_distance(**options)
+
+
+def test_without_loners_there_is_no_background():
+    out = eddies().itinerary.select(where=np.arange(92) < 60).itinerary.cluster_by_distance(100)
+    assert same_partition(out.segment_cluster, np.arange(60) // 20)

@@ -21,9 +21,9 @@ def kmeans(points: FloatArray, n_clusters: int, seed: int) -> IntArray:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    points = points - points.mean(axis=0)
     # Rounding makes points equal that differ only by the eigensolver's last digits.
-    points = np.round(points / (np.abs(points).max() or 1), 9)
+    points = np.round(points / np.abs(points).max(), 9)
+    points -= points.mean(axis=0)
     reach = np.einsum("ij,ij->i", points, points)
     order = np.argsort(points @ np.sqrt(np.arange(2, points.shape[1] + 2)), kind="stable")
     points, reach = points[order], reach[order]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from xdrifter.common import FloatArray
+from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.eigen import leading_pairs
 from xdrifter.spectral.explicit import ExplicitGraph
@@ -17,6 +17,7 @@ from xdrifter.spectral.score import coherence
 from xdrifter.spectral.threads import serial_blas
 
 SEARCHED = 20
+_NEAR_THE_ORIGIN = 0.75  # Of the distance from it to the nearest structure.
 _FOR_VALUES = 1e-3  # An eigenvalue's error is the square of its vector's.
 
 
@@ -47,16 +48,10 @@ def find_structures(
         k = min(n_clusters or int(np.argmax(gaps)) + 1, len(gaps))
         if offset:
             values[:k], vectors = leading_pairs(graph, k, seed, coarse, guess=vectors)
-        points = vectors[:k].T
-        groups = kmeans(points, k + 1, seed)
+        groups = _without_background(vectors[:k].T, seed)
 
     graph = ExplicitGraph(weights)
-    found = np.unique(groups)
-    nearest = found[
-        np.argmin([np.linalg.norm(points[groups == group].mean(axis=0)) for group in found])
-    ]
-    # Identical tracks leave k-means no cluster to spare, and then only lone nodes are background.
-    background = (graph.degrees == 0) | ((groups == nearest) & (len(found) > k))
+    background = (graph.degrees == 0) | (groups < 0)
     labels = np.full(len(graph), -1, np.int32)
     labels[~background] = ranked(groups[~background])
     status = np.where(background, Status.BACKGROUND, Status.CLUSTERED).astype(np.int8)
@@ -68,3 +63,15 @@ def find_structures(
     with np.errstate(divide="ignore", invalid="ignore"):
         confidence = gaps[k - 1] / np.delete(gaps, k - 1).max(initial=0)
     return Structures(partition, values, float(confidence), shares)
+
+
+def _without_background(points: FloatArray, seed: int) -> IntArray:
+    """Group points of k dimensions into k structures, with -1 for the background."""
+    k = points.shape[1]
+    groups = kmeans(points, k + 1, seed)
+    found = np.unique(groups)
+    reach = np.array([np.linalg.norm(points[groups == group].mean(axis=0)) for group in found])
+    # Where every node is in a structure, the spare cluster is merely half of one.
+    if len(found) <= k or reach.min() > _NEAR_THE_ORIGIN * np.sort(reach)[1]:
+        return kmeans(points, k, seed)
+    return np.where(groups == found[reach.argmin()], -1, groups)
