@@ -63,11 +63,11 @@ class Canvas:
     @classmethod
     def of(cls, result: Result, ax: Axes | None, coast: str | None) -> "Canvas":
         """Show all of a result's bins."""
-        return cls(result.grid, result.grid.keys(*result.positions("bin")), ax, coast)
+        return cls(result.grid, np.unique(result.counts.keys), ax, coast)
 
-    def paint(self, rgba: FloatArray) -> None:
-        """Fill each bin with its colour, which may be translucent."""
-        self.ax.add_artist(BinImage(self.frame, self._grid, self._keys, rgba)).set_zorder(1)
+    def paint(self, keys: IntArray, rgba: FloatArray) -> None:
+        """Fill the bins `keys`, which rise and so are of one window. Colours may be translucent."""
+        self.ax.add_artist(BinImage(self.frame, self._grid, keys, rgba)).set_zorder(1)
 
     def scatter(self, x: FloatArray, y: FloatArray, rgba: FloatArray, size: float | None) -> None:
         """Draw points in a fixed random order, so that no colour lies on top of another."""

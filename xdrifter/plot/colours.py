@@ -10,6 +10,10 @@ from xdrifter.common import FloatArray, IntArray
 LAND = "#ebe7de"
 OUTLIER = "#969696"
 INK = "#262626"
+MARKED = "#d62728"
+PALE = "#d5d8dd"
+
+BACKGROUND = -2  # In plots only, it stands for those labels -1 that mean the background.
 
 # The first seven are Okabe and Ito's, which colour-blind readers can tell apart.
 _CHOSEN = (
@@ -25,9 +29,9 @@ _TO_OKLAB = [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.78
 
 
 def cluster_colours(labels: IntArray) -> FloatArray:
-    """Return each label's RGBA, and grey for -1. Colours repeat after 256 labels."""
-    table = np.vstack([_palette(), to_rgba_array(OUTLIER)])
-    return table[np.where(labels < 0, -1, labels % _DISTINCT)]
+    """Return each label's RGBA, grey for -1 and pale for `BACKGROUND`. They repeat after 256."""
+    table = np.vstack([_palette(), to_rgba_array([PALE, OUTLIER])])
+    return table[np.where(labels < 0, labels, labels % _DISTINCT)]
 
 
 def ink_on(colour: FloatArray) -> str:

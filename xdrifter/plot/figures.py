@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from cartopy.mpl.geoaxes import GeoAxes
 from matplotlib.axes import Axes
+
+from xdrifter.common import Array
 
 
 def new_axes(inches: tuple[float, float], projection: Any = None) -> Axes:
@@ -12,6 +15,25 @@ def new_axes(inches: tuple[float, float], projection: Any = None) -> Axes:
 
     figure = plt.figure(figsize=inches, dpi=150, layout="compressed")
     return figure.add_subplot(projection=projection)
+
+
+def panels(axes: Any, shape: tuple[int, int], diagram: str) -> Array:
+    """Return the user's `axes` in a flat array, or those of a new figure with this shape."""
+    import matplotlib.pyplot as plt
+
+    rows, columns = shape
+    if axes is None:
+        inches = 3.8 * columns, 2.6 * rows
+        _, axes = plt.subplots(*shape, sharex=True, figsize=inches, dpi=150, layout="constrained")
+    flat = np.ravel(axes)
+    if len(flat) != rows * columns:
+        raise ValueError(
+            f"A {diagram} has {rows * columns} panels, but axes holds {len(flat)}. Pass those of "
+            f"plt.subplots({rows}, {columns})."
+        )
+    for ax in flat:
+        check_plain_axes(ax, diagram)
+    return flat
 
 
 def check_axes(ax: object) -> None:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from xdrifter.plot import clusters
 from xdrifter.plot.coverage import coverage
 from xdrifter.plot.dendrogram import dendrogram
+from xdrifter.plot.sensitivity import sensitivity
 from xdrifter.plot.spectrum import spectrum
 from xdrifter.plot.sweep import sweep
 from xdrifter.plot.tracks import tracks
@@ -28,6 +29,7 @@ class Plots:
 
     def regions(
         self,
+        time: Any = None,
         *,
         ax: Axes | None = None,
         coast: str | None = "110m",
@@ -38,6 +40,8 @@ class Plots:
 
         Parameters
         ----------
+        time : date, text or float, optional
+            For a result with ``time_bins``, a time in the window to map. By default, the first.
         ax : matplotlib.axes.Axes, optional
             A plain Axes, or a GeoAxes in any projection. Limits already set are kept. By default
             a new figure gets a projection that suits the data.
@@ -53,7 +57,7 @@ class Plots:
         -------
         matplotlib.axes.Axes
         """
-        return clusters.regions(self._result, ax, coast, legend, numbers)
+        return clusters.regions(self._result, time, ax, coast, legend, numbers)
 
     def start(
         self,
@@ -123,6 +127,7 @@ class Plots:
 
         A K-way result that stores `n` values shows those, which leave out what it set aside.
         Otherwise they are computed for the whole graph, where each component gives a 1.
+        After `cluster_by_distance` it draws ``gap_eigenvalue``, and marks the gap that was chosen.
 
         Parameters
         ----------
@@ -136,6 +141,23 @@ class Plots:
         matplotlib.axes.Axes
         """
         return spectrum(self._result, n, ax)
+
+    def sensitivity(self, *, axes: Any = None) -> Any:
+        """Draw the Dataset that `sensitivity` returned.
+
+        Against the radius, the panels show the eigenvalues with the chosen gap, the number of
+        structures, the gap's confidence, and the share of pairs that were kept.
+
+        Parameters
+        ----------
+        axes : sequence or array of matplotlib.axes.Axes, optional
+            One plain Axes for each panel. By default a new figure is made.
+
+        Returns
+        -------
+        numpy.ndarray of matplotlib.axes.Axes
+        """
+        return sensitivity(self._dataset, axes)
 
     def sweep(self, split: int = 1, *, ax: Axes | None = None) -> Axes:
         """Draw NCut against the threshold of one split, as in Fig. B5a of Wichmann et al. (2020).
@@ -175,7 +197,8 @@ class Plots:
         n : int
             How many segments to draw, shared evenly between the clusters.
         clusters : int or sequence of int, optional
-            The labels to draw, with -1 for the unlabelled segments. By default, all but -1.
+            The labels to draw, with -1 for the unlabelled segments and the background. By
+            default, all but -1.
         random_state : int
             The same seed draws the same segments.
         ax, coast, legend

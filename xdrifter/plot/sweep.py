@@ -5,12 +5,10 @@ from matplotlib.axes import Axes
 
 from xdrifter import spectral
 from xdrifter.common import FloatArray, warn, whole_number
-from xdrifter.plot.colours import INK
+from xdrifter.plot.colours import INK, MARKED
 from xdrifter.plot.figures import check_plain_axes, new_axes
 from xdrifter.result import Result
 from xdrifter.spectral.split import sweep as score_thresholds
-
-_CHOSEN = "#d62728"
 
 
 def sweep(result: Result, split: int, ax: Axes | None) -> Axes:
@@ -35,8 +33,8 @@ def sweep(result: Result, split: int, ax: Axes | None) -> Axes:
 
     ax = ax or new_axes((5, 3.4))
     ax.plot(thresholds, ncut, color=INK, linewidth=1)
-    ax.plot(thresholds[best], ncut[best], "o", color=_CHOSEN, markersize=4)
-    ax.axvline(thresholds[best], color=_CHOSEN, linewidth=0.8)
+    ax.plot(thresholds[best], ncut[best], "o", color=MARKED, markersize=4)
+    ax.axvline(thresholds[best], color=MARKED, linewidth=0.8)
     ax.set(xlabel=f"Threshold in cluster {tree.parent[split]}", ylabel="NCut")
     ax.ticklabel_format(axis="x", scilimits=(-2, 3), useMathText=True)
     ax.grid(alpha=0.3, linewidth=0.4)

@@ -12,7 +12,7 @@ from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.counts import Settings
 from xdrifter.layout import Block, Clock
 from xdrifter.plot.canvas import Canvas
-from xdrifter.plot.clusters import cluster_legend
+from xdrifter.plot.clusters import cluster_legend, segment_shades
 from xdrifter.plot.colours import cluster_colours
 from xdrifter.plot.frame import Frame
 from xdrifter.result import Result, require_fixes
@@ -36,13 +36,15 @@ def tracks(
     wanted = _labels(clusters, result.n_clusters)
     chosen = _choose(result.labels, wanted, whole_number("n", n), seed)
     found = _gather(result, chosen)
-    canvas, labels = Canvas.of(result, ax, coast), result.labels[chosen]
-    lines = [_line(canvas.frame, result.grid.sphere, *track) for track in found]
+    canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)[chosen]
+    west, east, south, north = result.grid.bounds(result.counts.keys)
+    extent = np.array([east.max() - west.min(), north.max() - south.min()])
+    lines = [_line(canvas.frame, result.grid.sphere, extent, *track) for track in found]
     style: dict[str, Any] = {"linewidths": 0.6, "zorder": 2.2, "capstyle": "round"}
     collection = LineCollection(lines, colors=cluster_colours(labels).tolist(), **style)
     canvas.ax.add_collection(collection, autolim=False)
     if legend:
-        cluster_legend(canvas, np.unique(labels))
+        cluster_legend(canvas, result, np.unique(labels))
     return canvas.ax
 
 
@@ -99,7 +101,9 @@ def _extract(
     return found
 
 
-def _line(frame: Frame, sphere: bool, t: FloatArray, x: FloatArray, y: FloatArray) -> FloatArray:
+def _line(
+    frame: Frame, sphere: bool, extent: FloatArray, t: FloatArray, x: FloatArray, y: FloatArray
+) -> FloatArray:
     """Return a track in axes coordinates, with NaN at its gaps and at the map's seam."""
     points = np.column_stack(frame.project(wrap(x) if sphere else x, y))
     if len(t) < 2:
@@ -113,4 +117,9 @@ def _line(frame: Frame, sphere: bool, t: FloatArray, x: FloatArray, y: FloatArra
             [middle - before, after - middle, after - before], axis=2
         )
         broken |= np.maximum(first, second) > _LOPSIDED * whole
+    else:
+        # A rare leap over half of the domain is a step across a periodic edge.
+        steps = np.abs(np.diff(points, axis=0))
+        lengths = np.hypot(*steps.T)
+        broken |= (steps > extent / 2).any(axis=1) & (lengths > _GAP * np.median(lengths))
     return np.insert(points, np.flatnonzero(broken) + 1, np.nan, axis=0)
