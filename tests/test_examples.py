@@ -33,3 +33,7 @@ def test_the_north_atlantic_script_draws_all_its_figures(run, tmp_path):
     with pytest.warns(XdrifterWarning, match="components='all'"):  # The rules drop Hudson Bay.
         drawn = run("north_atlantic.py", tmp_path / "simulated.nc", tmp_path, "--paper-rules")
     assert drawn == {"1", "6", "C1", "C2", "readme"}
+
+
+def test_the_moving_vortices_script_draws_all_its_figures(run, tmp_path):
+    assert run("moving_vortices.py", tmp_path, "--nx", 60) == {"methods", "radius"}
