@@ -49,3 +49,12 @@ def test_regions_take_a_time_also_after_saving(tmp_path):
         out.itinerary.regions("1999")
     with pytest.raises(ValueError, match="time_bins"):
         ds.itinerary.cluster(2).itinerary.regions("2008")
+
+
+def test_tracks_that_travel_together_meet_in_windows_shorter_than_a_day():
+    (track,) = walks(1, step=DAY / 4)
+    ds = ragged([track, [part[1:] for part in track]])
+    first, second = ds.itinerary.counts(time_bins="6h").data.todense()
+    assert first @ second == len(track[0]) - 1
+    with pytest.raises(ValueError, match="longer than time_bins"):
+        ds.itinerary.counts(time_bins="6h", step="1D")

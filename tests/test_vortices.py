@@ -133,6 +133,19 @@ def test_settings_that_cannot_work_are_refused(options, message):
         eddies().itinerary.cluster_by_distance(**options)
 
 
-def test_without_loners_there_is_no_background():
-    out = eddies().itinerary.select(where=np.arange(92) < 60).itinerary.cluster_by_distance(100)
+def test_more_than_twenty_structures_are_all_found():
+    x = np.repeat(5.0 * np.arange(25), 8)[:, None] + np.zeros(3)
+    ds = xr.Dataset({"x": (("traj", "obs"), x), "y": (("traj", "obs"), x * 0)})
+    assert same_partition(ds.itinerary.cluster_by_distance(1).cluster, np.arange(200) // 8)
+
+
+def test_a_radius_that_links_nothing_is_a_row_of_the_table():
+    table = eddies().itinerary.sensitivity(radius=[0.01, 100])
+    assert table.n_clusters.values.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("offset", ["auto", 0])
+def test_without_loners_there_is_no_background(offset):
+    selected = eddies().itinerary.select(where=np.arange(92) < 60)
+    out = selected.itinerary.cluster_by_distance(100, offset=offset)
     assert same_partition(out.segment_cluster, np.arange(60) // 20)

@@ -101,7 +101,7 @@ class ItineraryAccessor:
         time_bins : str, timedelta, float or None
             Make each bin a new column in every window of this length, counted from the earliest
             selected fix. Segments are then linked only where they meet at about the same time,
-            which finds structures that move.
+            which finds structures that move. An automatic `step` is at most this long.
         geometry : {"auto", "sphere", "plane"}
             ``"auto"`` is the sphere for longitude and latitude, and the plane for x and y.
         drop_aground : bool

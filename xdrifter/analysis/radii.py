@@ -8,6 +8,7 @@ import xarray as xr
 from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
+from xdrifter.layout import SELECTED
 from xdrifter.methods.distance import Distances
 from xdrifter.result import LABELS, Result, result_names
 from xdrifter.result.identity import with_selection
@@ -26,7 +27,8 @@ def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.D
             own = parameters["method"] | parameters["options"]
             unwanted = ("method", "radius", "min_cluster_size")
             options = {name: v for name, v in own.items() if name not in unwanted} | options
-        dataset = with_selection(dataset, parameters)
+        if SELECTED not in dataset:
+            dataset = with_selection(dataset, parameters)
     distances = Distances.measure(dataset, radii[-1].item(), **options)
 
     rows, n_trajectories = (
@@ -35,7 +37,10 @@ def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.D
     )
     runs = []
     for value in radii.tolist():
-        found, variables = distances.structures(_within(distances.pairs, value), value)
+        pairs = _within(distances.pairs, value)
+        if not pairs.nnz and value < radii[-1]:
+            continue
+        found, variables = distances.structures(pairs, value)
         labels = np.full(n_trajectories, -1, np.int32)
         labels[rows] = found.partition.labels
         background = np.mean(found.partition.status[distances.comparable] == Status.BACKGROUND)
@@ -53,11 +58,15 @@ def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.D
     scores = [
         adjusted_rand_score(a.cluster[compared], b.cluster[compared]) for a, b in pairwise(runs)
     ]
-    table = xr.concat(runs, "radius", join="outer").assign_coords(radius=radii.astype(float))
-    agreement = described(
+    table = xr.concat(runs, "radius", join="outer").assign_coords(radius=radii[-len(runs) :])
+    table["agreement"] = described(
         "radius", [np.nan, *scores], "adjusted Rand index with the previous radius"
     )
-    return table.assign(agreement=agreement)
+    unlinked = {"cluster": -1, "n_clusters": 0, "pair_share": 0.0, "background_share": 1.0}
+    table = table.reindex(radius=radii, fill_value=unlinked)
+    if distances.fixes.layout.sphere:
+        table.radius.attrs["units"] = "km"
+    return table
 
 
 def _within(pairs: csr_array, radius: float) -> csr_array:

@@ -1,6 +1,6 @@
 """The options of a count, resolved, and the record of them that results carry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xdrifter.bins import Grid, make_grid
@@ -37,6 +37,13 @@ class Settings:
         months = months_of(criteria_of(fixes.dataset))
         sampling = Sampling.resolve(clock, sphere, step, segment, drop_aground, months)
         length = None if time_bins is None else clock.duration("time_bins", time_bins)
+        # Tracks sampled at different hours would fall in different windows, and never meet.
+        if length and sampling.step and sampling.step > length * (1 + 1e-9):
+            if not (isinstance(step, str) and step == "auto"):
+                raise ValueError(
+                    f"step={step!r} is longer than time_bins={time_bins!r}. Shorten it."
+                )
+            sampling = replace(sampling, step=length)
         return cls(sampling, make_grid(bins, sphere), length)
 
     @property

@@ -75,12 +75,19 @@ class Distances:
 
         counts = count(fixes, settings)
         rows = counts.coords["segment_trajectory"].values
-        pairs, comparable = close_pairs(common_tracks(fixes, settings.sampling, rows, gap), measure)
+        tracks = common_tracks(fixes, settings.sampling, rows, gap, measure)
+        pairs, comparable = close_pairs(tracks, measure)
         return cls(fixes, counts, pairs, comparable, recorded)
 
     def structures(self, pairs: csr_array, radius: float) -> tuple[Structures, Variables]:
         """Cluster `pairs`, whose distances become weights in place. Return the evidence too."""
         n = int(self.comparable.sum())
+        if n < 2:
+            raise ValueError(
+                f"Only {n} of {len(self.comparable)} trajectories exist for min_overlap="
+                f"{self.options['min_overlap']} of the window, from the first fix to the last. "
+                "Choose a shorter one with select(time=...), or lower min_overlap."
+            )
         if not pairs.nnz:
             raise ValueError(
                 f"No two of the {n} trajectories that exist for long enough stay within "

@@ -63,5 +63,7 @@ def rasterize(result: Result, values: Array, empty: float, time: Any = None) -> 
     }
     array = xr.DataArray(raster, coords, ("time", *grid.axes[::-1]))
     if "bin_time" in result.dataset:
-        array["time"] = result["bin_time"][chosen][starts]
+        array["time"] = result.clock.variable(
+            "time", result.clock.seconds(result["bin_time"][chosen][starts])
+        )
     return array if "time" in array.coords and time is None else array.isel(time=0)

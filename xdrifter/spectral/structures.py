@@ -16,7 +16,8 @@ from xdrifter.spectral.partition import Partition, Status
 from xdrifter.spectral.score import coherence
 from xdrifter.spectral.threads import serial_blas
 
-SEARCHED = 20
+SEARCHED, _MOST = 20, 160
+_LEVEL = 0.9
 _NEAR_THE_ORIGIN = 0.75  # Of the distance from it to the nearest structure.
 _FOR_VALUES = 1e-3  # An eigenvalue's error is the square of its vector's.
 
@@ -39,12 +40,12 @@ def find_structures(
     """
     graph, count = ExplicitGraph(weights, offset), max(SEARCHED, (n_clusters or 0) + 1)
     with serial_blas():
-        if offset:
-            coarse = Coarse.of(graph)
-            values, vectors = leading_pairs(graph, count, seed, coarse, _FOR_VALUES)
-        else:
-            values, vectors, _ = spectrum(graph, count, random_state=seed)
-        gaps = -np.diff(values)
+        coarse = Coarse.of(graph) if offset else None
+        values, vectors = _leading(graph, count, seed, coarse)
+        # Eigenvalues that have not begun to fall mean more structures than were searched for.
+        while not n_clusters and len(values) == count < _MOST and values[-1] > _LEVEL * values[0]:
+            values, vectors = _leading(graph, count := 2 * count, seed, coarse)
+        gaps = np.round(values[:-1] - values[1:], 9).clip(0) + 0.0
         k = min(n_clusters or int(np.argmax(gaps)) + 1, len(gaps))
         if offset:
             values[:k], vectors = leading_pairs(graph, k, seed, coarse, guess=vectors)
@@ -63,6 +64,15 @@ def find_structures(
     with np.errstate(divide="ignore", invalid="ignore"):
         confidence = gaps[k - 1] / np.delete(gaps, k - 1).max(initial=0)
     return Structures(partition, values, float(confidence), shares)
+
+
+def _leading(
+    graph: ExplicitGraph, count: int, seed: int, coarse: Coarse | None
+) -> tuple[FloatArray, FloatArray]:
+    if graph.offset:
+        return leading_pairs(graph, count, seed, coarse, _FOR_VALUES)
+    values, vectors, _ = spectrum(graph, count, random_state=seed)
+    return np.append(values, 0)[:count], vectors  # The fall after the last positive one is a gap.
 
 
 def _without_background(points: FloatArray, seed: int) -> IntArray:
