@@ -31,7 +31,7 @@ def tracks_of(ds, period=None, max_gap=None, rows=None, **options):
     return common_tracks(fixes, sampling, rows, max_gap, measure)
 
 
-def walks(gaps, n=300, n_times=50):
+def walks(gaps, n=330, n_times=50):
     rng = np.random.default_rng(0)
     t = np.cumsum(rng.uniform(0.5, 1.5, n_times))
     x, y = rng.uniform(-6, 6, (2, n, 1)) + rng.normal(0, 0.2, (2, n, n_times)).cumsum(axis=2)

@@ -10,16 +10,17 @@ Without gaps, that is the distance between the sums of the positions. Means need
 the sphere and periodic axes are embedded in one, where chords are never longer than arcs.
 """
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from xdrifter.common import EARTH_RADIUS_KM, FloatArray
+from xdrifter.common import EARTH_RADIUS_KM, BoolArray, FloatArray
 from xdrifter.distance.measure import Measure
 from xdrifter.jit import kernel
 
-TILE = 128  # Tracks that are screened together. Their summaries and positions stay in the cache.
+TILE = 256  # Tracks that are screened together. A place among them must fit in a byte.
 
 _BLOCKS = 16
 _ROUNDING = 1e-5  # Of the domain's size: far more than float32 can add to a bound.
@@ -36,6 +37,8 @@ class Bounds(NamedTuple):
     lengths: FloatArray
     allowances: FloatArray
     budgets: FloatArray
+    gaps: BoolArray  # Whether any track misses a part of each block.
+    torus: bool  # Whether the fourth coordinate is in use.
 
 
 def summarise(
@@ -57,8 +60,9 @@ def summarise(
     allowances = lengths * (radius * measure.maximum + _ROUNDING)
     budgets = np.zeros(n_tiles * TILE)
     budgets[: len(lifetimes)] = lifetimes * (0 if measure.maximum else radius)
-    parts = tiles, lengths, allowances, budgets
-    return Bounds(*(np.ascontiguousarray(part, np.float32) for part in parts))
+    single = partial(np.ascontiguousarray, dtype=np.float32)
+    gaps, torus = summaries[..., 5].any(axis=0), max(measure.periods) < np.inf
+    return Bounds(single(tiles), single(lengths), single(allowances), single(budgets), gaps, torus)
 
 
 def _embedded(positions: FloatArray, measure: Measure) -> FloatArray:
@@ -71,8 +75,17 @@ def _embedded(positions: FloatArray, measure: Measure) -> FloatArray:
             axes.append(values - np.fmin.reduce(values, axis=None))
         else:
             radius = period / (2 * np.pi)
-            axes += [radius * np.cos(values / radius), radius * np.sin(values / radius)]
+            # Turning the circle with the mean flow keeps distances, and stops means from shrinking.
+            angles = (values - _drift(values, period)) / radius
+            axes += [radius * np.cos(angles), radius * np.sin(angles)]
     return np.stack(axes, axis=1)
+
+
+def _drift(values: FloatArray, period: float) -> FloatArray:
+    """Return the tracks' mean displacement along a periodic axis, since the first time."""
+    moves = np.diff(values, prepend=values[:, :1])
+    moves -= period * np.rint(moves / period)
+    return np.cumsum(np.nansum(moves, axis=0) / np.isfinite(moves).sum(axis=0).clip(1))
 
 
 @kernel

@@ -28,6 +28,35 @@ def search_tile(
     n, width = len(positions), bounds.summaries.shape[-1]
     places, partners, distances = np.empty(0, np.uint8), np.empty(0, np.int32), np.empty(0)
     excess, apart, found = np.empty(width, np.float32), np.empty(len(steps) + 1), 0
+    weights = np.convolve(steps, np.full(2, 0.5))
+    (px, py), passed = periods, np.empty(width, np.int64)
+
+    def separate(i: int, j: int) -> None:
+        if sphere:
+            for k in range(len(apart)):
+                dx = positions[i, 0, k] - positions[j, 0, k]
+                dy = positions[i, 1, k] - positions[j, 1, k]
+                dz = positions[i, 2, k] - positions[j, 2, k]
+                sine = math.sqrt(dx * dx + dy * dy + dz * dz) / 2
+                apart[k] = 2 * EARTH_RADIUS_KM * math.asin(1.0 if sine > 1 else sine)
+        else:
+            for k in range(len(apart)):
+                dx = abs(positions[i, 0, k] - positions[j, 0, k])
+                dy = abs(positions[i, 1, k] - positions[j, 1, k])
+                dx, dy = px - dx if px - dx < dx else dx, py - dy if py - dy < dy else dy
+                apart[k] = math.sqrt(dx * dx + dy * dy)
+
+    def trapezoid() -> tuple[float, float]:
+        """Integrate `apart` over the steps with both ends, and return their length too."""
+        total, overlap = np.dot(apart, weights), 1.0  # Numba would not vectorise the sum.
+        if np.isnan(total):
+            total = overlap = 0.0
+            for k in range(len(steps)):
+                middle = (apart[k] + apart[k + 1]) / 2
+                if not np.isnan(middle):
+                    total, overlap = total + steps[k] * middle, overlap + steps[k]
+        return total, overlap
+
     for other in range(tile, len(bounds.summaries)):
         if found + width * width > len(places):
             room = 4 * found + width * width
@@ -36,11 +65,14 @@ def search_tile(
         for i in range(tile * width, min((tile + 1) * width, n)):
             if not _screen(bounds, i, other, excess):
                 continue
+            n_passed = 0
             for j in range(max(other * width, i + 1), min((other + 1) * width, n)):
-                if excess[j - other * width] > 0:
-                    continue
-                _separations(positions, i, j, sphere, periods, apart)
-                integral, overlap = _trapezoid(apart, steps)
+                passed[n_passed] = j
+                n_passed += excess[j - other * width] <= 0
+            for place in range(n_passed):
+                j = passed[place]
+                separate(i, j)
+                integral, overlap = trapezoid()
                 if overlap < min_overlap:
                     continue
                 distance = np.nanmax(apart) if maximum else integral / overlap
@@ -71,51 +103,26 @@ def _screen(bounds: Bounds, i: int, tile: int, excess: FloatArray) -> bool:
         a, b, c, d = own[0, place], own[1, place], own[2, place], own[3, place]
         spread, missing = own[4, place], own[5, place]
         present, allowance = bounds.lengths[block] - missing, bounds.allowances[block]
-        left = np.int32(0)
-        for j in range(width):  # No branches, so that the loop is vectorised.
-            da, db, dc, dd = a - theirs[0, j], b - theirs[1, j], c - theirs[2, j], d - theirs[3, j]
-            bound = (present - theirs[5, j]) * np.sqrt(da * da + db * db + dc * dc + dd * dd)
-            bound -= spread * theirs[5, j] + missing * theirs[4, j] + allowance
+        gaps, torus = bounds.gaps[block], bounds.torus
+        for j in range(width):  # The compiler lifts both tests out of the loop, and vectorises it.
+            da, db, dc = a - theirs[0, j], b - theirs[1, j], c - theirs[2, j]
+            squared = da * da + db * db + dc * dc
+            if torus:
+                squared += (d - theirs[3, j]) * (d - theirs[3, j])
+            overlap, slack = present, allowance
+            if gaps:
+                overlap -= theirs[5, j]
+                slack += spread * theirs[5, j] + missing * theirs[4, j]
+            bound = overlap * np.sqrt(squared) - slack
             excess[j] += bound if bound > zero else zero
-            left = np.int32(left | (excess[j] <= zero))
-        if not left:
+        if block % 4 == 1 and _all_positive(excess):
             return False
-    return True
+    return not _all_positive(excess)
 
 
 @kernel
-def _separations(
-    positions: FloatArray,
-    i: int,
-    j: int,
-    sphere: bool,
-    periods: tuple[float, float],
-    apart: FloatArray,
-) -> None:
-    """Fill `apart` with the distance between two tracks at each time."""
-    if sphere:
-        for k in range(len(apart)):
-            dx = positions[i, 0, k] - positions[j, 0, k]
-            dy = positions[i, 1, k] - positions[j, 1, k]
-            dz = positions[i, 2, k] - positions[j, 2, k]
-            sine = math.sqrt(dx * dx + dy * dy + dz * dz) / 2
-            apart[k] = 2 * EARTH_RADIUS_KM * math.asin(1.0 if sine > 1 else sine)
-    else:
-        px, py = periods
-        for k in range(len(apart)):
-            dx = abs(positions[i, 0, k] - positions[j, 0, k])
-            dy = abs(positions[i, 1, k] - positions[j, 1, k])
-            dx, dy = px - dx if px - dx < dx else dx, py - dy if py - dy < dy else dy
-            apart[k] = math.sqrt(dx * dx + dy * dy)
-
-
-@kernel
-def _trapezoid(values: FloatArray, steps: FloatArray) -> tuple[float, float]:
-    """Integrate over the steps that have a value at both ends, and return their length too."""
-    total, length = 0.0, 0.0
-    for k in range(len(steps)):
-        ends = values[k] + values[k + 1]
-        if not np.isnan(ends):
-            total += steps[k] * ends
-            length += steps[k]
-    return total / 2, length
+def _all_positive(values: FloatArray) -> bool:
+    left = np.int32(0)
+    for k in range(len(values)):
+        left = np.int32(left | (values[k] <= np.float32(0)))
+    return not left
