@@ -61,7 +61,7 @@ def summarise(
     budgets = np.zeros(n_tiles * TILE)
     budgets[: len(lifetimes)] = lifetimes * (0 if measure.maximum else radius)
     single = partial(np.ascontiguousarray, dtype=np.float32)
-    gaps, torus = summaries[..., 5].any(axis=0), max(measure.periods) < np.inf
+    gaps, torus = summaries[..., 5].max(axis=0) > 0, max(measure.periods) < np.inf
     return Bounds(single(tiles), single(lengths), single(allowances), single(budgets), gaps, torus)
 
 
