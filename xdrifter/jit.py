@@ -15,10 +15,15 @@ class kernel:
     other files, so kernels do not call across modules.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], fastmath: Any = False) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self._function, self._fastmath = function, fastmath
         self._compiled: Any = None
+
+    @classmethod
+    def summing(cls, function: Callable[..., Any]) -> "kernel":
+        """Decorate a loop whose sums may be regrouped, and so vectorised. NaN keeps its meaning."""
+        return cls(function, {"reassoc", "contract"})
 
     def __call__(self, *arguments: Any) -> Any:
         return self._dispatcher()(*arguments)
@@ -34,14 +39,14 @@ class kernel:
     def _dispatcher(self) -> Any:
         if self._compiled is None:
             with _lock:
-                self._compiled = self._compiled or _compile(self._function)
+                self._compiled = self._compiled or _compile(self._function, self._fastmath)
         return self._compiled
 
 
-def _compile(function: Callable[..., Any]) -> Any:
+def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
     import numba
 
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, as in a read-only install.

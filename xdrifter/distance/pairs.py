@@ -68,38 +68,49 @@ def _require_indices(edges: float) -> None:
 def _symmetric(pieces: list[Piece], rows: IntArray, n: int) -> csr_array:
     """Enter each pair twice, emptying `pieces` on the way to save memory."""
     _require_indices(_n_edges(pieces))
-    indptr = np.zeros(n + 1, np.int32)
-    for tile, piece in enumerate(pieces):
-        _count(rows, tile * TILE, *piece[:2], indptr[1:])
-    np.cumsum(indptr, out=indptr)
-    indices, data, ends = np.empty(indptr[-1], np.int32), np.empty(indptr[-1]), indptr.copy()
+    below, above = np.zeros((2, n), np.int32)
+    for tile, (places, partners, _) in enumerate(pieces):
+        _count(rows[tile * TILE :], rows, places, partners, above, below)
+    indptr = np.concatenate([[0], np.cumsum(below + above)]).astype(np.int32)
+    indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+    # The two sides of the diagonal have places of their own, so threads can fill both at once.
+    ends = indptr[:-1] + below, indptr[:-1].copy()
     for tile in range(len(pieces)):
-        _enter(rows, tile * TILE, *pieces.pop(0), ends, indices, data)
+        enter = partial(_enter, rows[tile * TILE :], rows, *pieces.pop(0), *ends, indices, data)
+        side_by_side(enter, (False, True))
     return csr_array((data, indices, indptr), (n, n))
 
 
 @kernel
 def _count(
-    rows: IntArray, first: int, places: IntArray, partners: IntArray, sizes: IntArray
+    own: IntArray,
+    rows: IntArray,
+    places: IntArray,
+    partners: IntArray,
+    above: IntArray,
+    below: IntArray,
 ) -> None:
     for k in range(len(places)):
-        sizes[rows[first + places[k]]] += 1
-        sizes[rows[partners[k]]] += 1
+        above[own[places[k]]] += 1
+        below[rows[partners[k]]] += 1
 
 
 @kernel
 def _enter(
+    own: IntArray,
     rows: IntArray,
-    first: int,
     places: IntArray,
     partners: IntArray,
     distances: FloatArray,
-    ends: IntArray,
+    above: IntArray,
+    below: IntArray,
     indices: IntArray,
     data: FloatArray,
+    mirrored: bool,
 ) -> None:
+    ends = below if mirrored else above
     for k in range(len(places)):
-        i, j = rows[first + places[k]], rows[partners[k]]
-        for row, column in ((i, j), (j, i)):
-            indices[ends[row]], data[ends[row]] = column, distances[k]
-            ends[row] += 1
+        i, j = own[places[k]], rows[partners[k]]
+        row, column = (j, i) if mirrored else (i, j)
+        indices[ends[row]], data[ends[row]] = column, distances[k]
+        ends[row] += 1

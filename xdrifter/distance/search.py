@@ -9,7 +9,7 @@ from xdrifter.distance.bounds import Bounds
 from xdrifter.jit import kernel
 
 
-@kernel
+@kernel.summing
 def search_tile(
     positions: FloatArray,
     steps: FloatArray,
@@ -31,24 +31,29 @@ def search_tile(
     weights = np.convolve(steps, np.full(2, 0.5))
     (px, py), passed = periods, np.empty(width, np.int64)
 
-    def separate(i: int, j: int) -> None:
+    def separate(i: int, j: int) -> float:
+        """Fill `apart` with the distance at each time, and return its integral."""
+        total = 0.0
         if sphere:
             for k in range(len(apart)):
                 dx = positions[i, 0, k] - positions[j, 0, k]
                 dy = positions[i, 1, k] - positions[j, 1, k]
                 dz = positions[i, 2, k] - positions[j, 2, k]
                 sine = math.sqrt(dx * dx + dy * dy + dz * dz) / 2
-                apart[k] = 2 * EARTH_RADIUS_KM * math.asin(1.0 if sine > 1 else sine)
+                apart[k] = length = 2 * EARTH_RADIUS_KM * math.asin(1.0 if sine > 1 else sine)
+                total += weights[k] * length
         else:
             for k in range(len(apart)):
                 dx = abs(positions[i, 0, k] - positions[j, 0, k])
                 dy = abs(positions[i, 1, k] - positions[j, 1, k])
                 dx, dy = px - dx if px - dx < dx else dx, py - dy if py - dy < dy else dy
-                apart[k] = math.sqrt(dx * dx + dy * dy)
+                apart[k] = length = math.sqrt(dx * dx + dy * dy)
+                total += weights[k] * length
+        return total
 
-    def trapezoid() -> tuple[float, float]:
-        """Integrate `apart` over the steps with both ends, and return their length too."""
-        total, overlap = np.dot(apart, weights), 1.0  # Numba would not vectorise the sum.
+    def over_shared_steps(total: float) -> tuple[float, float]:
+        """Integrate again if there are gaps, and return the length of the steps that count."""
+        overlap = 1.0
         if np.isnan(total):
             total = overlap = 0.0
             for k in range(len(steps)):
@@ -71,8 +76,7 @@ def search_tile(
                 n_passed += excess[j - other * width] <= 0
             for place in range(n_passed):
                 j = passed[place]
-                separate(i, j)
-                integral, overlap = trapezoid()
+                integral, overlap = over_shared_steps(separate(np.uint64(i), np.uint64(j)))
                 if overlap < min_overlap:
                     continue
                 distance = np.nanmax(apart) if maximum else integral / overlap
@@ -90,7 +94,7 @@ def _grown(values: FloatArray, used: int, room: int) -> FloatArray:
     return larger
 
 
-@kernel
+@kernel.summing
 def _screen(bounds: Bounds, i: int, tile: int, excess: FloatArray) -> bool:
     """Make `excess` positive for the tile's tracks that are too far from i. Say if any is not."""
     summaries, width, zero = bounds.summaries, len(excess), np.float32(0)
