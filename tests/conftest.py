@@ -1,9 +1,12 @@
+import logging
 import os
 from pathlib import Path
 
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["AWS_DEFAULT_REGION"] = "us-east-1"
 
 
 @pytest.fixture(scope="session")
@@ -13,3 +16,35 @@ def data():
     if not folder:
         pytest.skip("XDRIFTER_TEST_DATA does not name the folder of real drifter files")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def s3():
+    """Storage options for a real S3 server on loopback, which has the bucket 'drifters'."""
+    import fsspec
+    from moto.server import ThreadedMotoServer
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    options = {"endpoint_url": endpoint, "key": "testing", "secret": "testing"}
+    fsspec.filesystem("s3", **options).mkdir("drifters")
+    yield options
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes on loopback. Tests connect with ``Client(cluster)``."""
+    from distributed import LocalCluster
+
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, **options
+    ) as own:
+        yield own

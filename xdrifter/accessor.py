@@ -285,6 +285,16 @@ class ItineraryAccessor:
 
         return cut(self._dataset, n_clusters)
 
+    def attach(self, result: xr.Dataset) -> xr.Dataset:
+        """Return this archive joined to a result that was saved in a side store.
+
+        The archive must hold the same ids and row sizes in the same order. ``obs_cluster`` comes
+        back too, lazily.
+        """
+        from xdrifter.result import attach
+
+        return attach(self._dataset, result)
+
     def regions(self, time: Any = None) -> xr.DataArray:
         """Return the cluster with most samples in each bin, on a grid, with -1 for none.
 

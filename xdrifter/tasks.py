@@ -2,21 +2,25 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import product
 from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
 from dask.base import get_scheduler
+from dask.callbacks import Callback
 from dask.core import flatten
 from dask.optimization import cull
 from dask.task_spec import Alias, DataNode, Task, TaskRef
+
+from xdrifter.progress import is_watched, progress
 
 Ref: TypeAlias = TaskRef
 
 
 class Plan:
-    """A task graph under construction.
+    """A task graph under construction. Its name titles the progress bar.
 
     `dask.delayed` would inspect every argument and copy the graph for each task. Here arguments
     are opaque, except for the references that `add` and `chunks` return.
@@ -58,4 +62,29 @@ class Plan:
         """Compute results on the active scheduler."""
         keys = [result.key for result in results]
         graph, _ = cull(self._graph, keys)
-        return list(get_scheduler(cls=da.Array)(graph, keys))
+        get = get_scheduler(cls=da.Array)
+        client = getattr(get, "__self__", None)
+        if hasattr(client, "gather"):
+            return _run_on_cluster(client, graph, keys, self._name)
+        with progress(self._name, len(graph)) as advance:
+            # Callbacks are global, so none is set where no bar can show.
+            with Callback(posttask=lambda *_: advance()) if is_watched() else nullcontext():
+                return list(get(graph, keys))
+
+
+def _run_on_cluster(client: Any, graph: dict[Any, Any], keys: list[Any], title: str) -> list[Any]:
+    """Dask's callbacks never fire on a cluster, so the bar follows the futures."""
+    from distributed import as_completed
+
+    futures = client.get(graph, keys, sync=False)
+    try:
+        with progress(title, len(futures)) as advance:
+            for future in as_completed(futures, loop=client.loop):
+                if future.status == "error":
+                    future.result()
+                advance()
+        return list(client.gather(futures))
+    finally:
+        # After Ctrl-C a notebook's traceback would keep the futures, and the workers busy.
+        for future in futures:
+            future.release()

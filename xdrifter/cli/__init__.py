@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from xdrifter.cli.parser import make_parser
 from xdrifter.common import XdrifterWarning
@@ -16,13 +17,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.simplefilter("always", XdrifterWarning)
         warnings.showwarning = lambda message, *where, **more: _report("warning", message)
         try:
-            options.run(options)
+            with _scheduler(getattr(options, "scheduler", None)):
+                options.run(options)
         except KeyboardInterrupt:
             return 130
         except (ValueError, OSError, ImportError, RuntimeError, MemoryError) as error:
             _report("error", str(error) or type(error).__name__)
             return 1
     return 0
+
+
+def _scheduler(address: str | None) -> AbstractContextManager[object]:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError(
+            "--scheduler needs Dask's cluster client: pip install distributed."
+        ) from None
+    return Client(address)
 
 
 def _report(kind: str, message: object) -> None:

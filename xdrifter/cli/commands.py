@@ -58,7 +58,13 @@ def _sources(options: Namespace) -> Any:
 
 
 def _reading(options: Namespace) -> dict[str, Any]:
-    return {"rename": dict(getattr(options, "rename", ()))} | _given(options, "date_format")
+    renames = {"rename": dict(getattr(options, "rename", ()))}
+    return renames | _storage(options, options.input[0]) | _given(options, "date_format", "group")
+
+
+def _storage(options: Namespace, location: str) -> dict[str, Any]:
+    remote = "storage_option" in options and "://" in location
+    return {"storage_options": dict(options.storage_option)} if remote else {}
 
 
 def _open(options: Namespace) -> xr.Dataset:
@@ -107,7 +113,9 @@ def _deliver(result: xr.Dataset, options: Namespace) -> None:
 
     print(cluster_table(result))
     if "output" in options:
-        result.itinerary.to_zarr(options.output, **_given(options, "overwrite", "obs"))
+        own_store = options.output in getattr(options, "input", ())
+        given = _given(options, "overwrite", "obs", *["group"] * own_store)
+        result.itinerary.to_zarr(options.output, **given, **_storage(options, options.output))
         print(f"Wrote the labels to {without_credentials(options.output)}")
     if "plot" in options:
         import matplotlib

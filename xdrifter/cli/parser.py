@@ -48,6 +48,15 @@ def _input(parser: ArgumentParser) -> None:
         help="Zarr, netCDF, CSV, Parquet or AOML text; a glob or URL",
     )
     add("--rename", action="append", type=values.pair, metavar="OLD=NEW", help="rename a variable")
+    add("--scheduler", metavar="ADDRESS", help="a Dask cluster, like tcp://host:8786")
+    add(
+        "--storage-option",
+        action="append",
+        type=values.option,
+        metavar="KEY=VALUE",
+        help="for a URL, like anon=true",
+    )
+    add("--group", help="the group of the input that holds the trajectories")
     add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
 
 

@@ -53,3 +53,10 @@ def pair(text: str) -> tuple[str, str]:
 def periods(text: str) -> list[float | None]:
     x, _, y = text.partition(",")
     return [float(part) if part else None for part in (x, y)]
+
+
+def option(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError("it is not of the form KEY=VALUE")
+    return key, {"true": True, "false": False}.get(value.lower(), value)

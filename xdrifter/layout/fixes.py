@@ -129,13 +129,13 @@ class Fixes(ABC):
         """Apply a function to blocks of whole trajectories, in one pass and in row order."""
         if not self.x.size:
             raise ValueError("The Dataset holds no fixes.")
-        plan = Plan("pass")
+        plan = Plan("Reading the fixes")
         blocks = self.plan_blocks(plan, self.columns)
         return plan.run([plan.add(function, planned.block) for planned in blocks])
 
     def first_block(self) -> Block:
         """Read the first few trajectories."""
-        plan = Plan("probe")
+        plan = Plan("Checking the fixes")
         return plan.run([self.plan_blocks(plan, self.columns[:3])[0].block])[0]
 
     def _chunked(self, x: da.Array) -> da.Array:

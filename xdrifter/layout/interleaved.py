@@ -88,7 +88,7 @@ class InterleavedFixes(Fixes):
 
     @cached_property
     def _census(self) -> _Census:
-        plan, starts = Plan("census"), np.cumsum([0, *self.x.chunks[0]])
+        plan, starts = Plan("Reading the ids"), np.cumsum([0, *self.x.chunks[0]])
         chunks = zip(plan.chunks(self._keys), starts, strict=False)
         parts = plan.run([plan.add(_take_census, keys, start) for keys, start in chunks])
         parts = [part for part in parts if len(part.keys)] or parts

@@ -2,6 +2,7 @@
 
 from xdrifter.layout import MARK
 from xdrifter.result.assemble import assemble, cut
+from xdrifter.result.attach import attach
 from xdrifter.result.format import LABELS, Result, check_result, result_names
 from xdrifter.result.identity import (
     belongs_to,
@@ -18,6 +19,7 @@ __all__ = [
     "MARK",
     "Result",
     "assemble",
+    "attach",
     "belongs_to",
     "check_result",
     "check_same_trajectories",

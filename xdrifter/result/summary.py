@@ -35,7 +35,7 @@ def _undrogued_share(result: Result) -> FloatArray | None:
     if "obs_cluster" not in result.dataset or (states := drogue_states(fixes)) is None:
         return None
     chunks = fixes.column(result.dataset.variables["obs_cluster"], np.int32)
-    plan = Plan("drogue")
+    plan = Plan("Reading the drogues")
     pairs = zip(plan.chunks(chunks), plan.chunks(states), strict=True)
     tally = np.sum(plan.run([plan.add(_tally, result.n_clusters, *pair) for pair in pairs]), 0)
     known = tally[:, Drogue.DROGUED] + tally[:, Drogue.UNDROGUED]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from xdrifter.common import IntArray
+from xdrifter.progress import progress
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.partition import Partition, Problem, Tree
@@ -52,11 +53,12 @@ def hierarchical(
         kept = np.flatnonzero(branch >= 0)
         graph = graph.restrict(kept)
         roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
-        with serial_blas():
+        with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
             splits = _splits(graph, roots, minimum, seed)
             for parent, split, ncut in islice(splits, n_clusters - n_roots):
                 branch[kept[split.sides[1]]] = set_aside[kept[split.outliers]] = len(steps)
                 steps.append((parent, ncut, split.eigenvalue))
+                advance()
 
     parents, cuts, eigenvalues = map(np.array, zip(*steps, strict=True))
     tree = Tree(parents.astype(np.int32), cuts, eigenvalues, branch, set_aside)

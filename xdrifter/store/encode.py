@@ -1,11 +1,9 @@
 """Turn variables into Zarr chunks in a staging folder, and documents that are held back."""
 
 import sys
-import uuid
 import warnings
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import dask.array as da
 import numcodecs
@@ -15,6 +13,7 @@ import xarray as xr
 from xdrifter.common import Array
 from xdrifter.store.group import Documents, Group
 from xdrifter.store.keys import Keys, each, join, open_keys
+from xdrifter.tasks import Plan
 
 CHUNK_BYTES = 8 * 2**20
 # Labels come in long runs, which the fastest level already shrinks a thousandfold.
@@ -58,12 +57,9 @@ class Staged:
         shape = tuple(max(1, *map(int, sizes)) for sizes in merged)
         data = data.rechunk(shape, method="tasks")
         folder = self.group.key(self.folder, name)
-        data.map_blocks(
-            partial(_put_chunk, self.group.keys, folder, zarr_format, shape),
-            chunks=(1,) * data.ndim,
-            meta=np.empty((0,) * data.ndim, bool),
-            name=f"write-{name}-{uuid.uuid4().hex}",
-        ).compute()
+        plan, indices = Plan("Writing the labels"), np.ndindex(data.numblocks)
+        put = partial(_put_chunk, self.group.keys, folder, zarr_format, shape)
+        plan.run([plan.add(put, *pair) for pair in zip(plan.chunks(data), indices, strict=True)])
 
         sample = xr.Variable(variable.dims, np.zeros((1,) * data.ndim, data.dtype), variable.attrs)
         documents = _encoded({name: sample}, zarr_format).documents(name)
@@ -102,13 +98,12 @@ def _put_chunk(
     zarr_format: int,
     shape: tuple[int, ...],
     block: Array,
-    block_id: Any = None,
-) -> Array:
+    index: tuple[int, ...],
+) -> None:
     if block.shape != shape:  # Zarr stores edge chunks at full size.
         block = np.pad(block, [(0, n - m) for n, m in zip(shape, block.shape, strict=True)])
     chunk = numcodecs.Zstd(ZSTD_LEVEL).encode(np.ascontiguousarray(block))
-    keys.put(join(folder, _chunk_key(block_id, zarr_format)), bytes(chunk))
-    return np.ones((1,) * block.ndim, bool)
+    keys.put(join(folder, _chunk_key(index, zarr_format)), bytes(chunk))
 
 
 def _describe_chunks(documents: Documents, shape: tuple[int, ...], chunk: tuple[int, ...]) -> None:
