@@ -6,7 +6,7 @@ from importlib import import_module
 
 from benchmarks.measure import heading
 
-GROUPS = ("archive", "layouts", "selections", "text_files", "paper", "vortices")
+GROUPS = ("archive", "layouts", "selections", "text_files", "paper", "vortices", "latency", "scale")
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
 import xdrifter
@@ -46,3 +47,15 @@ def real(name: str) -> Path | None:
     """A real GDP file, if ``XDRIFTER_TEST_DATA`` names their folder."""
     folder = os.environ.get("XDRIFTER_TEST_DATA")
     return Path(folder, "gdp", f"{name}.nc") if folder else None
+
+
+def pieces(ocean: xr.Dataset, count: int, length: int) -> xr.Dataset:
+    """Cut drifters into equally long tracks with common times, padded as a model writes them."""
+    ends = np.cumsum(ocean.rowsize.values)
+    rows = zip(ends - ocean.rowsize.values, ends, strict=True)
+    starts = np.concatenate([np.arange(start, end - length, length) for start, end in rows])
+    fixes, dims = starts[:count, None] + np.arange(length), ("trajectory", "obs")
+    step = np.median(np.diff(ocean.time.values[:100])) / np.timedelta64(1, "s")
+    time = np.broadcast_to(step * np.arange(length), fixes.shape)
+    variables = {name: (dims, ocean[name].values[fixes].astype("f4")) for name in ("lon", "lat")}
+    return xr.Dataset(variables).assign(time=(dims, time, {"units": "seconds since 2020-01-01"}))

@@ -18,16 +18,8 @@ PARTICLES, STEPS = 25_000, 400
 
 @cache
 def _padded() -> xr.Dataset:
-    """Cut the simulated ocean's fixes into equally long tracks with common times."""
     ocean = xdrifter.datasets.simulated_ocean(9000, region="global", random_state=1)
-    ends = np.cumsum(ocean.rowsize.values)
-    rows = zip(ends - ocean.rowsize.values, ends, strict=True)
-    starts = np.concatenate([np.arange(start, end - STEPS, STEPS) for start, end in rows])
-    fixes, dims = starts[:PARTICLES, None] + np.arange(STEPS), ("trajectory", "obs")
-    time = np.broadcast_to(21600.0 * np.arange(STEPS), fixes.shape)
-    variables = {name: (dims, ocean[name].values[fixes].astype("f4")) for name in ("lon", "lat")}
-    dataset = xr.Dataset(variables, {"trajectory": np.arange(len(fixes))})
-    return dataset.assign(time=(dims, time, {"units": "seconds since 2020-01-01"}))
+    return inputs.pieces(ocean, PARTICLES, STEPS).assign_coords(trajectory=np.arange(PARTICLES))
 
 
 def _flat(order: Literal["C", "F"]) -> xr.Dataset:

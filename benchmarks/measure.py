@@ -1,8 +1,11 @@
 """Time calls against each other, and print the ratios."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from statistics import median
+from typing import NamedTuple
 
 Call = Callable[[], object]
 
@@ -45,3 +48,28 @@ def heading(title: str) -> None:
     """Start a table."""
     print(f"\n## {title}\n")
     print("| Call | Cost | Yardstick | Cost | Ratio | Target |\n|---|---|---|---|---|---|")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+# Linux's VmHWM, because ru_maxrss would include the parent's peak.
+_MEASURED = """
+import time, warnings
+warnings.simplefilter("ignore")
+{code}
+for _ in range({runs}):
+    start = time.perf_counter()
+    job()
+peak = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+print(time.perf_counter() - start, int(peak) * 1024 / 1e9)
+"""
+
+
+def in_a_process(code: str, warm: bool = False) -> Cost:
+    """Run code that defines ``job()`` in a new process. Return its time and peak memory."""
+    script = _MEASURED.format(code=code, runs=1 + warm)
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    return Cost(*map(float, output.splitlines()[-1].split()))

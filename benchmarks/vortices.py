@@ -1,14 +1,12 @@
 """Moving vortices: distances and time bins on the simulated Bickley jet."""
 
-import subprocess
-import sys
 from functools import partial
 
 import numba
 import numpy as np
 import xarray as xr
 
-from benchmarks.measure import compare, report, seconds
+from benchmarks.measure import compare, in_a_process, report, seconds
 from xdrifter.counts import Settings
 from xdrifter.datasets import bickley_jet
 from xdrifter.distance import Measure, close_pairs, common_tracks
@@ -16,12 +14,10 @@ from xdrifter.result import require_fixes
 
 RADIUS = 3.0
 
-# Linux's VmHWM, because ru_maxrss would include the parent's peak.
 WHOLE_CALL = f"""
 import xdrifter
 jet = xdrifter.datasets.bickley_jet(400, 120)
-jet.itinerary.cluster_by_distance({RADIUS}, period=(jet.period, None))
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+job = lambda: jet.itinerary.cluster_by_distance({RADIUS}, period=(jet.period, None))
 """
 
 
@@ -75,9 +71,8 @@ def run() -> None:
     if ours != theirs:
         raise RuntimeError(f"The graph has {ours[0]:,} edges, but all pairs give {theirs[0]:,}.")
 
-    if sys.platform == "linux":
-        peak = int(subprocess.check_output([sys.executable, "-c", WHOLE_CALL])) * 1024 / 1e9
-        report("`cluster_by_distance(3)`, peak memory", peak, "the limit", 3, 1, "GB")
+    peak = in_a_process(WHOLE_CALL).gigabytes
+    report("`cluster_by_distance(3)`, peak memory", peak, "the limit", 3, 1, "GB")
 
     compare(
         "`time_bins=0.5`, K-way, K=9",

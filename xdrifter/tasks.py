@@ -66,10 +66,13 @@ class Plan:
         client = getattr(get, "__self__", None)
         if hasattr(client, "gather"):
             return _run_on_cluster(client, graph, keys, self._name)
-        with progress(self._name, len(graph)) as advance:
-            # Callbacks are global, so none is set where no bar can show.
-            with Callback(posttask=lambda *_: advance()) if is_watched() else nullcontext():
-                return list(get(graph, keys))
+        with progress(self._name, len(graph)) as advance, _reporting_to(advance):
+            return list(get(graph, keys))
+
+
+def _reporting_to(advance: Callable[[], object]) -> Any:
+    # Callbacks are global, so none is set where no bar can show.
+    return Callback(posttask=lambda *_: advance()) if is_watched() else nullcontext()
 
 
 def _run_on_cluster(client: Any, graph: dict[Any, Any], keys: list[Any], title: str) -> list[Any]:
