@@ -31,6 +31,13 @@ def read_column(variable: xr.Variable, dims: Sequence[Hashable], dtype: Any) -> 
     return _read(source, dims, np.asarray, dtype or source.dtype)
 
 
+def read_sparingly(variable: xr.Variable, dtype: Any) -> da.Array:
+    """Like `read_column` for one dimension, but with a task for each stored chunk."""
+    source = unpacked(stored(variable))
+    width = _stored_widths(source).get(source.dims[0])
+    return _read(source, source.dims, np.asarray, dtype, width)
+
+
 def read_times(variable: xr.Variable, dims: Sequence[Hashable]) -> da.Array:
     """Return times of any kind on the clock's common scale."""
     source = unpacked(stored(variable, decoded=False))
@@ -38,13 +45,17 @@ def read_times(variable: xr.Variable, dims: Sequence[Hashable]) -> da.Array:
 
 
 def _read(
-    source: xr.Variable, dims: Sequence[Hashable], convert: Callable[[Array], Array], dtype: Any
+    source: xr.Variable,
+    dims: Sequence[Hashable],
+    convert: Callable[[Array], Array],
+    dtype: Any,
+    target: int | None = None,
 ) -> da.Array:
     """Chunk along the stored chunks' edges, so that none of them is fetched twice."""
     if not source.ndim:
         source = source.set_dims({dims[0]: 1})
     own_dims = tuple(dim for dim in dims if dim in source.dims)
-    chunks = _merged_chunks(source, own_dims)
+    chunks = _merged_chunks(source, own_dims, target or fixes_per_task(source.size))
     reader = _Reader(source, own_dims, convert, dtype)
     if source.chunks is not None:
         array = source.transpose(*own_dims).data.rechunk(chunks)
@@ -81,12 +92,17 @@ def _finish(values: Array, convert: Callable[[Array], Array], dtype: Any) -> Arr
     return np.require(convert(values), dtype, ["C", "W"])
 
 
-def _merged_chunks(source: xr.Variable, dims: tuple[Hashable, ...]) -> tuple[tuple[int, ...], ...]:
+def _stored_widths(source: xr.Variable) -> dict[Hashable, Any]:
+    return {} if source._in_memory else source.encoding.get("preferred_chunks", {})
+
+
+def _merged_chunks(
+    source: xr.Variable, dims: tuple[Hashable, ...], target: int
+) -> tuple[tuple[int, ...], ...]:
     """Merge stored chunks up to the task size, along the last dimension first."""
-    preferred = source.encoding.get("preferred_chunks", {}) if not source._in_memory else {}
+    preferred = _stored_widths(source)
     pieces = [source.chunksizes.get(dim) or preferred.get(dim, 1) for dim in dims]
     widths = [max(1, int(np.max(piece))) for piece in pieces]
-    target = fixes_per_task(source.size)
     merged: list[tuple[int, ...]] = [()] * len(dims)
     for axis in reversed(range(len(dims))):
         room = target * widths[axis] // math.prod(widths)

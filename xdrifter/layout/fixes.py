@@ -15,6 +15,7 @@ from xdrifter.layout.block import Block
 from xdrifter.layout.columns import read_column, read_times
 from xdrifter.layout.detect import Layout
 from xdrifter.layout.ids import read_ids
+from xdrifter.layout.lost import checked_times
 from xdrifter.layout.roles import SELECTED
 from xdrifter.tasks import Plan, Ref
 
@@ -81,7 +82,8 @@ class Fixes(ABC):
     def columns(self) -> list[da.Array]:
         """The arrays that make up a `Block`: t, x, y and, if there is one, the selection."""
         mask = self.dataset.variables.get(SELECTED)
-        return [self.t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
+        t = checked_times(self.dataset, self.layout, [self.t, self.x, self.y])
+        return [t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
 
     @cached_property
     def fingerprint(self) -> str:

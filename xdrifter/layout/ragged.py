@@ -11,7 +11,7 @@ import xarray as xr
 from xdrifter.common import Array, IntArray
 from xdrifter.layout import damage
 from xdrifter.layout.block import Block
-from xdrifter.layout.columns import read_column
+from xdrifter.layout.columns import read_sparingly
 from xdrifter.layout.detect import Layout
 from xdrifter.layout.fixes import Fixes, Planned, T
 from xdrifter.layout.roles import plain_name, user_variables
@@ -60,7 +60,7 @@ class RaggedFixes(Fixes):
         for name, variable in user_variables(self.dataset).items():
             per_fix = variable.dims == self.layout.dims and variable.dtype.kind in "iu"
             if per_fix and plain_name(name) == "ids":
-                fix_ids = read_column(variable, self.layout.dims, np.int64)
+                fix_ids = read_sparingly(variable, np.int64)
                 damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
 
 

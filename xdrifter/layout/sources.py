@@ -5,12 +5,16 @@ times decoded only to become numbers again. This module looks through xarray's p
 wrappers, and whatever it does not recognise is left as it is.
 """
 
+from copy import copy
 from typing import Any
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
+from xarray.core.indexing import ExplicitlyIndexed
+
+from xdrifter.layout.chunks import ChunkReader
 
 _TRANSPARENT = {"ImplicitToExplicitIndexingAdapter", "MemoryCachedArray", "CopyOnWriteArray"}
 
@@ -35,9 +39,22 @@ def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
         settings = decoder.keywords  # type: ignore[union-attr]
         attrs = {"units": settings["units"], "calendar": settings["calendar"] or "standard"}
         data = data.array
+    data = _with_own_reader(data)
     if data is variable._data or getattr(data, "shape", None) != variable.shape:
         return variable
     return xr.Variable(variable.dims, data, attrs, variable.encoding)
+
+
+def zarr_array(variable: xr.Variable) -> Any:
+    """Return the Zarr array that a variable shows whole and in stored order, or None."""
+    data: Any = stored(variable)._data
+    while isinstance(data, ExplicitlyIndexed) and hasattr(data, "array"):
+        key = getattr(getattr(data, "key", None), "tuple", ())
+        if not all(isinstance(part, slice) and part.step in (None, 1) for part in key):
+            return None
+        data = data.array
+    is_zarr = type(data).__name__ in ("ChunkReader", "ZarrArrayWrapper")
+    return data.get_array() if is_zarr and variable.ndim and data.shape == variable.shape else None
 
 
 def unpacked(variable: xr.Variable) -> xr.Variable:
@@ -47,6 +64,18 @@ def unpacked(variable: xr.Variable) -> xr.Variable:
     dataset = xr.Dataset({"values": variable.to_base_variable()})
     options = {"decode_times": False, "decode_timedelta": False, "decode_coords": False}
     return xr.decode_cf(dataset, **options).variables["values"]  # type: ignore[arg-type]
+
+
+def _with_own_reader(data: Any) -> Any:
+    """Return a copy of xarray's lazy wrappers with a `ChunkReader` inside, if they hold Zarr."""
+    if type(data).__name__ == "ZarrArrayWrapper":
+        return ChunkReader.replacing(data)
+    if not isinstance(data, ExplicitlyIndexed) or not hasattr(data, "array"):
+        return data
+    if (inner := _with_own_reader(data.array)) is not data.array:
+        data = copy(data)
+        data.array = inner
+    return data
 
 
 def _from_pandas(column: pd.Series) -> Any:
