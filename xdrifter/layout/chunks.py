@@ -1,6 +1,6 @@
 """Read slices of a Zarr array by decoding its chunks directly.
 
-zarr 2 takes a refused request for an absent chunk, and zarr 3 is slower, and neither names the chunk
+zarr 2 takes a refused request for an absent chunk, zarr 3 is slower, and neither names the chunk
 that failed.
 """
 
