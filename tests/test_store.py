@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from distributed import Client
 
 from xdrifter.result import MARK, result_names
 from xdrifter.store import encode, keys, write_result
@@ -282,11 +283,34 @@ def test_journal_cannot_name_files_outside_the_store(tmp_path, first):
         write_result(first, tmp_path / "archive")
 
 
-def test_workers_write_the_labels_or_the_write_is_refused(tmp_path, first):
-    distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "n_workers": 1, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
+def test_workers_write_the_labels_or_the_write_is_refused(tmp_path, first, cluster):
+    with Client(cluster):
         write_result(first, save_archive(tmp_path))
         with pytest.raises(OSError, match="worker must see the same store"):
             write_result(first, {}, obs=True)
     assert_holds(reopen(tmp_path, True), first)
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_group_named_in_the_path_is_entered_in_the_roots_index(tmp_path, first, zarr_format):
+    save_archive(tmp_path, zarr_format, group="gdp/hourly")
+    write_result(first, tmp_path / "gdp" / "hourly")
+    assert_holds(reopen(tmp_path, True, group="gdp/hourly"), first)
+
+
+def test_read_only_disk_and_store_object_suggest_a_side_store(tmp_path, monkeypatch, first):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    before = files(save_archive(tmp_path))
+    if keys.ZARR_3:
+        store = zarr.storage.LocalStore(tmp_path, read_only=True)
+    else:
+        store = zarr.storage.FSStore(str(tmp_path), mode="r")
+    with pytest.raises(PermissionError, match="side store"):
+        write_result(first, store)
+    with monkeypatch.context() as patch:
+        patch.setattr("os.open", refuse)
+        with pytest.raises(PermissionError, match="side store"):
+            write_result(first, tmp_path)
+    assert files(tmp_path) == before

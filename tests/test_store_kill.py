@@ -1,20 +1,24 @@
 """The promise, checked on the store as it stands before each operation of a write."""
 
+import errno
+import itertools
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
+import uuid
 from pathlib import Path
 
+import fsspec
 import numpy as np
 import pytest
 import xarray as xr
 from test_store import ARCHIVE, FORMATS, assert_holds, make_archive, reopen, save_archive
 
 from xdrifter.result import LABELS, result_names
-from xdrifter.store import keys, recover, write_result
+from xdrifter.store import keys, lock, recover, write_result
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Consolidated metadata is currently not part"),
@@ -35,7 +39,7 @@ def results():
 
 def deaths(path, action):
     """Return what a kill would leave before each operation of `action`, and at its end."""
-    states, lock = [], threading.RLock()
+    states, in_turn = [], threading.RLock()
 
     def remember():
         # Values are replaced and never edited, so an inode and its change time name one.
@@ -54,7 +58,7 @@ def deaths(path, action):
 
     def watched(operation):
         def run(*args):
-            with lock:
+            with in_turn:
                 remember()
                 return operation(*args)
 
@@ -83,9 +87,9 @@ def restore(path, state):
             Path(name).write_bytes(content)
 
 
-def visible(path, consolidated, candidates, archive):
+def visible(path, consolidated, candidates, archive, **options):
     """Check the promise, and return the whole result that a reader sees, if any."""
-    stored = reopen(path, consolidated).load()
+    stored = reopen(path, consolidated, **options).load()
     names = result_names(stored)
     if archive:
         xr.testing.assert_identical(stored.drop_vars(names), ARCHIVE)
@@ -99,48 +103,178 @@ def visible(path, consolidated, candidates, archive):
     return sources[0]
 
 
-def check_deaths(path, results, case, choose):
+class Disk:
+    def __init__(self, path):
+        self.store, self.options = path, {}
+
+    def deaths(self, action):
+        return deaths(self.store, action)
+
+    def restore(self, state):
+        restore(self.store, state)
+
+    def names(self):
+        return {file.name for file in self.store.glob("*")}
+
+
+class Bucket:
+    def __init__(self, s3):
+        self.root = f"drifters/{uuid.uuid4().hex}"
+        self.store, self.options = f"s3://{self.root}", {"storage_options": s3}
+        self.fs = fsspec.filesystem("s3", use_listings_cache=False, **s3)
+
+    def objects(self):
+        found = self.fs.find(self.root)
+        return self.fs.cat(found) if found else {}
+
+    def deaths(self, action):
+        states, in_turn = [self.objects()], threading.Lock()
+
+        def watched(operation):
+            def run(store, key, *value):
+                with in_turn:
+                    operation(store, key, *value)
+                    state = states[-1] | {store.path(key): value[0] if value else None}
+                    states.append({k: v for k, v in state.items() if v is not None})
+
+            return run
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(keys.FileKeys, "put", watched(keys.FileKeys.put))
+            patch.setattr(keys.FileKeys, "delete", watched(keys.FileKeys.delete))
+            action()
+        assert states[-1] == self.objects(), "an operation went unwatched"
+        return states
+
+    def restore(self, state):
+        now = self.objects()
+        keys.each(self.fs.rm_file, now.keys() - state.keys())
+        keys.each(lambda item: self.fs.pipe_file(*item), state.items() - now.items())
+        keys.open_keys(self.store, **self.options).forget_listings()
+
+    def names(self):
+        return {key.split("/")[2] for key in self.fs.find(self.root)}
+
+
+@pytest.fixture
+def place(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "ABANDONED_AFTER", 0)
+    if request.param == "s3":
+        return Bucket(request.getfixturevalue("s3"))
+    return Disk(tmp_path / "store")
+
+
+def prepare(place, results, case):
     scenario, zarr_format, consolidated = case
-    old, new = results
-    archive = scenario != "new"
-    if archive:
-        save_archive(path, zarr_format, consolidated)
+    if scenario != "new":
+        save_archive(place.store, zarr_format, consolidated, **place.options)
     if scenario == "overwrite":
-        write_result(old, path)
-    states = deaths(path, lambda: write_result(new, path, overwrite=True))
+        write_result(results[0], place.store, **place.options)
+
+
+def check_promise(place, results, case):
+    """Check what an interrupted write of the second result left, and then its recovery."""
+    scenario, _, consolidated = case
+    old, new = results
+    archive, names = scenario != "new", place.names()
+
+    def read(use_index):
+        return visible(place.store, use_index, results, archive, **place.options)
+
+    seen = read(False) if archive or ".zgroup" in names else None
+    if consolidated and (archive or ".zmetadata" in names):
+        read(True)
+    if scenario == "overwrite":
+        recover(place.store, **place.options)
+        recovered = read(consolidated)
+        assert recovered is not None
+        assert recovered is new or seen is not new
+    else:
+        write_result(old, place.store, overwrite=seen is not None, **place.options)
+        assert read(consolidated) is old
+    assert not any(name.startswith(".xdrifter") for name in place.names())
+
+
+def check_deaths(place, results, case, choose):
+    prepare(place, results, case)
+    new = results[1]
+    states = place.deaths(lambda: write_result(new, place.store, overwrite=True, **place.options))
     assert len(states) > 3 * len(result_names(new))
     for state in choose(states):
-        restore(path, state)
-        seen = None
-        if archive or (path / ".zgroup").exists():
-            seen = visible(path, False, results, archive)
-        if consolidated and (archive or (path / ".zmetadata").exists()):
-            visible(path, True, results, archive)
-        if scenario == "overwrite":
-            recover(path)
-            recovered = visible(path, consolidated, results, archive)
-            assert recovered is not None
-            assert recovered is new or seen is not new
-        else:
-            write_result(old, path, overwrite=seen is not None)
-            assert visible(path, consolidated, results, archive) is old
-        assert not (path / keys.STAGING).exists()
+        place.restore(state)
+        check_promise(place, results, case)
 
 
-@pytest.mark.parametrize("case", CASES, ids=str)
-def test_promise_holds_after_some_deaths(tmp_path, results, case):
+@pytest.mark.parametrize(
+    ("place", "case"),
+    [*(("disk", case) for case in CASES), ("s3", ("overwrite", FORMATS[-1], True))],
+    indirect=["place"],
+    ids=str,
+)
+def test_promise_holds_after_a_seeded_death(place, results, case):
     rng = np.random.default_rng(CASES.index(case))
+    check_deaths(place, results, case, lambda states: [states[rng.integers(len(states))]])
 
-    def choose(states):
-        return [states[rng.choice(part)] for part in np.array_split(range(len(states)), 2)]
 
-    check_deaths(tmp_path / "store", results, case, choose)
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["disk", "s3"], indirect=True)
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_promise_holds_after_every_death(place, results, case):
+    check_deaths(place, results, case, list)
+
+
+def write_with_room_for(operations, result, path):
+    """Fill the disk after some operations that need room, and return how many were tried."""
+    tried = itertools.count()
+
+    def limited(operation):
+        def run(target, *args, **options):
+            if next(tried) < operations or (operation is mkdir and target.exists()):
+                return operation(target, *args, **options)
+            if operation is write_bytes:
+                write_bytes(target, args[0][: len(args[0]) // 2])
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        return run
+
+    mkdir, write_bytes = Path.mkdir, Path.write_bytes
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("mkdir", "write_bytes", "replace"):
+            patch.setattr(Path, name, limited(getattr(Path, name)))
+        write_result(result, path, overwrite=True)
+    return next(tried)
+
+
+def check_full_disks(path, results, case, choose):
+    disk = Disk(path)
+    prepare(disk, results, case)
+    start = disk.deaths(lambda: None)[0]
+    # Threads that race to make a folder add a few operations that another run may not have.
+    needed = write_with_room_for(np.inf, results[1], path)
+    failures = 0
+    for operations in choose(needed):
+        disk.restore(start)
+        try:
+            write_with_room_for(operations, results[1], path)
+        except OSError as error:
+            failures += 1
+            message = str(error)
+        else:
+            continue
+        assert "Free some space" in message
+        check_promise(disk, results, case)
+    assert failures
+
+
+def test_promise_holds_on_some_full_disks(tmp_path, results):
+    case = ("overwrite", FORMATS[-1], True)
+    check_full_disks(tmp_path / "store", results, case, lambda n: [n // 5, n // 2, n * 9 // 10])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_promise_holds_after_every_death(tmp_path, results, case):
-    check_deaths(tmp_path / "store", results, case, list)
+def test_promise_holds_wherever_the_disk_fills(tmp_path, results, case):
+    check_full_disks(tmp_path / "store", results, case, range)
 
 
 def die_before_labels(path, result):

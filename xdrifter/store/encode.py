@@ -58,7 +58,7 @@ class Staged:
         data = data.rechunk(shape, method="tasks")
         folder = self.group.key(self.folder, name)
         plan, indices = Plan("Writing the labels"), np.ndindex(data.numblocks)
-        put = partial(_put_chunk, self.group.keys, folder, zarr_format, shape)
+        put = partial(_put_chunk, self.group.keys.for_workers(), folder, zarr_format, shape)
         plan.run([plan.add(put, *pair) for pair in zip(plan.chunks(data), indices, strict=True)])
 
         sample = xr.Variable(variable.dims, np.zeros((1,) * data.ndim, data.dtype), variable.attrs)

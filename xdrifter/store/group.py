@@ -5,11 +5,13 @@ either are invisible.
 """
 
 import json
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from xdrifter.store.keys import STAGING, ZARR_3, Keys, describe, join, open_keys
+from xdrifter.store.errors import describe
+from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, join, open_keys
 
 # An array's metadata, by file name.
 Documents: TypeAlias = dict[str, Any]
@@ -24,6 +26,8 @@ EMPTY_GROUP = {
 }
 # zarr-python 2, which clouddrift needs, reads no other.
 NEW_STORE_FORMAT = 2
+# The parent and the name in a path or in a URL that is neither chained nor signed.
+LAST_STEP = re.compile(r"(?!.*::)([^?]*[^/:?])/([^/.?][^/?]*)/*")
 
 
 def read_json(keys: Keys, key: str) -> Any:
@@ -40,6 +44,19 @@ def write_json(keys: Keys, key: str, document: Any) -> None:
 def attributes(documents: Documents) -> dict[str, Any]:
     """Return an array's attributes."""
     return documents.get(".zattrs") or documents.get("zarr.json", {}).get("attributes", {})
+
+
+def _format(keys: Keys) -> int | None:
+    root = keys.children("")
+    return 3 if "zarr.json" in root else 2 if ".zgroup" in root else None
+
+
+def _enclosing_format(keys: Keys) -> int | None:
+    """Return the format of the group at the root of `keys`, which may be too large to list."""
+    try:
+        return next((n for n in (3, 2) if Group(keys, "", n).is_group("")), None)
+    except PermissionError:  # Access often ends at the user's own prefix.
+        return None
 
 
 @dataclass(frozen=True)
@@ -59,13 +76,20 @@ class Group:
         if any(part.startswith(".") for part in parts):
             raise ValueError(f"group={path!r} has a part that starts with a dot. Rename it.")
         keys, where = open_keys(store, storage_options, join(*parts, STAGING)), describe(store)
-        root = keys.children("")
-        zarr_format = 3 if "zarr.json" in root else 2 if ".zgroup" in root else NEW_STORE_FORMAT
+        found = _format(keys)
+        # A path may lead into a store, whose index and lock then cover this group too.
+        while isinstance(keys.source, str) and (step := LAST_STEP.fullmatch(keys.source)):
+            outer = open_keys(step[1], keys.options, join(step[2], *parts, STAGING))
+            if not (outer_format := _enclosing_format(outer)) or found not in (None, outer_format):
+                break
+            keys, parts, found = outer, [step[2], *parts], outer_format
+        zarr_format = found or NEW_STORE_FORMAT
         if zarr_format == 3 and not ZARR_3:
             raise ValueError(f"{where} is in Zarr format 3. Install zarr>=3 to write to it.")
         group = cls(keys, "/".join(parts), zarr_format)
         for folder in group.lineage():
-            if not group.is_group(folder) and group.holds_data(folder):
+            # In this order, because another writer may be creating the group.
+            if group.holds_data(folder) and not group.is_group(folder):
                 place = f"{folder!r} in {where}" if folder else where
                 raise FileExistsError(
                     f"{place} exists and is not a Zarr group. Choose a new or empty path."
@@ -89,7 +113,7 @@ class Group:
     def holds_data(self, folder: str, besides: Collection[str] = ()) -> bool:
         """Tell whether `folder`, in this group's lineage, holds more than the way to staging."""
         step = self.key(STAGING).removeprefix(folder).lstrip("/").split("/")[0]
-        names = self.keys.children(folder).difference(besides)
+        names = {n for n in self.keys.children(folder) if not n.startswith(LOCK)} - {*besides}
         if names == {step} and step != STAGING:
             return self.holds_data(join(folder, step))
         return bool(names - {STAGING})

@@ -15,10 +15,9 @@ import fsspec
 import zarr
 from fsspec.implementations.local import LocalFileSystem
 
-from xdrifter.locations import without_credentials
-
 ZARR_3 = int(zarr.__version__.split(".")[0]) >= 3
 STAGING = ".xdrifter-staging"
+LOCK = ".xdrifter-lock"
 REQUESTS_IN_FLIGHT = 16
 
 
@@ -62,6 +61,16 @@ class Keys(ABC):
     def clear(self, folder: str) -> None:
         """Remove `folder` and all that it holds."""
         each(self.delete, [join(folder, key) for key in self.below(folder)])
+
+    def for_workers(self) -> "Keys":
+        """Return keys for Dask tasks, which only put chunks into this write's own folder."""
+        return self
+
+    def forget_listings(self) -> None:
+        """Empty fsspec's caches, also in the twins of this file system that Zarr reads through."""
+        if fs := getattr(self, "fs", None) or getattr(self.source, "fs", None):
+            for instance in (fs, *type(fs)._cache.values()):
+                instance.invalidate_cache()
 
 
 class FileKeys(Keys):
@@ -115,10 +124,14 @@ class DiskKeys(FileKeys):
         target, draft = Path(self.path(key)), Path(self.root, self.drafts, uuid.uuid4().hex)
         draft.parent.mkdir(parents=True, exist_ok=True)
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(value)
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, draft)  # A shared archive's index stays shared.
-        draft.replace(target)
+        try:
+            draft.write_bytes(value)
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)  # A shared archive's index stays shared.
+            draft.replace(target)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
 
     def clear(self, folder: str) -> None:
         with suppress(FileNotFoundError):
@@ -158,10 +171,12 @@ class StoreKeys(Keys):
         _wait(self.source.delete(key))
 
     def below(self, folder: str) -> list[str]:
+        self.forget_listings()
         start = folder + "/" if folder else ""
         return [key.removeprefix(start) for key in _wait(_collect(self.source.list_prefix(start)))]
 
     def children(self, folder: str) -> set[str]:
+        self.forget_listings()
         return set(_wait(_collect(self.source.list_dir(folder))))
 
 
@@ -209,10 +224,3 @@ def open_keys(
 
 def _root(store: Any) -> str:
     return str(getattr(store, "root", None) or store.path)
-
-
-def describe(store: Any) -> str:
-    """Name a store in a message, without the credentials that a URL may hold."""
-    if not isinstance(store, str | os.PathLike):
-        return f"the {type(store).__name__}"
-    return repr(without_credentials(os.fspath(store)))

@@ -47,11 +47,11 @@ def replacing(group: Group, earlier: list[str]) -> Iterator[Staged]:
         yield staged
         journal = Journal(staged.folder, staged.chunks, staged.documents, earlier)
         _check_staged(group, journal, "Every Dask worker must see the same store as this process.")
+        write_json(group.keys, group.key(JOURNAL), asdict(journal))
     except BaseException:
         with suppress(Exception):  # The first error says more, and the next write tidies up.
             _tidy(group)
         raise
-    write_json(group.keys, group.key(JOURNAL), asdict(journal))
     _complete(group, journal)
     _tidy(group)
 

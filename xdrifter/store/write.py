@@ -1,8 +1,9 @@
 """Decide what to write, and refuse whatever would harm the user's store."""
 
-import errno
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import xarray as xr
@@ -15,8 +16,9 @@ from xdrifter.result import (
     identity_names,
     result_names,
 )
+from xdrifter.store.errors import describe, explaining_failure
 from xdrifter.store.group import Group
-from xdrifter.store.keys import describe
+from xdrifter.store.lock import sole_writer
 from xdrifter.store.transaction import replacing, settle
 
 OBS_LABELS = "obs_cluster"
@@ -35,7 +37,7 @@ def write_result(
 
     Whenever the process dies, the store opens, the user's variables and attributes are
     unchanged, no mix of two results is visible, and the earlier result can be recovered until
-    the new one is whole.
+    the new one is whole. A second writer waits briefly or gets a `BlockingIOError`.
 
     Parameters
     ----------
@@ -66,9 +68,7 @@ def write_result(
     identity = {name: _identity(result, name) for name in identity_names(result)}
 
     where = describe(store)
-    with _explaining_refusal(where):
-        target = Group.locate(store, group, storage_options)
-        settle(target)
+    with _settled(store, group, storage_options) as target:
         existing = _open(target)
         earlier = result_names(existing)
         if existing.variables:
@@ -100,21 +100,23 @@ def recover(
     store, group, storage_options
         As given to ``to_zarr``.
     """
-    with _explaining_refusal(describe(store)):
-        settle(Group.locate(store, group, storage_options))
+    with _settled(store, group, storage_options):
+        pass
 
 
 @contextmanager
-def _explaining_refusal(where: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if not isinstance(error, PermissionError) and error.errno != errno.EROFS:
-            raise
-        raise PermissionError(
-            f"Cannot write to {where}: {error}. Save the result to a side store instead, "
-            "with to_zarr('labels.zarr')."
-        ) from error
+def _settled(store: Any, path: str | None, options: dict[str, Any] | None) -> Iterator[Group]:
+    """Yield the group, locked against other writers and rid of any interrupted write."""
+    with explaining_failure(store):
+        found = Group.locate(store, path, options)
+        try:
+            with sole_writer(found.keys, describe(store)) as keys:
+                group = replace(found, keys=keys)
+                settle(group)
+                found.keys.forget_listings()
+                yield group
+        finally:
+            found.keys.forget_listings()
 
 
 def _bare(variable: xr.Variable) -> xr.Variable:
@@ -137,17 +139,19 @@ def _open(group: Group) -> xr.Dataset:
     """Open what the group really holds, which a stale index may not show."""
     if not group.is_group(group.path):
         return xr.Dataset()
-    return xr.open_zarr(
-        group.keys.source,
-        group=group.path or None,
-        storage_options=group.keys.options or None,
-        zarr_format=group.zarr_format,
-        consolidated=False,
-        chunks=None,
-        decode_times=False,
-        decode_timedelta=False,
-        create_default_indexes=False,
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Object at .xdrifter-")
+        return xr.open_zarr(
+            group.keys.source,
+            group=group.path or None,
+            storage_options=group.keys.options or None,
+            zarr_format=group.zarr_format,
+            consolidated=False,
+            chunks=None,
+            decode_times=False,
+            decode_timedelta=False,
+            create_default_indexes=False,
+        )
 
 
 def _check_names_are_free(

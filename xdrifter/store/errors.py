@@ -1,0 +1,63 @@
+"""Say what a storage failure means for the user, without the credentials in a URL."""
+
+import errno
+import os
+import re
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from xdrifter.locations import without_credentials
+
+
+def describe(store: Any) -> str:
+    """Name a store in a message, without the credentials that a URL may hold."""
+    if not isinstance(store, str | os.PathLike):
+        return f"the {type(store).__name__}"
+    return repr(without_credentials(os.fspath(store)))
+
+
+@contextmanager
+def explaining_failure(store: Any) -> Iterator[None]:
+    """Add the remedy to a refusal or a full disk, and keep credentials out of any error."""
+    try:
+        yield
+    except Exception as error:
+        cause, code = _scrubbed(str(error), store), getattr(error, "errno", None)
+        messages = "".join(_messages(error))
+        leaks = _scrubbed(messages, store) != messages
+        start = f"Cannot write to {describe(store)}: {cause.rstrip('.')}."
+        explained: OSError
+        if isinstance(error, PermissionError) or code == errno.EROFS:
+            explained = PermissionError(
+                f"{start} Save the result to a side store instead, with to_zarr('labels.zarr')."
+            )
+        elif code in (errno.ENOSPC, errno.EDQUOT):
+            explained = OSError(
+                code,
+                f"{start} Your variables are intact, and an earlier result is not lost until the "
+                "new one is whole. Free some space, then write again or call "
+                "xdrifter.store.recover on the store.",
+            )
+        elif leaks:
+            explained = OSError(f"{start} Give credentials in storage_options, not in the URL.")
+        else:
+            raise
+        raise explained from (None if leaks else error)
+
+
+def _messages(error: BaseException | None) -> Iterator[str]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield from traceback.format_exception_only(error)
+        error = error.__cause__ or error.__context__
+
+
+def _scrubbed(text: str, store: Any) -> str:
+    # File systems quote the parts of a URL without its scheme, too.
+    if isinstance(store, str) and "://" in store:
+        for secret in re.findall(r"(?<=://)[^\s?]*@|\?\S+", store):
+            text = text.replace(secret, "").replace(secret.partition("/")[0], "")
+    return without_credentials(text)
