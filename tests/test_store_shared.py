@@ -1,5 +1,8 @@
 """Stores that others use too: S3, and two writers at once."""
 
+# The results are imported fixtures.
+# ruff: noqa: F401, F811
+
 import errno
 import threading
 import time
@@ -12,7 +15,7 @@ import pytest
 import xarray as xr
 import zarr
 from distributed import Client
-from test_store import ARCHIVE, FORMATS, assert_holds, reopen, save_archive
+from test_store import ARCHIVE, FORMATS, assert_holds, first, reopen, save_archive, second
 
 from xdrifter.result import result_names
 from xdrifter.store import keys, lock, write_result
@@ -23,16 +26,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata is current
 @pytest.fixture
 def url():
     return f"s3://drifters/{uuid.uuid4().hex}"
-
-
-@pytest.fixture(scope="module")
-def old():
-    return ARCHIVE.itinerary.cluster(3)
-
-
-@pytest.fixture(scope="module")
-def new():
-    return ARCHIVE.itinerary.cluster(2, segment="20D")
 
 
 def s3_store(url, s3):
@@ -51,21 +44,21 @@ def s3_store(url, s3):
     ],
 )
 def test_cluster_writes_to_a_group_on_s3_despite_cached_listings(
-    s3, cluster, url, old, kind, zarr_format
+    s3, cluster, url, first, kind, zarr_format
 ):
     store, options = (url, {"storage_options": s3}) if kind == "url" else (s3_store(url, s3), {})
     options["group"] = "gdp"
     save_archive(store, zarr_format, **options)
     assert not result_names(reopen(store, **options))
     with Client(cluster):
-        write_result(old.chunk(obs=300), store, **options)
-    assert set(result_names(reopen(store, **options))) == set(result_names(old))
+        write_result(first.chunk(obs=300), store, **options)
+    assert set(result_names(reopen(store, **options))) == set(result_names(first))
     stored = reopen(store, True, **options).load()
-    assert_holds(stored, old)
+    assert_holds(stored, first)
     xr.testing.assert_identical(stored.drop_vars(result_names(stored)), ARCHIVE)
 
 
-def test_bucket_that_answers_403_suggests_a_side_store(s3, old):
+def test_bucket_that_answers_403_suggests_a_side_store(s3, first):
     fs = fsspec.filesystem("s3", **s3)
     fs.mkdir("published")
     fs.pipe_file("published/gdp/.zgroup", b'{"zarr_format": 2}')
@@ -73,13 +66,13 @@ def test_bucket_that_answers_403_suggests_a_side_store(s3, old):
         "Action": "s3:PutObject", "Resource": "arn:aws:s3:::published/*"}]}"""
     fs.call_s3("put_bucket_policy", Bucket="published", Policy=policy)
     with pytest.raises(PermissionError, match="side store"):
-        write_result(old, "s3://published/gdp", storage_options=s3)
+        write_result(first, "s3://published/gdp", storage_options=s3)
 
 
-def test_credentials_in_an_s3_url_reach_no_traceback(s3, old):
+def test_credentials_in_an_s3_url_reach_no_traceback(s3, first):
     url = "s3://me:hunter2@drifters/a.zarr"
     with pytest.raises(OSError, match="Cannot write") as error:
-        write_result(old, url, storage_options=s3)
+        write_result(first, url, storage_options=s3)
     assert "hunter2" not in "".join(traceback.format_exception(error.value))
 
 
@@ -96,11 +89,11 @@ def shared(request, tmp_path, monkeypatch, url):
     return (url, request.getfixturevalue("s3")) if request.param == "s3" else (tmp_path, None)
 
 
-def test_second_writer_is_refused_whatever_its_group(shared, old):
+def test_second_writer_is_refused_whatever_its_group(shared, first):
     store, options = shared
     held = keys.open_keys(store, options)
     with lock.sole_writer(held, "it"), pytest.raises(BlockingIOError, match="Another process"):
-        write_result(old, store, group="other", storage_options=options)
+        write_result(first, store, group="other", storage_options=options)
     assert not held.children("")
 
 
@@ -123,8 +116,8 @@ def test_racing_writers_never_hold_the_lock_together(shared):
 
 
 @pytest.mark.parametrize("shared", ["disk", "disk without locks"], indirect=True)
-def test_racing_writes_leave_one_whole_result(shared, old, new):
-    path, results = save_archive(shared[0]), (old, new)
+def test_racing_writes_leave_one_whole_result(shared, first, second):
+    path, results = save_archive(shared[0]), (first, second)
     with ThreadPoolExecutor() as pool:
         errors = [w.exception() for w in [pool.submit(write_result, r, path) for r in results]]
     winner = errors.index(None)
@@ -132,7 +125,7 @@ def test_racing_writes_leave_one_whole_result(shared, old, new):
     assert_holds(reopen(path, True), results[winner])
 
 
-def test_stalled_writer_is_replaced_and_then_changes_nothing(monkeypatch, old, new):
+def test_stalled_writer_is_replaced_and_then_changes_nothing(monkeypatch, first, second):
     store, put = save_archive(f"memory://{uuid.uuid4().hex}"), keys.FileKeys.put
     monkeypatch.setattr(lock, "RENEW_EVERY", 1000)
     monkeypatch.setattr(lock, "ABANDONED_AFTER", 0)
@@ -141,10 +134,10 @@ def test_stalled_writer_is_replaced_and_then_changes_nothing(monkeypatch, old, n
         put(self, key, value)
         if key.endswith("journal.json"):
             monkeypatch.setattr(keys.FileKeys, "put", put)
-            write_result(new, store, overwrite=True)
+            write_result(second, store, overwrite=True)
             monkeypatch.setattr(lock, "TRUSTED_FOR", 0)
 
     monkeypatch.setattr(keys.FileKeys, "put", stall_after_the_journal)
     with pytest.raises(TimeoutError, match="renewed"):
-        write_result(old, store)
-    assert_holds(reopen(store, True), new)
+        write_result(first, store)
+    assert_holds(reopen(store, True), second)
