@@ -263,19 +263,6 @@ class ItineraryAccessor:
         choices = {"n_clusters": n_clusters, "offset": offset, "random_state": random_state}
         return cluster_by_distance(self._dataset, radius, measure | choices | options)
 
-    def sensitivity(self, *, radius: Any, **options: Any) -> xr.Dataset:
-        """Show how `cluster_by_distance` depends on its radius. Distances are computed once.
-
-        Parameters
-        ----------
-        radius : sequence of float
-        **options
-            Those of `cluster_by_distance`. On a result they default to its own.
-        """
-        from xdrifter.analysis.radii import by_radius
-
-        return by_radius(self._dataset, radius, options)
-
     def cut(self, n_clusters: int) -> xr.Dataset:
         """Return a hierarchical result with fewer clusters, as a direct run would give it.
 
@@ -308,6 +295,103 @@ class ItineraryAccessor:
 
         return regions(self._dataset, time)
 
+    def stability(self, n: int = 100, *, random_state: int = 0) -> xr.Dataset:
+        """Cluster random halves of the drifters again, to see which boundaries are real.
+
+        Parameters
+        ----------
+        n : int
+            The number of replicates. They run on the active Dask scheduler, from G alone.
+        random_state : int
+            The same seed draws the same halves.
+
+        Returns
+        -------
+        xarray.Dataset
+            The result plus ``bin_confidence``, ``segment_confidence`` and ``cluster_stability``,
+            all from 0 to 1.
+        """
+        from xdrifter.analysis.stability import stability
+
+        return stability(self._dataset, n, random_state)
+
+    def sensitivity(
+        self, *, bins: Any = None, n_clusters: Any = None, radius: Any = None, **options: Any
+    ) -> xr.Dataset:
+        """Cluster with several settings, from one read of the fixes, and tabulate the evidence.
+
+        Parameters
+        ----------
+        bins : sequence, optional
+            Values of `bins` for `cluster`.
+        n_clusters : sequence of int, optional
+            By default 2 to 20.
+        radius : sequence of float, optional
+            Radii for `cluster_by_distance`, which is then used instead. Distances are computed
+            once, and `n_clusters` is one number or None.
+        **options
+            The method's other options. On a result they default to its own.
+        """
+        from xdrifter.analysis.sensitivity import sensitivity
+
+        return sensitivity(self._dataset, radius, {"bins": bins, "n_clusters": n_clusters}, options)
+
+    def compare(
+        self, result: xr.Dataset, *, permutations: int = 0, random_state: int = 0
+    ) -> xr.Dataset:
+        """Match another result's clusters to this one's, and show where they differ.
+
+        Parameters
+        ----------
+        result : xarray.Dataset
+            A result on the same grid, such as that of another season or decade.
+        permutations : int
+            How often to deal whole drifters out at random and cluster again, to test whether the
+            two differ by more than sampling does. 0 skips the test.
+        random_state : int
+            Seeds the permutations.
+
+        Returns
+        -------
+        xarray.Dataset
+            With the matched labels, the ``overlap`` table, ``adjusted_rand`` over the bins that
+            both sampled and, with permutations, ``p_value``.
+        """
+        from xdrifter.analysis.comparison import compare
+
+        return compare(self._dataset, result, permutations, random_state)
+
+    def predict(self, trajectories: xr.Dataset) -> xr.Dataset:
+        """Label new trajectories, with this result's own bins and sampling.
+
+        Returns
+        -------
+        xarray.Dataset
+            A result on `trajectories`, with ``segment_membership`` in each cluster and
+            ``segment_known_share``. A segment that meets no cluster gets -1.
+        """
+        from xdrifter.analysis.prediction import predict
+
+        return predict(self._dataset, trajectories)
+
+    def exchange(self, lag: Any) -> xr.Dataset:
+        """Count how drifters pass from region to region within `lag`. This reads the fixes.
+
+        Parameters
+        ----------
+        lag : str, timedelta or float
+            A multiple of the result's ``step``.
+
+        Returns
+        -------
+        xarray.Dataset
+            Directed counts, their ``probability``, the distinct drifters behind each, and each
+            region's residence time. Tracks that end or leave all regions are censored.
+        """
+        from xdrifter.analysis.exchange import exchange
+
+        return exchange(self._dataset, lag)
+
     def summary(self, *, drogue: bool = False) -> pd.DataFrame:
         """Return a table with one row for each cluster.
 
@@ -327,6 +411,26 @@ class ItineraryAccessor:
         from xdrifter.plot import Plots
 
         return Plots(self._dataset)
+
+    def to_networkx(self) -> Any:
+        """Return what `exchange` gave as a DiGraph, or a result as its graph of segments and bins."""
+        from xdrifter.export.graphs import to_networkx
+
+        return to_networkx(self._dataset)
+
+    def to_geojson(self, path: Any = None, *, time: Any = None) -> dict[str, Any]:
+        """Return the regions as GeoJSON polygons with each cluster's figures, and save them.
+
+        Parameters
+        ----------
+        path : path, optional
+            The file to write.
+        time : date, text or float, optional
+            As in `regions`.
+        """
+        from xdrifter.export.geojson import to_geojson
+
+        return to_geojson(self._dataset, path, time)
 
     def to_zarr(
         self,

@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
-from sklearn.metrics import adjusted_rand_score
 
-from xdrifter.layout import SELECTED
+from xdrifter.analysis.agreement import adjusted_rand
 from xdrifter.methods.distance import Distances
-from xdrifter.result import LABELS, Result, result_names
-from xdrifter.result.identity import with_selection
 from xdrifter.result.variables import described
 from xdrifter.spectral import Status
 
@@ -21,14 +18,6 @@ def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.D
     radii = np.unique(radius)
     if not len(radii) or radii.dtype.kind not in "iuf" or radii[0] <= 0:
         raise ValueError(f"radius must be one or more positive numbers, not {radius!r}.")
-    if LABELS in result_names(dataset):
-        parameters = Result.of(dataset).parameters
-        if "radius" in parameters["method"]:
-            own = parameters["method"] | parameters["options"]
-            unwanted = ("method", "radius", "min_cluster_size")
-            options = {name: v for name, v in own.items() if name not in unwanted} | options
-        if SELECTED not in dataset:
-            dataset = with_selection(dataset, parameters)
     distances = Distances.measure(dataset, radii[-1].item(), **options)
 
     rows, n_trajectories = (
@@ -56,7 +45,8 @@ def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.D
         )
     compared = rows[distances.comparable]
     scores = [
-        adjusted_rand_score(a.cluster[compared], b.cluster[compared]) for a, b in pairwise(runs)
+        adjusted_rand(a.cluster.values[compared] + 1, b.cluster.values[compared] + 1)
+        for a, b in pairwise(runs)
     ]
     table = xr.concat(runs, "radius", join="outer").assign_coords(radius=radii[-len(runs) :])
     table["agreement"] = described(

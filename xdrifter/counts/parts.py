@@ -26,9 +26,10 @@ class Part(NamedTuple):
     transitions: coo_array | None
 
 
-def count_block(settings: Settings, block: Block) -> Part:
-    """Sample a block, and count the samples."""
-    return count_samples(settings, sample(block, settings.sampling))
+def count_block(variants: list[Settings], block: Block) -> list[Part]:
+    """Sample a block once, and count the samples on each grid."""
+    samples = sample(block, variants[0].sampling)
+    return [_count_samples(settings, samples) for settings in variants]
 
 
 def binned(settings: Settings, samples: Samples) -> tuple[Samples, IntArray]:
@@ -39,7 +40,7 @@ def binned(settings: Settings, samples: Samples) -> tuple[Samples, IntArray]:
     return samples.without(np.flatnonzero(keys == OUTSIDE), "outside"), keys[keys != OUTSIDE]
 
 
-def count_samples(settings: Settings, samples: Samples) -> Part:
+def _count_samples(settings: Settings, samples: Samples) -> Part:
     """Count samples on the grid of the settings."""
     samples, symbols = binned(settings, samples)
     if settings.windows is None:

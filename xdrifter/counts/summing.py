@@ -20,18 +20,21 @@ from xdrifter.selection import criteria_of, why_empty
 
 def count(fixes: Fixes, settings: Settings) -> Counts:
     """Compute G, and C if the settings have a lag, in one pass over the fixes."""
-    settings = anchored(fixes, settings)
-    return stack(fixes.map_blocks(partial(count_block, settings)), fixes, settings)
+    return count_on_grids(fixes, [settings])[0]
 
 
-def anchored(fixes: Fixes, settings: Settings) -> Settings:
-    """Give windows of time their origin, if they lack one."""
-    if settings.time_bins is None or settings.origin is not None:
-        return settings
-    return replace(settings, origin=earliest_time(fixes))
+def count_on_grids(fixes: Fixes, variants: list[Settings]) -> list[Counts]:
+    """Count for several settings that differ in their grid alone, in one pass."""
+    if variants[0].time_bins is not None and variants[0].origin is None:
+        origin = earliest_time(fixes)
+        variants = [replace(settings, origin=origin) for settings in variants]
+    parts = zip(*fixes.map_blocks(partial(count_block, variants)), strict=True)
+    return [
+        _stack(list(own), fixes, settings) for own, settings in zip(parts, variants, strict=True)
+    ]
 
 
-def stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
+def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
     """Join parts, given in row order, and describe the rows and columns."""
     dropped = {reason: sum(part.dropped[reason] for part in parts) for reason in DROP_REASONS}
     cells = np.unique(np.concatenate([part.keys for part in parts]))

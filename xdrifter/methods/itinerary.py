@@ -32,7 +32,7 @@ def cluster(
     options: dict[str, Any],
 ) -> xr.Dataset:
     """Count with `options`, unless G is `given`, then cluster with `choices`."""
-    choices = _checked(choices, options)
+    choices = checked(choices, options)
     fixes, counted = (
         counts(dataset, **options) if given is None else _reuse(dataset, given, options)
     )
@@ -44,7 +44,7 @@ def almost_invariant(
     dataset: xr.Dataset, choices: dict[str, Any], lag: Any, options: dict[str, Any]
 ) -> xr.Dataset:
     """Cluster the bins by the transitions between them (Appendix A)."""
-    choices = _checked(choices, options)
+    choices = checked(choices, options)
     fixes = require_fixes(dataset, options.pop("geometry", "auto"))
     settings = Settings.resolve(fixes, **options)
     if settings.time_bins is not None:
@@ -69,7 +69,7 @@ def partition(counted: Counts, choices: dict[str, Any]) -> spectral.Partition:
         raise nothing_connected(counted, choices["min_cluster_size"]) from None
 
 
-def _checked(choices: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+def checked(choices: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """Check all options first, so that a slip does not cost a pass over the archive."""
     Settings.check_names(options)
     one_of("method", choices["method"], *METHODS)

@@ -8,10 +8,13 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from xdrifter.plot import clusters
+from xdrifter.plot.comparison import comparison
 from xdrifter.plot.coverage import coverage
 from xdrifter.plot.dendrogram import dendrogram
+from xdrifter.plot.exchange import exchange
 from xdrifter.plot.sensitivity import sensitivity
 from xdrifter.plot.spectrum import spectrum
+from xdrifter.plot.stability import stability
 from xdrifter.plot.sweep import sweep
 from xdrifter.plot.tracks import tracks
 from xdrifter.result import Result
@@ -243,3 +246,37 @@ class Plots:
         matplotlib.axes.Axes
         """
         return coverage(self._dataset, kind, ax, coast, legend, options | {"bins": bins})
+
+    def stability(
+        self, *, ax: Axes | None = None, coast: str | None = "110m", legend: bool = True
+    ) -> Axes:
+        """Map the regions after `stability`, faded where replicates disagree.
+
+        The parameters are those of `regions`.
+        """
+        return stability(self._result, ax, coast, legend)
+
+    def comparison(self, *, axes: Any = None, coast: str | None = "110m") -> Array:
+        """Map both results of `compare` in matched colours, and the bins that changed.
+
+        Parameters
+        ----------
+        axes : sequence of three Axes, optional
+        coast
+            As in `regions`.
+        """
+        return comparison(self._dataset, axes, coast)
+
+    def exchange(
+        self, *, ax: Axes | None = None, coast: str | None = "110m", minimum: float = 0.01
+    ) -> Axes:
+        """Map what `exchange` found, as arrows between the regions.
+
+        Parameters
+        ----------
+        ax, coast
+            As in `regions`.
+        minimum : float
+            The smallest probability that gets an arrow.
+        """
+        return exchange(self._dataset, ax, coast, minimum)

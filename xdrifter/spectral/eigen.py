@@ -12,6 +12,7 @@ NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are a
 
 # Relative to 1 − λ. Global drifter data has λ = 0.99998, so an absolute tolerance says little.
 TIGHT = 1e-7
+FOR_VALUES = 1e-3  # An eigenvalue's error is the square of its vector's.
 _ROUNDING = 1e-14
 _WHOLE_SPACE = 64
 _MAX_ITERATIONS = 2000

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray, whole_number
-from xdrifter.spectral.eigen import NEGLIGIBLE, fix_signs, leading_pairs
+from xdrifter.spectral.eigen import FOR_VALUES, NEGLIGIBLE, TIGHT, fix_signs, leading_pairs
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.products import Rows
@@ -39,7 +39,15 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
     random_state : int
         Seeds the eigensolver.
     """
-    graph, count = as_graph(graph), whole_number("count", count)
+    return _spectrum(as_graph(graph), whole_number("count", count), random_state, TIGHT)
+
+
+def eigenvalues(graph: Graph, count: int, seed: int) -> FloatArray:
+    """Return the values of `spectrum` alone, which converge twice as fast as the vectors."""
+    return _spectrum(graph, count, seed, FOR_VALUES).values
+
+
+def _spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spectrum:
     component = ranked_components(graph)
     volumes = np.bincount(component, graph.degrees)
     n_parts = min(int(np.count_nonzero(volumes)), count)
@@ -48,7 +56,7 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
     with serial_blas():
         for part, nodes in enumerate(parts if count > n_parts else ()):
             piece = graph.restrict(nodes)
-            found = zip(*_solve(piece, count - n_parts, random_state), strict=True)
+            found = zip(*_solve(piece, count - n_parts, seed, tolerance), strict=True)
             pairs += [(value, part, vector) for value, vector in found if value > NEGLIGIBLE]
 
     # Rounded, so that mirror-image components tie and the larger one goes first.
@@ -60,10 +68,10 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
     return Spectrum(values, vectors, owners)
 
 
-def _solve(graph: Graph, count: int, seed: int) -> tuple[FloatArray, FloatArray]:
+def _solve(graph: Graph, count: int, seed: int, tolerance: float) -> tuple[FloatArray, FloatArray]:
     """Work on the smaller side of R."""
     if not isinstance(graph, FactoredGraph) or graph.counts.shape[1] >= len(graph):
-        return leading_pairs(graph, count, seed)
-    values, on_columns = leading_pairs(graph.dual(), count, seed)
+        return leading_pairs(graph, count, seed, tolerance=tolerance)
+    values, on_columns = leading_pairs(graph.dual(), count, seed, tolerance=tolerance)
     on_rows = Rows(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
     return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

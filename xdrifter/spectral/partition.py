@@ -21,6 +21,7 @@ class Status(IntEnum):
     COMPONENT_LEFT_OUT = 2
     BACKGROUND = 3
     TOO_LITTLE_OVERLAP = 4
+    NO_SHARED_BIN = 5
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.eigen import leading_pairs
+from xdrifter.spectral.eigen import FOR_VALUES, leading_pairs
 from xdrifter.spectral.explicit import ExplicitGraph
 from xdrifter.spectral.graph import ranked, ranked_components
 from xdrifter.spectral.kmeans import kmeans
@@ -19,7 +19,6 @@ from xdrifter.spectral.threads import serial_blas
 SEARCHED, _MOST = 20, 160
 _LEVEL = 0.9
 _NEAR_THE_ORIGIN = 0.75  # Of the distance from it to the nearest structure.
-_FOR_VALUES = 1e-3  # An eigenvalue's error is the square of its vector's.
 
 
 class Structures(NamedTuple):
@@ -70,7 +69,7 @@ def _leading(
     graph: ExplicitGraph, count: int, seed: int, coarse: Coarse | None
 ) -> tuple[FloatArray, FloatArray]:
     if graph.offset:
-        return leading_pairs(graph, count, seed, coarse, _FOR_VALUES)
+        return leading_pairs(graph, count, seed, coarse, FOR_VALUES)
     values, vectors, _ = spectrum(graph, count, random_state=seed)
     return np.append(values, 0)[:count], vectors  # The fall after the last positive one is a gap.
 
