@@ -413,7 +413,7 @@ class ItineraryAccessor:
         return Plots(self._dataset)
 
     def to_networkx(self) -> Any:
-        """Return what `exchange` gave as a DiGraph, or a result as its graph of segments and bins."""
+        """Return an `exchange` as a DiGraph, or a result as its graph of segments and bins."""
         from xdrifter.export.graphs import to_networkx
 
         return to_networkx(self._dataset)

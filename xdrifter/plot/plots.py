@@ -7,6 +7,7 @@ from typing import Any
 import xarray as xr
 from matplotlib.axes import Axes
 
+from xdrifter.common import Array
 from xdrifter.plot import clusters
 from xdrifter.plot.comparison import comparison
 from xdrifter.plot.coverage import coverage
