@@ -1,0 +1,60 @@
+"""Results and exchanges as NetworkX graphs."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xdrifter.analysis.exchange import is_exchange, read_exchange
+from xdrifter.common import Array
+from xdrifter.counts import Counts
+from xdrifter.result import Result
+
+
+def to_networkx(dataset: xr.Dataset) -> Any:
+    """Return an exchange as a DiGraph of regions, or a result as its bipartite graph."""
+    return _regions(dataset) if is_exchange(dataset) else _bipartite(Result.of(dataset))
+
+
+def _regions(exchange: xr.Dataset) -> Any:
+    import networkx as nx
+
+    axes = Counts.grid_of(read_exchange(exchange)).axes
+    exchange, labels = exchange.transpose("origin", "destination", ...), exchange["origin"].values
+    nodes = {axis: exchange[f"region_{axis}"].values for axis in axes}
+    nodes |= {name: exchange[name].values for name in ("residence_time", "exits", "censored")}
+    used = np.nonzero(exchange["transitions"].values)
+    edges = {
+        name: exchange[name].values[used] for name in ("transitions", "probability", "drifters")
+    }
+    edges["weight"] = edges["probability"]
+
+    graph = nx.DiGraph(lag=exchange.attrs["lag"])
+    graph.add_nodes_from(zip(labels.tolist(), _records(nodes), strict=True))
+    ends = (labels[end].tolist() for end in used)
+    graph.add_edges_from(zip(*ends, _records(edges), strict=True))
+    return graph
+
+
+def _bipartite(result: Result) -> Any:
+    """Link each segment to the bins that it visits, by the entries of G."""
+    import networkx as nx
+
+    matrix, graph = result.counts.matrix.tocoo(), nx.Graph()
+    segments = {"cluster": result.labels, "id": result["segment_id"]}
+    bins = dict(zip(result.grid.axes, result.positions("bin"), strict=True))
+    bins["cluster"] = result["bin_cluster"]
+    if "bin_window" in result.dataset:
+        bins["window"] = result["bin_window"]
+    for side, (kind, columns) in enumerate((("segment", segments), ("bin", bins))):
+        nodes = (((kind, i), record) for i, record in enumerate(_records(columns)))
+        graph.add_nodes_from(nodes, bipartite=side)
+    entries = zip(matrix.row.tolist(), matrix.col.tolist(), matrix.data.tolist(), strict=True)
+    graph.add_weighted_edges_from((("segment", i), ("bin", j), n) for i, j, n in entries)
+    return graph
+
+
+def _records(columns: dict[str, Array]) -> list[dict[str, Any]]:
+    """Turn columns into rows of plain Python values, which NetworkX's writers need."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
