@@ -6,19 +6,32 @@ hundreds of products. Those slow modes are nearly constant on groups of close no
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
-from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
 
 from xdrifter.common import FloatArray, IntArray
+from xdrifter.jit import kernel
 from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph
 
 _WHOLE = 0.7  # The share of its volume that a group must keep in a sub-graph.
 _MAX_GROUPS = 1000  # A dense factorisation of this size costs a few products with a large graph.
 _SHIFT = 1e-8  # Makes the Laplacian definite.
+
+
+class Links(NamedTuple):
+    """Weights between groups. A pair may be listed several times."""
+
+    first: IntArray
+    second: IntArray
+    weight: FloatArray
+
+    def regrouped(self, number: IntArray, share: FloatArray) -> "Links":
+        """Renumber the groups and scale both ends. Links within a group, or to none, go."""
+        found = Links(*map(np.empty_like, self))
+        n = _regroup(*self, number.astype(np.int32), share, *found)
+        return Links(*(part[:n] for part in found))
 
 
 @dataclass(frozen=True)
@@ -28,12 +41,14 @@ class Coarse:
     groups: IntArray
     weights: FloatArray
     volumes: FloatArray
-    links: csr_array
+    links: Links
 
     @classmethod
     def of(cls, graph: Graph) -> "Coarse":
         """Build the likeness of a graph."""
-        groups, links = graph.aggregate()
+        groups, matrix = graph.aggregate()
+        between = matrix.tocoo()
+        links = Links(between.row.astype(np.int32), between.col.astype(np.int32), between.data)
         return cls(groups, graph.degrees, np.bincount(groups, graph.degrees), links)
 
     def restrict(self, nodes: IntArray) -> "Coarse":
@@ -42,56 +57,115 @@ class Coarse:
 
     def preconditioner(self, graph: Graph) -> Callable[[FloatArray], FloatArray]:
         """Return an approximate inverse of the normalized Laplacian, for rows of vectors."""
-        groups, links = self._few_groups()
-        laplacian = -links.toarray()
+        groups, (first, second, weight) = self._few_groups()
         leak = np.bincount(groups, _SHIFT * self.weights + graph.offset)
-        np.fill_diagonal(laplacian, leak - laplacian.sum(axis=1))
-        factor, _ = dpotrf(laplacian.T, overwrite_a=True, clean=False)
+        n = len(leak)
+        laplacian = (
+            np.bincount(first * n + second, -weight, n * n).reshape(n, n).astype(float, copy=False)
+        )
+        np.fill_diagonal(laplacian, leak + np.bincount(first, weight, n))
+        # NumPy's factorisation releases the GIL, and SciPy's does not.
+        factor = np.linalg.cholesky(laplacian)
         root = np.sqrt(graph.degrees)
         jacobi = 1 / np.maximum(1 - graph.diagonal / graph.degrees, _SHIFT)
 
         def apply(vectors: FloatArray) -> FloatArray:
-            sums = np.array([np.bincount(groups, root * vector) for vector in vectors])
-            solution, _ = dpotrs(factor, sums.T)
-            return jacobi * vectors + root * solution.T.take(groups, axis=1)
+            results = np.empty(vectors.shape)
+            _two_levels(np.ascontiguousarray(vectors), groups, root, jacobi, factor, results)
+            return results
 
         return apply
 
-    def _few_groups(self) -> tuple[IntArray, csr_array]:
+    def _few_groups(self) -> tuple[IntArray, Links]:
         """Merge groups until a dense solve is cheap. Return the nodes' groups, and their links."""
         volumes = np.bincount(self.groups, self.weights, len(self.volumes))
-        share, used = volumes / self.volumes, volumes > 0
-        number = np.cumsum(used) - 1
-        groups, links = number[self.groups], _regroup(self.links, number, share)
+        used = volumes > 0
+        share, number = volumes / np.where(used, self.volumes, 1), np.cumsum(used) - 1
+        groups, links = number[self.groups], self.links.regrouped(number, share)
         volumes, whole = volumes[used], share[used] > _WHOLE
         # A cut leaves scraps of groups, whose links are poorly known. They join whole ones.
         leaving, welcome = np.flatnonzero(~whole), whole * volumes**-0.5
         while True:
             number = _join(links, leaving, welcome)
             groups, volumes = number[groups], np.bincount(number, volumes)
-            links = _regroup(links, number, np.ones(len(number)))
+            links = links.regrouped(number, np.ones(len(number)))
             if (excess := len(volumes) - _MAX_GROUPS) <= 0:
                 return groups, links
             # The groups that leak most are the least likely to hold a slow mode of their own.
-            order = np.argsort(-links.sum(axis=1) / volumes, kind="stable")
+            leaks = np.bincount(links.first, links.weight, len(volumes)) / volumes
+            order = np.argsort(-leaks, kind="stable")
             leaving, welcome = order[: min(excess, len(volumes) // 2 + 1)], volumes**-0.5
 
 
-def _regroup(links: csr_array, number: IntArray, share: FloatArray) -> csr_array:
-    """Sum links by the groups' new numbers, scaled by `share` at both ends, without self-links."""
-    rows = np.repeat(np.arange(len(number)), np.diff(links.indptr))
-    data = links.data * share[rows] * share[links.indices]
-    rows, columns = number[rows], number[links.indices]
-    kept = (data > 0) & (rows != columns)
-    size = int(number.max()) + 1
-    return coo_array((data[kept], (rows[kept], columns[kept])), (size, size)).tocsc().tocsr()
-
-
-def _join(links: csr_array, leaving: IntArray, welcome: FloatArray) -> IntArray:
+def _join(links: Links, leaving: IntArray, welcome: FloatArray) -> IntArray:
     """Join some groups to their closest welcoming neighbours. Return all groups' new numbers."""
-    indptr, indices, data = kernels.arrays(links)
-    closest = kernels.heaviest(indptr, indices, data * welcome[indices])[leaving]
+    closest, most = np.full(len(welcome), -1), np.zeros(len(welcome))
+    _closest(*links, welcome, most, closest)
+    pairs = np.repeat(np.arange(len(welcome), dtype=np.uint32), 2)
     # Groups with nowhere to go gather in one.
-    closest[closest < 0] = leaving[closest < 0][:1]
-    pairs = coo_array((np.ones(len(leaving)), (leaving, closest)), links.shape)
-    return connected_components(pairs, directed=False)[1]
+    stranded = leaving[closest[leaving] < 0]
+    closest[stranded] = stranded[:1]
+    pairs[2 * leaving + 1] = closest[leaving]
+    indptr = np.arange(0, len(pairs) + 1, 2, dtype=np.uint64)
+    return np.unique(kernels.row_components(indptr, pairs, len(welcome)), return_inverse=True)[1]
+
+
+@kernel
+def _regroup(
+    first: IntArray,
+    second: IntArray,
+    weight: FloatArray,
+    number: IntArray,
+    share: FloatArray,
+    new_first: IntArray,
+    new_second: IntArray,
+    new_weight: FloatArray,
+) -> int:
+    n = 0
+    for k in range(len(weight)):
+        new_first[n], new_second[n] = number[first[k]], number[second[k]]
+        new_weight[n] = weight[k] * share[first[k]] * share[second[k]]
+        n += (new_weight[n] > 0) & (new_first[n] != new_second[n])
+    return n
+
+
+@kernel
+def _closest(
+    first: IntArray,
+    second: IntArray,
+    weight: FloatArray,
+    welcome: FloatArray,
+    most: FloatArray,
+    closest: IntArray,
+) -> None:
+    for k in range(len(weight)):
+        if weight[k] * welcome[second[k]] > most[first[k]]:
+            most[first[k]], closest[first[k]] = weight[k] * welcome[second[k]], second[k]
+
+
+@kernel.summing
+def _two_levels(
+    vectors: FloatArray,
+    groups: IntArray,
+    root: FloatArray,
+    jacobi: FloatArray,
+    factor: FloatArray,
+    results: FloatArray,
+) -> None:
+    """Add Jacobi's step to the exact solution on the groups, whose Laplacian is factor·factorᵀ."""
+    n = len(factor)
+    for v in range(len(vectors)):
+        sums = np.zeros(n)
+        for i in range(len(groups)):
+            sums[np.uint64(groups[i])] += root[i] * vectors[v, i]
+        for a in range(n):
+            known = 0.0
+            for b in range(a):
+                known += factor[a, b] * sums[b]
+            sums[a] = (sums[a] - known) / factor[a, a]
+        for a in range(n - 1, -1, -1):
+            sums[a] = solved = sums[a] / factor[a, a]
+            for b in range(a):
+                sums[b] -= factor[a, b] * solved
+        for i in range(len(groups)):
+            results[v, i] = jacobi[i] * vectors[v, i] + root[i] * sums[np.uint64(groups[i])]

@@ -69,7 +69,7 @@ def _in_batches(
     return results
 
 
-@kernel
+@kernel.summing
 def _collect(
     indptr: IntArray, indices: IntArray, data: FloatArray, x: FloatArray, y: FloatArray
 ) -> None:

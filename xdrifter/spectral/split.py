@@ -6,9 +6,10 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.eigen import NEGLIGIBLE, leading_pairs
+from xdrifter.spectral.eigen import NEGLIGIBLE, converging_pairs
 from xdrifter.spectral.graph import Graph, ranked_components
 
+_FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
 
 
@@ -35,9 +36,13 @@ class Split(NamedTuple):
 def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     """Score all thresholds exactly, with `volumes` from the whole graph."""
     order = np.argsort(vector)
-    low, high = (1 - graph.sweep(way) / np.cumsum(volumes[way]) for way in (order, order[::-1]))
+    within, ordered = graph.sweep(order), volumes[order]
+    # Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S), which spares a second pass.
+    links = np.cumsum(graph.degrees[order])
+    low = 1 - within / np.cumsum(ordered)
+    high = 1 - (links[-1] - 2 * links + within)[:-1] / np.cumsum(ordered[::-1])[-2::-1]
     tied = np.diff(vector[order]) <= _TIED * np.ptp(vector)
-    return Sweep(order, np.where(tied, np.inf, low[:-1]), high[-2::-1])
+    return Sweep(order, np.where(tied, np.inf, low[:-1]), high)
 
 
 def best_split(
@@ -46,31 +51,47 @@ def best_split(
     """Split `nodes`, setting aside groups under `minimum`. None means that they are final."""
     rest, graph = nodes, whole.restrict(nodes)
     while len(rest) >= 2 * minimum:
-        component = ranked_components(graph)
-        if component.any():
-            keep = np.bincount(component)[component] >= minimum
-            eigenvalue, vector = 1.0, component.astype(np.float64)
-        else:
-            values, vectors = leading_pairs(graph, 1, seed, coarse.restrict(rest))
-            if not len(values) or values[0] < NEGLIGIBLE:
-                return None
-            keep = np.ones(len(rest), bool)
-            eigenvalue, vector = float(values[0]), vectors[0]
-
+        volumes, component = whole.degrees[rest], ranked_components(graph)
+        keep = np.bincount(component)[component] >= minimum
         if keep.all():
-            order, low, high = sweep(graph, vector, whole.degrees[rest])
-            best = int(np.argmin(low + high))
-            halves = [
-                (np.sort(order[: best + 1]), low[best]),
-                (np.sort(order[best + 1 :]), high[best]),
-            ]
-            halves.sort(key=lambda half: (-len(half[0]), half[0][0]))
-            (large, large_cost), (small, small_cost) = halves
+            if component.any():
+                split = _best_threshold(graph, component.astype(np.float64), volumes, 1.0)
+            else:
+                split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, seed)
+            if split is None:
+                return None
+            large, small = split.sides
             if len(small) >= minimum:
                 outliers = np.setdiff1d(nodes, rest, assume_unique=True)
-                return Split(
-                    (rest[large], rest[small]), (large_cost, small_cost), outliers, eigenvalue
-                )
+                return split._replace(sides=(rest[large], rest[small]), outliers=outliers)
             keep[small] = False
         rest, graph = rest[keep], graph.restrict(np.flatnonzero(keep))
     return None
+
+
+def _spectral_split(
+    graph: Graph, volumes: FloatArray, coarse: Coarse, minimum: int, seed: int
+) -> Split | None:
+    """Split a connected graph by its Fiedler vector.
+
+    A few strays stand so far from the rest that a half-converged vector already shows them.
+    """
+    tolerances = [_FOR_STRAYS, _FOR_SPLITS] if minimum > 1 else [_FOR_SPLITS]
+    for values, vectors in converging_pairs(graph, 1, seed, coarse, tolerances):
+        if not len(values) or values[0] < NEGLIGIBLE:
+            return None
+        split = _best_threshold(graph, vectors[0], volumes, float(values[0]))
+        if len(split.sides[1]) < minimum:
+            break
+    return split
+
+
+def _best_threshold(
+    graph: Graph, vector: FloatArray, volumes: FloatArray, eigenvalue: float
+) -> Split:
+    order, low, high = sweep(graph, vector, volumes)
+    best, below = int(np.argmin(low + high)), np.zeros(len(order), bool)
+    below[order[: best + 1]] = True
+    halves = [(np.flatnonzero(below), low[best]), (np.flatnonzero(~below), high[best])]
+    (large, large_cost), (small, small_cost) = sorted(halves, key=lambda h: (-len(h[0]), h[0][0]))
+    return Split((large, small), (large_cost, small_cost), order[:0], eigenvalue)
