@@ -1,5 +1,6 @@
 """Build small Dask graphs, and run them on whichever scheduler is active."""
 
+import sys
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -7,6 +8,7 @@ from itertools import product
 from typing import Any, TypeAlias
 
 import dask.array as da
+import dask.threaded
 import numpy as np
 from dask.base import get_scheduler
 from dask.callbacks import Callback
@@ -62,12 +64,19 @@ class Plan:
         """Compute results on the active scheduler."""
         keys = [result.key for result in results]
         graph, _ = cull(self._graph, keys)
-        get = get_scheduler(cls=da.Array)
+        get = _scheduler()
         client = getattr(get, "__self__", None)
         if hasattr(client, "gather"):
             return _run_on_cluster(client, graph, keys, self._name)
         with progress(self._name, len(graph)) as advance, _reporting_to(advance):
             return list(get(graph, keys))
+
+
+def _scheduler() -> Any:
+    # No client exists before `distributed` is imported, which Dask would spend half a second on.
+    if "distributed" in sys.modules or dask.config.get("scheduler", None):
+        return get_scheduler(cls=da.Array)
+    return dask.threaded.get
 
 
 def _reporting_to(advance: Callable[[], object]) -> Any:

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
@@ -36,6 +35,8 @@ class ExplicitGraph(Graph):
         return type(self)(self.weights[nodes][:, nodes], self.offset)
 
     def components(self) -> IntArray:
+        from scipy.sparse.csgraph import connected_components
+
         # On a symmetric matrix strong components are the same, and need no transposed copy.
         return connected_components(self.weights, connection="strong")[1]
 
