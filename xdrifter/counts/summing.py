@@ -37,11 +37,11 @@ def count_on_grids(fixes: Fixes, variants: list[Settings]) -> list[Counts]:
 def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
     """Join parts, given in row order, and describe the rows and columns."""
     dropped = {reason: sum(part.dropped[reason] for part in parts) for reason in DROP_REASONS}
-    cells = np.unique(np.concatenate([part.keys for part in parts]))
+    cells = _distinct([part.keys for part in parts])
     if not len(cells):
         raise why_empty(fixes, dropped)
     symbols = [part.windows * len(cells) + np.searchsorted(cells, part.keys) for part in parts]
-    visited = np.unique(np.concatenate(symbols))
+    visited = _distinct(symbols)
     columns = [np.searchsorted(visited, own).astype(np.int32) for own in symbols]
 
     grid, clock = settings.grid, fixes.layout.clock
@@ -63,6 +63,12 @@ def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
     }
     transitions = None if settings.lag is None else _transitions(parts, columns, len(visited))
     return Counts(_rows(parts, columns, len(visited)), coords, record, transitions)
+
+
+def _distinct(lists: list[IntArray]) -> IntArray:
+    """Merge sorted lists, several times faster than the hash table of `numpy.unique`."""
+    values = np.sort(np.concatenate(lists))
+    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
 
 
 def _rows(parts: list[Part], columns: list[IntArray], n_columns: int) -> csr_array:
