@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import xarray as xr
+
 from xdrifter.bins import Grid, make_grid
 from xdrifter.counts.windows import Windows
-from xdrifter.layout import Fixes
+from xdrifter.layout import Fixes, find_layout
 from xdrifter.samples import Sampling
 from xdrifter.selection import check_geometry, criteria_of, months_of
 
@@ -85,4 +87,13 @@ def describe_source(fixes: Fixes) -> dict[str, Any]:
         "rowsize": layout.rowsize,
         "time": layout.clock.kind,
         "calendar": layout.clock.calendar,
+        "detected_geometry": detected_geometry(fixes.dataset),
     }
+
+
+def detected_geometry(dataset: xr.Dataset) -> str:
+    """Return the geometry that a readable Dataset has when ``geometry=`` is left out."""
+    try:
+        return "sphere" if find_layout(dataset).sphere else "plane"
+    except ValueError:  # Its longitudes are unusable, and it was read by its x and y.
+        return "plane"

@@ -18,6 +18,7 @@ from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Tree
 
 FORMAT_VERSION = 1
 LABELS = "segment_cluster"
+PREDICTED = "predicted"  # The method of a result that `predict` made.
 
 TREE_VARIABLES = {
     "parent": "tree_parent",
@@ -134,9 +135,18 @@ class Result:
         """Whether the nodes that were clustered are bins, not segments."""
         return "lag" in self.parameters["method"]
 
+    def refuse_prediction(self) -> None:
+        """Raise an error if the labels came from `predict`, and not from clustering this G."""
+        if self.parameters["method"].get("method") == PREDICTED:
+            raise ValueError(
+                "This result was predicted, not clustered, and this call needs a clustering. "
+                "Make the call on the result that predict was called on."
+            )
+
     @cached_property
     def graph(self) -> Graph:
         """The graph that was clustered."""
+        self.refuse_prediction()
         if "radius" in self.parameters["method"]:
             raise ValueError(
                 "A result of cluster_by_distance does not keep its graph, which this needs."
@@ -145,6 +155,7 @@ class Result:
 
     @cached_property
     def tree(self) -> Tree:
+        self.refuse_prediction()
         if "tree_parent" not in self.dataset:
             raise ValueError(
                 "This result has no tree. Only hierarchical results without refine=True have one."
