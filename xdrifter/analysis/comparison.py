@@ -1,0 +1,96 @@
+"""Set two results side by side, bin by bin."""
+
+import json
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from xdrifter.analysis.agreement import adjusted_rand, overlap
+from xdrifter.analysis.matching import matched_numbers, renumbered
+from xdrifter.analysis.permutation import permutation_test
+from xdrifter.common import IntArray, whole_number
+from xdrifter.counts.segments import position_variable
+from xdrifter.result import Result
+from xdrifter.result.variables import described
+
+
+def compare(
+    dataset: xr.Dataset, other: xr.Dataset, permutations: int, random_state: int
+) -> xr.Dataset:
+    """Return the two results' labels on the bins of either, numbered alike, and their agreement."""
+    permutations = whole_number("permutations", permutations, 0)
+    seed = whole_number("random_state", random_state, 0)
+    if not isinstance(other, xr.Dataset):
+        raise TypeError(
+            f"compare takes the Dataset that cluster() returns, not a {type(other).__name__}."
+        )
+    results = first, second = Result.of(dataset), Result.of(other)
+    _check_alike(
+        results, "geometry", "bins", "time_bins", *["step", "segment"] * (permutations > 0)
+    )
+    (windows, keys), columns = _joint_bins(results)
+    labels, samples = np.full((2, len(keys)), -1, np.int32), np.zeros((2, len(keys)), np.int64)
+    for side, result in enumerate(results):
+        labels[side, columns[side]] = result["bin_cluster"]
+        samples[side, columns[side]] = result.counts.matrix.sum(axis=0)
+    both = (labels >= 0).all(axis=0)
+    if not both.any():
+        raise ValueError(
+            "No bin has a cluster in both results, so there is nothing to compare. Use results "
+            "that cover the same waters, or larger bins."
+        )
+
+    table = overlap(labels[0], labels[1], (first.n_clusters, second.n_clusters))
+    numbers = matched_numbers(table)
+    labels[1], order = renumbered(labels[1], numbers), np.argsort(numbers)
+    changed, sides = both & (labels[0] != labels[1]), ("result", "bin")
+    variables = {
+        "bin_cluster": described(sides, labels, "matched cluster; -1 if none"),
+        "bin_samples": described(sides, samples, "samples in the bin"),
+        "bin_changed": described("bin", changed, "whether both give it a cluster, and they differ"),
+        "overlap": described(("first_cluster", "second_cluster"), table[:, order], "bins in both"),
+        "original_cluster": described("second_cluster", order, "number in the second result"),
+        "adjusted_rand": described(
+            (), adjusted_rand(*labels), "adjusted Rand index of the bins that both label", units="1"
+        ),
+    }
+    if permutations:
+        variables |= permutation_test(results, columns, permutations, seed)
+
+    grid, options = first.grid, first.parameters["options"]
+    coords: dict[str, Any] = {
+        "result": ["first", "second"],
+        "first_cluster": np.arange(first.n_clusters),
+        "second_cluster": numbers[order],
+    }
+    for axis, centres in zip(grid.axes, grid.centres(keys), strict=True):
+        coords[f"bin_{axis}"] = position_variable("bin", axis, centres, "the bin's centre")
+    if options["time_bins"] is not None:
+        coords["bin_window"] = described("bin", windows, "window of time")
+    variables["bin_changed"].attrs["parameters"] = json.dumps({"options": options})
+    return xr.Dataset(variables, coords)
+
+
+def _check_alike(results: tuple[Result, Result], *names: str) -> None:
+    first, second = (result.parameters["options"] for result in results)
+    for name in names:
+        if first[name] != second[name]:
+            raise ValueError(
+                f"The results were counted differently: one with {name}={first[name]!r}, the "
+                f"other with {name}={second[name]!r}. Cluster both with the same {name}."
+            )
+    if first["time_bins"] is not None:
+        origins = [result.parameters["source"]["origin"] for result in results]
+        if origins[0] != origins[1]:
+            raise ValueError(
+                "The results' windows of time_bins start at different times, so their bins do "
+                "not correspond. Cluster both without time_bins."
+            )
+
+
+def _joint_bins(results: tuple[Result, Result]) -> tuple[IntArray, list[IntArray]]:
+    """Return the windows and keys of the bins of either result, and where each one's lie."""
+    own = [np.array([result.counts.windows, result.counts.keys]) for result in results]
+    joint, places = np.unique(np.hstack(own), axis=1, return_inverse=True)
+    return joint, np.split(places.ravel(), [own[0].shape[1]])

@@ -1,0 +1,77 @@
+"""Two results in matched colours, and the bins that changed."""
+
+import json
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.colors import to_rgba_array
+
+from xdrifter.bins.grid import Bounds
+from xdrifter.common import Array
+from xdrifter.counts import Counts
+from xdrifter.plot.canvas import Canvas
+from xdrifter.plot.colours import MARKED, PALE, cluster_colours
+from xdrifter.plot.legend import add_legend
+from xdrifter.plot.numbers import number_regions
+from xdrifter.plot.view import View
+
+_PANEL_INCHES = np.array([6.0, 3.4])
+_LEGEND_INCHES = 0.9
+_WIDE = 1.5  # Maps that are wider than this, for their height, are stacked.
+
+
+def comparison(table: xr.Dataset, axes: Any, coast: str | None) -> Array:
+    """Draw three maps. With ``time_bins`` they show the first window."""
+    if "bin_changed" not in table:
+        raise ValueError(
+            "This Dataset is no comparison. Call this on what a.itinerary.compare(b) returns."
+        )
+    grid = Counts.grid_of(json.loads(table.bin_changed.attrs["parameters"]))
+    if "bin_window" in table.coords:
+        table = table.isel(bin=table.bin_window.values == table.bin_window.values[0])
+    x, y = (table[f"bin_{axis}"].values for axis in grid.axes)
+    keys, labels = grid.keys(x, y), table.bin_cluster.values
+    if axes is None:
+        axes = _new_panels(grid.bounds(keys), grid.sphere)
+    axes = np.ravel(axes)
+    if len(axes) != 3:
+        raise ValueError(
+            f"A comparison has 3 panels, but axes holds {len(axes)}. Pass those of "
+            "plt.subplots(1, 3)."
+        )
+
+    *maps, change = (Canvas(grid, keys, ax, coast) for ax in axes)
+    for side, canvas in enumerate(maps):
+        seen = table.bin_samples.values[side] > 0
+        canvas.paint(keys[seen], cluster_colours(labels[side])[seen])
+        number_regions(canvas.ax, *canvas.frame.project(x, y), labels[side])
+        name = str(table.result.values[side])
+        canvas.ax.set_title(name[:1].upper() + name[1:], size="medium", parse_math=False)
+
+    colours = to_rgba_array([PALE, MARKED])
+    shades = colours[table.bin_changed.values.astype(int)]
+    shades[:, 3] = (labels >= 0).all(axis=0)
+    change.paint(keys, shades)
+    title = f"Adjusted Rand index {float(table.adjusted_rand):.2f}"
+    if "p_value" in table:
+        title += f", p = {float(table.p_value):.2g}"
+    change.ax.set_title(title, size="medium")
+    add_legend(change, ["same", "changed"], colours, "Cluster")
+    return axes
+
+
+def _new_panels(bounds: Bounds, sphere: bool) -> Array:
+    import matplotlib.pyplot as plt
+
+    west, east, south, north = bounds
+    ratio, projection = (east.max() - west.min()) / (north.max() - south.min()), None
+    if sphere:
+        view = View.around(bounds)
+        ratio = 1 if view.polar else view.width / (view.north - view.south)
+        projection = view.projection()
+    rows, columns = (3, 1) if ratio > _WIDE else (1, 3)
+    panel = np.maximum(np.array([ratio, 1]) * np.min(_PANEL_INCHES / [ratio, 1]), 1.5) + 0.6
+    inches = panel * [columns, rows] + [_LEGEND_INCHES, 0]
+    figure = plt.figure(figsize=tuple(inches), dpi=150, layout="compressed")
+    return np.ravel(figure.subplots(rows, columns, subplot_kw={"projection": projection}))
