@@ -6,7 +6,21 @@ from importlib import import_module
 
 from benchmarks.measure import heading
 
-GROUPS = ("archive", "layouts", "selections", "text_files", "paper", "vortices", "latency", "scale")
+GROUPS = (
+    "archive",
+    "startup",
+    "calls",
+    "layouts",
+    "selections",
+    "text_files",
+    "paper",
+    "vortices",
+    "robustness",
+    "findings",
+    "latency",
+    "scale",
+    "growth",
+)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,11 @@ FOLDER = Path(
 
 def cached(name: str, write: Callable[[Path], object]) -> Path:
     """Return the path of an input, writing it first if it is not there."""
-    path, partial = FOLDER / name, FOLDER / f"partial-{os.getpid()}-{name}"
+    path, draft = FOLDER / name, FOLDER / f"partial-{os.getpid()}-{name}"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        write(partial)
-        partial.rename(path)
+        write(draft)
+        draft.rename(path)
     return path
 
 
@@ -59,3 +60,19 @@ def pieces(ocean: xr.Dataset, count: int, length: int) -> xr.Dataset:
     time = np.broadcast_to(step * np.arange(length), fixes.shape)
     variables = {name: (dims, ocean[name].values[fixes].astype("f4")) for name in ("lon", "lat")}
     return xr.Dataset(variables).assign(time=(dims, time, {"units": "seconds since 2020-01-01"}))
+
+
+def small() -> Path:
+    """The real North Atlantic file if it is at hand, and else a simulated one of its size."""
+    ocean = partial(xdrifter.datasets.simulated_ocean, 1445, step="1D")
+    return real("north_atlantic_daily") or cached("small.nc", lambda path: ocean().to_netcdf(path))
+
+
+def jet_as_drifters() -> xr.Dataset:
+    """The Bickley jet as daily ragged tracks, stretched so that it fills 200 by 60 degrees."""
+    jet = xdrifter.datasets.bickley_jet(150, 50)
+    n, length = jet.x.shape
+    time = np.tile(np.arange(length).astype("M8[D]").astype("M8[ns]"), n)
+    fixes = {"lon": 10 * jet.x.values.ravel(), "lat": 10 * jet.y.values.ravel(), "time": time}
+    variables = {name: ("obs", values) for name, values in fixes.items()}
+    return xr.Dataset(variables).assign(rowsize=("traj", np.full(n, length)))

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -48,6 +49,27 @@ def heading(title: str) -> None:
     """Start a table."""
     print(f"\n## {title}\n")
     print("| Call | Cost | Yardstick | Cost | Ratio | Target |\n|---|---|---|---|---|---|")
+
+
+class Profile(NamedTuple):
+    first: float
+    warm: float
+    megabytes: float
+
+
+def profile(call: Call) -> Profile:
+    """Time a call's first run and its second, and see how far it raises the memory (on Linux)."""
+
+    def kilobytes(field: str) -> int:
+        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
+
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before, times = kilobytes("VmRSS"), []
+    for _ in range(2):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return Profile(times[0], times[1], (kilobytes("VmHWM") - before) / 1000)
 
 
 class Cost(NamedTuple):

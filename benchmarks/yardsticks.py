@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import dask
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
@@ -11,6 +10,8 @@ from scipy.sparse.csgraph import connected_components
 
 def read_floor(dataset: xr.Dataset, names: tuple[str, ...] = ("lon", "lat", "time")) -> None:
     """Have Dask read every chunk of some variables, and do nothing with them."""
+    import dask
+
     arrays = [dataset.variables[name].to_base_variable().chunk().data for name in names]
     dask.compute(
         *(array.map_blocks(_nothing, chunks=(1,) * array.ndim, dtype=bool) for array in arrays)

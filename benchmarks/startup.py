@@ -1,0 +1,64 @@
+"""Fresh processes: imports, compilation, and every subcommand on the small input."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.measure import in_a_process, report, seconds
+
+_PLAIN = """
+import sys, xarray as xr
+from benchmarks.yardsticks import plain_script
+plain_script(xr.open_dataset(sys.argv[1]), 12)
+"""
+_OURS = "import sys, xdrifter; xdrifter.open_dataset(sys.argv[1]).itinerary.cluster(12)"
+
+
+def _python(*arguments: object, **environment: str) -> None:
+    command = [sys.executable, *map(str, arguments)]
+    subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+
+
+def run() -> None:
+    path = inputs.small()
+    imported = in_a_process("import xarray\njob = lambda: __import__('xdrifter')").seconds
+    report("`import xdrifter` after `xarray`", imported, "the limit", 0.1, 1)
+
+    def uncached() -> None:
+        with tempfile.TemporaryDirectory() as empty:
+            _python("-c", _OURS, path, NUMBA_CACHE_DIR=empty)
+
+    calls = partial(_python, "-c", _OURS, path), partial(_python, "-c", _PLAIN, path), uncached
+    ours, plain, first = seconds(*calls, repeats=3)
+    report("open and `cluster(12)`, imports included", ours, "plain script", plain, 1)
+    report("first-ever compilation", first - ours, "the limit", 5, 1)
+
+    with tempfile.TemporaryDirectory() as name:
+        folder, labels = Path(name), Path(name, "labels.zarr")
+        for arguments in [
+            ("info", path),
+            ("cluster", path, "-k12", "-o", labels, "--overwrite", "--plot", folder / "map.png"),
+            ("demo", "-o", folder / "demo.zarr", "--overwrite", "--plot", folder / "demo.png"),
+            ("convert", path, folder / "ragged.zarr"),
+            ("stability", labels),
+            ("sensitivity", path, "--bins", "1", "2", "4"),
+            ("compare", labels, labels),
+            ("predict", labels, path),
+            ("exchange", labels, "--archive", path, "--lag", "30D"),
+            ("geojson", labels, "-o", folder / "regions.json"),
+            ("report", labels, "--archive", path, "-o", folder / "report.html"),
+        ]:
+            start = time.perf_counter()
+            _python("-m", "xdrifter", *arguments)
+            report(
+                f"`xdrifter {arguments[0]}`",
+                time.perf_counter() - start,
+                "plain script",
+                plain,
+                None,
+            )
