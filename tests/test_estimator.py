@@ -100,3 +100,13 @@ def test_draws_its_seed_from_a_generator_or_from_numpy(counts):
 def test_names_a_bad_option(counts, name, value):
     with pytest.raises(ValueError, match=f"{name} must be .*{value}"):
         ItineraryClustering(**{name: value}).fit(counts)
+
+
+@pytest.mark.parametrize("container", [np.array, csr_array, coo_matrix])
+def test_predicts_the_cluster_with_most_affinity(counts, container):
+    model = ItineraryClustering(3).fit(np.pad(counts, [(0, 0), (0, 1)]))
+    new = np.random.default_rng(1).poisson(2, (40, 13))
+    new[0] = np.eye(13)[12]
+    links = new[:, :12] @ counts.T
+    expected = np.argmax([links[:, model.labels_ == k].sum(axis=1) for k in range(3)], axis=0)
+    assert model.predict(container(new)).tolist() == [-1, *expected[1:]]

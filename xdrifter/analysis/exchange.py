@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.analysis.known_bins import KnownBins, settings_of
-from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
+from xdrifter.common import DAY, FloatArray, IntArray
 from xdrifter.counts import Settings
 from xdrifter.counts.parts import binned
 from xdrifter.counts.segments import position_variable
@@ -118,7 +118,7 @@ def _tally(
     offsets = np.searchsorted(samples.picks, samples.block.offsets)
 
     later = partners(samples, step, lag)
-    paired: BoolArray = (later >= 0) & (region >= 0) & (region[later] >= 0)
+    paired = (later >= 0) & (region >= 0) & (region[later] >= 0)
     row = np.repeat(np.arange(len(offsets) - 1) + block.first_row, np.diff(offsets))
     codes, found = pd.factorize(((row * n + region) * n + region[later])[paired], size_hint=4096)
     t = samples.t if step is None else samples.slots(step) * step

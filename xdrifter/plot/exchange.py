@@ -11,6 +11,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 
 from xdrifter.analysis.exchange import read_exchange
+from xdrifter.bins import wrap
 from xdrifter.common import FloatArray
 from xdrifter.counts import Counts
 from xdrifter.plot.canvas import Canvas
@@ -30,8 +31,8 @@ def exchange(dataset: xr.Dataset, ax: Axes | None, coast: str | None, minimum: A
     canvas = Canvas(grid, keys, ax, coast)
     canvas.paint(keys, cluster_colours(dataset["bin_cluster"].values) * [1, 1, 1, 0.45])
 
-    middles = (dataset[f"region_{axis}"].values for axis in grid.axes)
-    places, labels = np.column_stack(canvas.frame.project(*middles)), dataset["origin"].values
+    middles = np.column_stack([dataset[f"region_{axis}"].values for axis in grid.axes])
+    places, labels = np.column_stack(canvas.frame.project(*middles.T)), dataset["origin"].values
     shown = np.isfinite(places).all(axis=1)
     for label, (x, y) in zip(labels[shown], places[shown], strict=True):
         badge(canvas.ax, x, y, label)
@@ -45,12 +46,25 @@ def exchange(dataset: xr.Dataset, ax: Axes | None, coast: str | None, minimum: A
         largest = probability[drawn].max()
         for origin, destination in np.argwhere(drawn):
             width = _width(probability[origin, destination], largest)
-            _arrow(canvas.ax, places[origin], places[destination], width)
+            start = places[origin]
+            if grid.sphere and (seam := _seam(canvas, middles[origin], middles[destination])):
+                _arrow(canvas.ax, start, seam[0], width)
+                start = seam[1]
+            _arrow(canvas.ax, start, places[destination], width)
         _legend(canvas, probability[drawn].min(), largest)
     else:
         title += f": none reaches a probability of {minimum:g}" if minimum else ": none"
     canvas.ax.set_title(title, size="medium", parse_math=False)
     return canvas.ax
+
+
+def _seam(canvas: Canvas, start: FloatArray, end: FloatArray) -> list[FloatArray]:
+    """Return where the short way between two positions leaves the map and re-enters, if it does."""
+    way = np.linspace(start, [start[0] + wrap(end[0] - start[0]), end[1]], 200)
+    points = np.column_stack(canvas.frame.project(*way.T))
+    steps = np.nan_to_num(np.linalg.norm(np.diff(points, axis=0), axis=1))
+    jump = steps.argmax()
+    return list(points[jump : jump + 2]) if steps[jump] > steps.sum() / 4 else []
 
 
 def _width(probability: float, largest: float) -> float:

@@ -3,11 +3,14 @@
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from xdrifter.common import one_of, warn
+from xdrifter.common import IntArray, one_of, warn
+from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.membership import assign
 from xdrifter.spectral.methods import cluster
 
 
@@ -42,6 +45,8 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
         Their normalized cut.
     partition_ : Partition
         All of the above, with the components, and the tree or spectrum where there is one.
+    cluster_sums_ : sparse array
+        The rows of G summed by cluster, which `predict` compares new rows with.
 
     Examples
     --------
@@ -91,6 +96,7 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
         )
         self.partition_, self.labels_, self.status_ = found, found.labels, found.status
         self.n_clusters_, self.ncut_ = found.n_clusters, found.ncut
+        self.cluster_sums_ = cluster_sums(csr_array(counts), found.labels)
         if found.n_clusters < self.n_clusters:
             warn(
                 f"Found {found.n_clusters} of the {self.n_clusters} clusters asked for: the rows "
@@ -98,6 +104,21 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
                 "finer bins, or ask for fewer clusters."
             )
         return self
+
+    def predict(self, X: Any) -> IntArray:
+        """Give each new row the cluster with most of its summed affinity, or -1 if it meets none.
+
+        Parameters
+        ----------
+        X : array, sparse array or xarray.DataArray
+            Counts on the same columns as the fitted G. Each call of ``counts()`` has columns of
+            its own, so label another Dataset with ``out.itinerary.predict``.
+        """
+        check_is_fitted(self)
+        counts = validate_data(
+            self, _unwrapped(X), accept_sparse="csr", ensure_non_negative=True, reset=False
+        )
+        return assign(csr_array(counts), self.cluster_sums_)[0]
 
     def _seed(self) -> Any:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
