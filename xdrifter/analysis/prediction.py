@@ -60,6 +60,9 @@ def predict(dataset: xr.Dataset, trajectories: xr.Dataset) -> xr.Dataset:
             "segment", known_share, "share of the samples in bins that training visited", units="1"
         ),
         "segment_component": described("segment", component, "-1: a prediction has no graph"),
+        "cluster_coherence": described(
+            "cluster_number", np.full(n, np.nan), "NaN: a prediction has no graph"
+        ),
     }
     partition = _Prediction(labels, status, component, np.nan, minimum, n_trained=n)
     # A lag would mark the result as a partition of bins.
