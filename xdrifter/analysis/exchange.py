@@ -122,7 +122,9 @@ def _tally(
     row = np.repeat(np.arange(len(offsets) - 1) + block.first_row, np.diff(offsets))
     codes, found = pd.factorize(((row * n + region) * n + region[later])[paired], size_hint=4096)
     t = samples.t if step is None else samples.slots(step) * step
-    return _Tally(*np.divmod(found, n * n), np.bincount(codes), _stays(offsets, t, region, lag, n))
+    return _Tally(
+        found // n**2, found % n**2, np.bincount(codes), _stays(offsets, t, region, lag, n)
+    )
 
 
 @kernel
