@@ -1,44 +1,34 @@
-"""What each subcommand does. The docstrings are its help."""
+"""The subcommands that start from trajectories. The docstrings are their help."""
 
 from argparse import Namespace
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
 import xdrifter
+from xdrifter.cli import inputs, outputs
 from xdrifter.locations import without_credentials
-
-_SHARED = ("n_clusters", "random_state", "bins", "step", "time_bins", "geometry", "drop_aground")
-_CUTTING = ("method", "min_cluster_size", "components", "segment")
-# Each call's own flags. The first one given chooses the call.
-_CALLS = {
-    "cluster_by_distance": ("radius", "distance", "period", "offset", "max_gap", "min_overlap"),
-    "almost_invariant": ("lag", *_CUTTING),
-    "cluster": ("refine", *_CUTTING),
-}
 
 
 def cluster(options: Namespace) -> None:
     """Cluster trajectories, print the clusters, and save the labels and a map."""
-    _check_plot(options)
-    dataset = _selected(_open(options), options)
-    _deliver(_clustered(dataset, options), options)
+    outputs.check_plot(options)
+    deliver(inputs.clustered(inputs.open_trajectories(options, options.input), options), options)
 
 
 def info(options: Namespace) -> None:
     """Show the layout and the variables that were found, and any result."""
     from xdrifter.overview import overview
 
-    print(overview(_open(options)))
+    print(overview(inputs.open_trajectories(options, options.input)))
 
 
 def convert(options: Namespace) -> None:
     """Write any input as a CF ragged Zarr store, which later runs read fastest."""
     from xdrifter.files import convert
 
-    convert(_sources(options), options.output, **_reading(options))
+    settings = inputs.reading(options) | inputs.storage(options, options.input[0])
+    convert(inputs.one_or_all(options.input), options.output, **settings)
     print(f"Wrote {without_credentials(options.output)}")
 
 
@@ -47,79 +37,48 @@ def demo(options: Namespace) -> None:
     if "output" not in options:
         options.output, options.overwrite = "demo.zarr", True
     options.plot = getattr(options, "plot", "demo.png")
-    _check_plot(options)
+    outputs.check_plot(options)
     dataset = xdrifter.datasets.simulated_ocean()
     print(f"Simulated {dataset.sizes['traj']:,} drifters in the North Atlantic.")
-    _deliver(dataset.itinerary.cluster(12), options)
+    deliver(dataset.itinerary.cluster(12), options)
 
 
-def _sources(options: Namespace) -> Any:
-    return options.input[0] if len(options.input) == 1 else options.input
+def report(options: Namespace) -> None:
+    """Write one self-contained HTML page on a saved result, or on an input that it clusters."""
+    from xdrifter.export.recipe import Origin
+    from xdrifter.export.report import report
+    from xdrifter.result import has_fixes
 
-
-def _reading(options: Namespace) -> dict[str, Any]:
-    renames = {"rename": dict(getattr(options, "rename", ()))}
-    return renames | _storage(options, options.input[0]) | _given(options, "date_format", "group")
-
-
-def _storage(options: Namespace, location: str) -> dict[str, Any]:
-    remote = "storage_option" in options and "://" in location
-    return {"storage_options": dict(options.storage_option)} if remote else {}
-
-
-def _open(options: Namespace) -> xr.Dataset:
-    return xdrifter.open_dataset(_sources(options), **_reading(options))
-
-
-def _selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
-    criteria = _given(options, "released_in", "within", "time", "months", "drogue", "where")
-    if "where" in criteria:
-        if options.where not in dataset.variables:
-            raise ValueError(f"--where {options.where}: the input has no such variable.")
-        criteria["where"] = dataset[options.where]
-    return (
-        dataset.itinerary.select(**criteria, **_given(options, "geometry")) if criteria else dataset
+    outputs.check_file(options, ".html", ".htm")
+    sources = getattr(options, "archive", options.input)
+    if "archive" in options:
+        if len(options.input) > 1 or inputs.asks_to_cluster(options):
+            raise ValueError(
+                "--archive goes with one saved result. To cluster again, make it the input."
+            )
+        result = inputs.open_result(options, options.input[0])
+    else:
+        result = inputs.open_trajectories(options, sources)
+        if inputs.asks_to_cluster(options) or not inputs.holds_result(result):
+            result = inputs.clustered(result, options)
+    origin = Origin(
+        sources if has_fixes(result) else [],
+        inputs.reading(options),
+        getattr(options, "where", None),
     )
+    outputs.draw_without_screen()
+    name = Path(without_credentials(options.input[0])).name + " and others" * (
+        len(options.input) > 1
+    )
+    page = report(result, name, origin, **inputs.given(options, "replicates", "exchange_lag"))
+    Path(options.output).write_text(page, encoding="utf-8", errors="replace")
+    print(f"Wrote {options.output}")
 
 
-def _clustered(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
-    call = next((call for call, flags in _CALLS.items() if flags[0] in options), "cluster")
-    if stray := sorted(set(_given(options, *chain(*_CALLS.values()))) - set(_CALLS[call])):
-        clash = "without --radius" if call == "cluster" else f"with --{_CALLS[call][0]}"
-        raise ValueError(f"--{stray[0].replace('_', '-')} has no meaning {clash}. Leave it out.")
-    given = _given(options, *_SHARED, *_CALLS[call])
-    if call == "almost_invariant":
-        given.setdefault("n_clusters", 10)
-    return getattr(dataset.itinerary, call)(**given)
+def deliver(result: xr.Dataset, options: Namespace) -> None:
+    """Print a result's clusters, and save and draw it as the flags ask."""
+    from xdrifter.export import tables
 
-
-def _given(options: Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in names if name in options}
-
-
-def _check_plot(options: Namespace) -> None:
-    """Find a bad name before the long work, not after it."""
-    if "plot" not in options:
-        return
-    path = Path(options.plot)
-    if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"):
-        raise ValueError(f"--plot {path} names no picture format. End it in .png, .pdf or .svg.")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"--plot {path}: the folder {path.parent} does not exist.")
-
-
-def _deliver(result: xr.Dataset, options: Namespace) -> None:
-    from xdrifter.cli.table import cluster_table
-
-    print(cluster_table(result))
-    if "output" in options:
-        own_store = options.output in getattr(options, "input", ())
-        given = _given(options, "overwrite", "obs", *["group"] * own_store)
-        result.itinerary.to_zarr(options.output, **given, **_storage(options, options.output))
-        print(f"Wrote the labels to {without_credentials(options.output)}")
-    if "plot" in options:
-        import matplotlib
-
-        matplotlib.use("Agg")
-        result.itinerary.plot.regions().figure.savefig(options.plot, dpi=150)
-        print(f"Drew the regions in {options.plot}")
+    print(tables.as_text(tables.clusters(result)), tables.outcome(result), sep="\n")
+    outputs.save_result(result, options)
+    outputs.draw(result, "regions", options)

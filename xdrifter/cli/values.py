@@ -29,6 +29,15 @@ def bins(text: str) -> Any:
     return sizes[0] if len(sizes) == 1 else sizes
 
 
+def grids(text: str) -> list[Any]:
+    return [bins(part) for part in text.split(",")]
+
+
+def levels(text: str) -> list[int]:
+    spans = [part.partition("-") for part in text.split(",")]
+    return [k for first, _, last in spans for k in range(int(first), int(last or first) + 1)]
+
+
 def duration(text: str) -> Any:
     return None if text.lower() == "none" else number_or_text(text)
 

@@ -4,16 +4,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray
 from xdrifter.result.centres import centres
-from xdrifter.result.format import Result
+from xdrifter.result.format import PREDICTED, Result
 from xdrifter.result.identity import require_fixes
 from xdrifter.samples.drogue import Drogue, drogue_states
+from xdrifter.spectral.score import coherence
 from xdrifter.tasks import Plan
 
 
 def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
-    """Return each cluster's segments, distinct drifters and centre."""
+    """Return each cluster's segments, distinct drifters, centre, area and coherence."""
     result = Result.of(dataset)
     labelled = np.flatnonzero(result.labels >= 0)
     labels = result.labels[labelled]
@@ -24,9 +25,33 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     # A cluster of bins may be the majority of no segment.
     table = table.reindex(range(result.n_clusters)).fillna({"segments": 0, "drifters": 0})
     table = table.astype({"segments": int, "drifters": int})
+    table["area"] = areas(result).groupby("cluster").mean().reindex(table.index, fill_value=0.0)
+    table["coherence"] = pd.Series(_coherence(result))
     if drogue and (share := _undrogued_share(result)) is not None:
         table["undrogued"] = share
     return table.rename_axis("cluster")
+
+
+def areas(result: Result) -> pd.Series:
+    """Return the area of the bins that each cluster holds, by window of time and cluster."""
+    west, east, south, north = result.grid.bounds(result.counts.keys)
+    if result.grid.sphere:
+        heights = np.sin(np.radians(north)) - np.sin(np.radians(south))
+        area = EARTH_RADIUS_KM**2 * np.radians(east - west) * heights
+    else:
+        area = (east - west) * (north - south)
+    bins = pd.DataFrame(
+        {"window": result.counts.windows, "cluster": result["bin_cluster"], "area": area}
+    )
+    return bins[bins.cluster >= 0].groupby(["window", "cluster"]).area.sum()
+
+
+def _coherence(result: Result) -> FloatArray:
+    if "cluster_coherence" in result.dataset:
+        return result["cluster_coherence"]
+    if result.parameters["method"]["method"] == PREDICTED:
+        return np.full(result.n_clusters, np.nan)
+    return coherence(result.graph, result["bin_cluster"] if result.on_bins else result.labels)
 
 
 def _undrogued_share(result: Result) -> FloatArray | None:

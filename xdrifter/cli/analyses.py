@@ -1,0 +1,83 @@
+"""The subcommands that start from a saved result. The docstrings are their help."""
+
+from argparse import Namespace
+
+from xdrifter.cli import inputs, outputs
+from xdrifter.cli.commands import deliver
+from xdrifter.cli.inputs import given
+
+
+def stability(options: Namespace) -> None:
+    """Cluster random halves of the drifters again, to see which boundaries are real."""
+    from xdrifter.export import tables
+
+    outputs.check_plot(options)
+    result = inputs.open_result(options, options.result)
+    found = result.itinerary.stability(**given(options, "n", "random_state"))
+    print(tables.as_text(tables.stability(found)))
+    outputs.save_result(found, options)
+    outputs.draw(found, "stability", options)
+
+
+def sensitivity(options: Namespace) -> None:
+    """Tabulate how the clusters depend on the bins and their number, or on the radius."""
+    from xdrifter.export import tables
+
+    outputs.check_plot(options)
+    outputs.check_file(options, ".nc")
+    varied = given(options, "bins", "n_clusters", "radius")
+    if "radius" in options and ("bins" in options or "n_clusters" in options):
+        raise ValueError("--radius is varied alone. Leave out --bins and --n-clusters.")
+    result = inputs.open_result(options, options.result)
+    if "bins" in options or "radius" in options:
+        inputs.require_archive(result, "Varying the bins or the radius")
+    found = result.itinerary.sensitivity(**varied)
+    print(tables.as_text(tables.sensitivity(found)))
+    outputs.save_table(found, options)
+    outputs.draw(found, "sensitivity", options)
+
+
+def compare(options: Namespace) -> None:
+    """Match the clusters of two results, and show where they differ."""
+    from xdrifter.export import tables
+
+    outputs.check_plot(options)
+    outputs.check_file(options, ".nc")
+    first, second = (inputs.open_result(options, each) for each in (options.result, options.other))
+    found = first.itinerary.compare(second, **given(options, "permutations", "random_state"))
+    print(tables.as_text(tables.overlap(found)), tables.agreement(found), sep="\n")
+    outputs.save_table(found, options)
+    outputs.draw(found, "comparison", options)
+
+
+def predict(options: Namespace) -> None:
+    """Label new trajectories with the clusters of a result."""
+    outputs.check_plot(options)
+    result = inputs.open_result(options, options.result, plain=True)
+    trajectories = inputs.selected(inputs.open_trajectories(options, options.input), options)
+    deliver(result.itinerary.predict(trajectories), options)
+
+
+def exchange(options: Namespace) -> None:
+    """Count how drifters pass from region to region, and how long they stay."""
+    from xdrifter.export import tables
+
+    outputs.check_plot(options)
+    outputs.check_file(options, ".nc")
+    result = inputs.open_result(options, options.result)
+    inputs.require_archive(result, "exchange")
+    found = result.itinerary.exchange(options.lag)
+    print(tables.as_text(tables.exchange(found)))
+    outputs.save_table(found, options)
+    outputs.draw(found, "exchange", options)
+
+
+def geojson(options: Namespace) -> None:
+    """Write the regions as GeoJSON polygons, with each cluster's figures."""
+    from xdrifter.export import tables
+
+    outputs.check_file(options, ".geojson", ".json")
+    result = inputs.open_result(options, options.result)
+    features = result.itinerary.to_geojson(options.output, **given(options, "time"))["features"]
+    print(tables.as_text(tables.clusters(result, drogue=False)))
+    print(f"Wrote {len(features)} features to {options.output}")

@@ -1,0 +1,105 @@
+"""Open what the flags name, and cluster it as they say."""
+
+from argparse import Namespace
+from itertools import chain
+from typing import Any
+
+import xarray as xr
+
+import xdrifter
+from xdrifter.locations import without_credentials
+
+_CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
+_SHARED = ("n_clusters", "random_state", "bins", "step", "time_bins", "geometry", "drop_aground")
+_CUTTING = ("method", "min_cluster_size", "components", "segment")
+# Each call's own flags. The first one given chooses the call.
+_CALLS = {
+    "cluster_by_distance": ("radius", "distance", "period", "offset", "max_gap", "min_overlap"),
+    "almost_invariant": ("lag", *_CUTTING),
+    "cluster": ("refine", *_CUTTING),
+}
+
+
+def given(options: Namespace, *names: str) -> dict[str, Any]:
+    """Return those of the named flags that were given."""
+    return {name: getattr(options, name) for name in names if name in options}
+
+
+def storage(options: Namespace, location: str) -> dict[str, Any]:
+    remote = "storage_option" in options and "://" in location
+    return {"storage_options": dict(options.storage_option)} if remote else {}
+
+
+def reading(options: Namespace) -> dict[str, Any]:
+    renames = {"rename": dict(options.rename)} if "rename" in options else {}
+    return renames | given(options, "date_format", "group")
+
+
+def one_or_all(sources: list[str]) -> Any:
+    return sources[0] if len(sources) == 1 else sources
+
+
+def open_trajectories(options: Namespace, sources: list[str]) -> xr.Dataset:
+    settings = reading(options) | storage(options, sources[0])
+    return xdrifter.open_dataset(one_or_all(sources), **settings)
+
+
+def open_result(options: Namespace, location: str, *, plain: bool = False) -> xr.Dataset:
+    """Open a saved result, joined to any ``--archive``.
+
+    The reading flags describe the archive if there is one, and never a `plain` result.
+    """
+    if plain or "archive" in options:
+        saved = xdrifter.open_dataset(location, **storage(options, location))
+    else:
+        saved = open_trajectories(options, [location])
+    if not holds_result(saved):
+        raise ValueError(
+            f"{without_credentials(location)} holds no result. Save one first, with "
+            "xdrifter cluster INPUT -o labels.zarr."
+        )
+    if "archive" in options:
+        return open_trajectories(options, options.archive).itinerary.attach(saved)
+    return saved
+
+
+def holds_result(dataset: xr.Dataset) -> bool:
+    from xdrifter.result import LABELS, result_names
+
+    return LABELS in result_names(dataset)
+
+
+def require_archive(result: xr.Dataset, purpose: str) -> None:
+    from xdrifter.result import has_fixes
+
+    if not has_fixes(result):
+        raise ValueError(
+            f"{purpose} needs the fixes, but this result was saved without them. Add "
+            "--archive with the input that was clustered."
+        )
+
+
+def asks_to_cluster(options: Namespace) -> bool:
+    return bool(given(options, *_CRITERIA, *_SHARED, *chain(*_CALLS.values())))
+
+
+def selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
+    criteria = given(options, *_CRITERIA)
+    if "where" in criteria:
+        if options.where not in dataset.variables:
+            raise ValueError(f"--where {options.where}: the input has no such variable.")
+        criteria["where"] = dataset[options.where]
+    if not criteria:
+        return dataset
+    return dataset.itinerary.select(**criteria, **given(options, "geometry"))
+
+
+def clustered(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
+    call = next((call for call, flags in _CALLS.items() if flags[0] in options), "cluster")
+    if stray := sorted(set(given(options, *chain(*_CALLS.values()))) - set(_CALLS[call])):
+        clash = "without --radius" if call == "cluster" else f"with --{_CALLS[call][0]}"
+        raise ValueError(f"--{stray[0].replace('_', '-')} has no meaning {clash}. Leave it out.")
+    arguments = given(options, *_SHARED, *_CALLS[call])
+    if call == "almost_invariant":
+        arguments.setdefault("n_clusters", 10)
+    return getattr(selected(dataset, options).itinerary, call)(**arguments)

@@ -1,0 +1,80 @@
+"""Regions as GeoJSON (RFC 7946)."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+import xarray as xr
+
+from xdrifter.bins.grid import Bounds
+from xdrifter.result import Result
+from xdrifter.result.regions import bins_at
+from xdrifter.result.summary import areas, summary
+
+_DECIMALS = 9  # Edges that differ by rounding alone must meet, or slivers open between them.
+_LONGEST_EDGE = 2.0  # Degrees. Longer ones leave their parallel when a GIS projects them.
+
+
+def to_geojson(dataset: xr.Dataset, path: Any = None, time: Any = None) -> dict[str, Any]:
+    """Return a feature for each cluster that holds a bin, in each window of time."""
+    result = Result.of(dataset)
+    if not result.grid.sphere:
+        raise ValueError(
+            "GeoJSON holds longitudes and latitudes, but this result is on the plane. Use "
+            "regions() for its grid or, if x and y are degrees, cluster with geometry='sphere'."
+        )
+    bins = pd.DataFrame({"window": result.counts.windows, "cluster": result["bin_cluster"]})
+    bins = bins.iloc[bins_at(result, time)]
+    figures = summary(dataset).replace(np.nan, None).to_dict("index")
+    area, starts = areas(result), _window_starts(result)
+    features = []
+    for (window, cluster), own in bins[bins.cluster >= 0].groupby(["window", "cluster"]):
+        properties = {"cluster": int(cluster), **figures[cluster]}
+        properties["area"] = float(area[window, cluster])
+        if starts:
+            properties["time"] = starts[window]
+        outline = _dissolve(result.grid.bounds(result.counts.keys[own.index]))
+        geometry = json.loads(shapely.to_geojson(outline))
+        features.append({"type": "Feature", "properties": properties, "geometry": geometry})
+    collection = {"type": "FeatureCollection", "features": features}
+    if path is not None:
+        text = json.dumps(collection, allow_nan=False, separators=(",", ":"))
+        Path(path).expanduser().write_text(text, encoding="utf-8")
+    return collection
+
+
+def _window_starts(result: Result) -> dict[int, Any]:
+    """Return when each window starts: ISO text for a date, and else a number."""
+    if "bin_time" not in result.dataset:
+        return {}
+    windows, first = np.unique(result.counts.windows, return_index=True)
+    starts = result.clock.variable("time", result.clock.seconds(result["bin_time"][first]))
+    decoded = xr.decode_cf(xr.Dataset({"start": starts}), decode_timedelta=False).start.values
+    values = pd.Index(decoded).tolist()
+    spelled = [each.isoformat() if hasattr(each, "isoformat") else each for each in values]
+    return dict(zip(windows.tolist(), spelled, strict=True))
+
+
+def _dissolve(bounds: Bounds) -> shapely.MultiPolygon:
+    """Join bins, sorted by (y, x), into polygons within ±180° that follow the right-hand rule."""
+    west, east, south, north = _strips(bounds)
+    turns = 360 * np.floor((west + 180) / 360)
+    # Each strip is laid down twice, a turn apart, and clipping leaves its two sides of the line.
+    shifts = np.array([turns, turns + 360])
+    west, east = (np.clip(x - shifts, -180, 180).round(_DECIMALS) for x in (west, east))
+    south, north = (np.clip(y, -90, 90).round(_DECIMALS) for y in (south, north))
+    boxes = shapely.box(west, south, east, north)[(west < east) & (south < north)]
+    joined = shapely.segmentize(shapely.union_all(boxes), _LONGEST_EDGE)
+    # The normal form runs clockwise.
+    return shapely.multipolygons(shapely.get_parts(joined)).normalize().reverse()
+
+
+def _strips(bounds: Bounds) -> Bounds:
+    """Merge neighbours in a row, which leaves the union far fewer shapes."""
+    west, east, south, north = bounds
+    gap = (west[1:] != east[:-1]) | (south[1:] != south[:-1])
+    first, last = np.append(True, gap), np.append(gap, True)
+    return west[first], east[last], south[first], north[first]

@@ -1,0 +1,63 @@
+"""The pieces of an HTML page that needs no other file. All text is escaped here."""
+
+import base64
+import html
+import io
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from xdrifter.locations import without_credentials
+
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #262626; background: white;
+       max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5d8dd }
+img { display: block; max-width: 100%; max-height: 36rem; margin: 1rem auto }
+div, pre { overflow-x: auto }
+table { border-collapse: collapse; margin: 1rem 0; font-size: .875rem }
+th, td { padding: .15rem .5rem; text-align: right; white-space: nowrap }
+th { border-bottom: 1px solid #969696 }
+th:first-child, td:first-child { text-align: left }
+tr:nth-child(even), pre { background: #f4f5f7 }
+pre { padding: 1rem; font-size: .875rem }
+"""
+
+
+def element(tag: str, text: object) -> str:
+    """Return an element that holds plain text, without the credentials of any URL."""
+    return f"<{tag}>{html.escape(without_credentials(text))}</{tag}>"
+
+
+def table(frame: pd.DataFrame) -> str:
+    """Return a table of the columns."""
+    rows = [_row("th", frame.columns), *(_row("td", row) for row in frame.to_numpy(object))]
+    return f"<div><table>{''.join(rows)}</table></div>"
+
+
+def picture(ax: Any, description: str) -> str:
+    """Return the figure of an Axes as an embedded image, and close it."""
+    import matplotlib.pyplot as plt
+
+    png = io.BytesIO()
+    ax.figure.savefig(png, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
+    plt.close(ax.figure)
+    data = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{html.escape(description)}" src="data:image/png;base64,{data}">'
+
+
+def document(title: str, body: Iterable[str]) -> str:
+    """Return the whole page."""
+    head = [
+        '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"{element('title', title)}<style>{_STYLE}</style></head><body>",
+    ]
+    return "\n".join([*head, element("h1", title), *body, "</body></html>\n"])
+
+
+def _row(tag: str, cells: Iterable[object]) -> str:
+    return f"<tr>{''.join(element(tag, cell) for cell in cells)}</tr>"
