@@ -18,6 +18,7 @@ _CHOICES = "method", "refine", "min_cluster_size", "components", "random_state"
 
 def choices_of(result: Result, call: str) -> dict[str, Any]:
     """Return the options that repeat a result's clustering, if G is all that they need."""
+    result.refuse_prediction()
     method = result.parameters["method"]
     for option, maker in (("radius", "cluster_by_distance"), ("lag", "almost_invariant")):
         if option in method:

@@ -30,6 +30,7 @@ def sensitivity(
     varied, stored = {name: v for name, v in varied.items() if v is not None}, None
     if LABELS in result_names(dataset):
         result = Result.of(dataset)
+        result.refuse_prediction()
         parameters, method = result.parameters, dict(result.parameters["method"])
         reselected = SELECTED in dataset and criteria_of(dataset) != parameters["selection"]
         if radius is None and method.keys() & {"radius", "lag"}:

@@ -70,7 +70,7 @@ def assemble(
         ),
         "bin_purity": described(
             "bin",
-            purity(matrix, sums, by_bin) if sums.nnz else np.zeros(len(by_bin)),
+            purity(matrix, sums, by_bin),
             "share of the samples in the bin's cluster",
             units="1",
         ),

@@ -27,7 +27,7 @@ def winners(sums: csr_array) -> IntArray:
 def purity(matrix: csr_array, sums: csr_array, column_labels: IntArray) -> FloatArray:
     """Return the share of each column that the column's own cluster holds."""
     own = np.repeat(np.arange(sums.shape[0]), np.diff(sums.indptr)) == column_labels[sums.indices]
-    held = np.bincount(sums.indices, sums.data * own, matrix.shape[1])
+    held = np.bincount(sums.indices, sums.data * own, matrix.shape[1]).astype(float)
     return np.divide(held, matrix.sum(axis=0), out=held, where=held > 0)
 
 
