@@ -1,6 +1,9 @@
 import pytest
 import xarray as xr
+from test_store import FORMATS
 from tracks import LAYOUTS, ragged, walks
+
+from xdrifter.result.format import Result
 
 
 @pytest.mark.parametrize("layout", ["ragged", "indexed", "table", "transposed"])
@@ -22,3 +25,47 @@ def test_another_archive_is_refused(tmp_path):
             other.itinerary.attach(side)
     with pytest.raises(ValueError, match=r"archive\.itinerary\.attach"):
         side.itinerary.attach(ragged(tracks))
+
+
+def test_another_run_with_the_same_uneven_rows_is_refused_though_lazy(tmp_path):
+    ds = ragged(walks(120))
+    assert len(set(ds.rowsize.values)) > 1
+    out = ds.itinerary.cluster(2)
+    ds.assign(lon=ds.lon + 1).to_zarr(tmp_path, zarr_format=2)
+    with pytest.raises(ValueError, match="does not hold"):
+        xr.open_zarr(tmp_path).itinerary.attach(out)
+    with pytest.raises(ValueError, match="does not hold"):
+        out.itinerary.to_zarr(tmp_path)
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+@pytest.mark.parametrize("name", ["cluster", "ncut", "obs_cluster"])
+def test_a_lost_chunk_of_a_result_is_refused(tmp_path, name, zarr_format):
+    xr.Dataset().to_zarr(tmp_path / "side", zarr_format=zarr_format, consolidated=False)
+    ds = ragged(walks(120))
+    ds.itinerary.cluster(2).itinerary.to_zarr(tmp_path / "side", obs=True)
+    (chunk,) = (tmp_path / "side" / name).glob("[0c]*")
+    chunk.unlink()
+    side = xr.open_zarr(tmp_path / "side", consolidated=False)
+    for read in (
+        lambda: Result.of(side)[name],
+        lambda: ds.itinerary.attach(side).load(),
+        lambda: side.itinerary.to_zarr(tmp_path / "copy", obs=True),
+    ):
+        with pytest.raises(ValueError, match=f"Chunk '{name}/{chunk.name}' of '{name}' is missing"):
+            read()
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_a_copy_by_xarray_may_omit_chunks_of_zeros(tmp_path, zarr_format):
+    xr.Dataset().to_zarr(tmp_path / "side", zarr_format=zarr_format, consolidated=False)
+    ds = ragged(walks(120))
+    ds.itinerary.cluster(2).itinerary.to_zarr(tmp_path / "side")
+    side = xr.open_zarr(tmp_path / "side", consolidated=False)
+    side["cluster"] = side.cluster.copy(data=0 * side.cluster.values)
+    side.to_zarr(tmp_path / "copy", zarr_format=zarr_format)
+    for chunk in (tmp_path / "copy/cluster").glob("[0c]*"):
+        chunk.unlink()
+    xr.testing.assert_equal(
+        ds.itinerary.attach(xr.open_zarr(tmp_path / "copy")).cluster.variable, side.cluster.variable
+    )

@@ -162,6 +162,36 @@ def test_a_deleted_chunk_is_refused(tmp_path, zarr_format, fill, name):
         xdrifter.open_dataset(path).itinerary.counts()
 
 
+@pytest.mark.parametrize("opener", OPENERS)
+def test_rechunking_keeps_the_check(tmp_path, opener):
+    path = write(archive(), tmp_path / "a.zarr")
+    ds = OPENERS[opener](path).chunk(obs=1234).chunk(obs=777)
+    assert_same_counts(ds, archive())
+    assert_same_counts(ds.assign(lat=-ds.lat).chunk(obs=900), archive().assign(lat=-archive().lat))
+    (path / "lon/3").unlink()
+    with pytest.raises(ValueError, match="'lon/3'"):
+        ds.itinerary.counts()
+
+
+@pytest.mark.parametrize("dropped", [[], ["id", "rowsize"]], ids=["ragged", "table"])
+def test_absent_chunks_of_both_positions_are_named_in_a_warning(tmp_path, dropped):
+    ds = archive().drop_vars(dropped)
+    ds["lon"][500:1000] = ds["lat"][500:1000] = np.nan
+    ds.chunk(obs=500).to_zarr(tmp_path, zarr_format=2, write_empty_chunks=True)
+    assert_same_counts(xr.open_zarr(tmp_path), ds)
+    for name in ("lon", "lat"):
+        (tmp_path / name / "1").unlink()
+    with pytest.warns(xdrifter.XdrifterWarning, match="no chunks 'lon/1', 'lat/1', so"):
+        assert_same_counts(xr.open_zarr(tmp_path), ds)
+
+
+@pytest.mark.parametrize("key", ["ids/0", "ids/19"])
+def test_a_lost_chunk_of_ids_is_not_taken_for_reordered_rows(tmp_path, key):
+    (write(archive(), tmp_path) / key).unlink()
+    with pytest.raises(ValueError, match=f"Chunk '{key}' of 'ids' is missing"):
+        xr.open_zarr(tmp_path).itinerary.counts()
+
+
 @pytest.mark.skipif(not ZARR_3, reason="shards need zarr 3")
 def test_shards_are_read_and_a_deleted_one_is_refused(tmp_path):
     path = write(archive(), tmp_path / "a.zarr", 3, lon={"shards": (1000,)})

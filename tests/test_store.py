@@ -10,8 +10,9 @@ import xarray as xr
 import zarr
 from distributed import Client
 
-from xdrifter.result import MARK, result_names
-from xdrifter.store import encode, keys, write_result
+from xdrifter.locations import without_credentials
+from xdrifter.result import LABELS, MARK, result_names
+from xdrifter.store import encode, keys, recover, write_result
 
 FORMATS = [2, 3] if keys.ZARR_3 else [2]
 pytestmark = [
@@ -45,15 +46,31 @@ def make_archive(n=24, seed=0):
 ARCHIVE = make_archive()
 
 
+def stand_in(result):
+    """Keep one variable of each kind, since a write takes time for each variable."""
+    coords = ["segment_trajectory", "segment_id", "segment_end_lon", "segment_end_lat"]
+    counts = ["counts_data", "counts_indices", "counts_indptr"]
+    kept = {LABELS, "cluster", "obs_cluster", "ncut", "bin_lon", *coords, *counts}
+    small = result.drop_vars(set(result_names(result)) - kept).copy()
+    attrs = small.variables[LABELS].attrs
+    attrs["parameters"] = json.dumps(json.loads(attrs["parameters"]) | {"coords": coords})
+    return small
+
+
 @pytest.fixture(scope="module")
-def first():
+def whole():
     return ARCHIVE.itinerary.cluster(3)
+
+
+@pytest.fixture(scope="module")
+def first(whole):
+    return stand_in(whole)
 
 
 @pytest.fixture(scope="module")
 def second():
     """A result with more segments than the first."""
-    return ARCHIVE.itinerary.cluster(2, segment="20D")
+    return stand_in(ARCHIVE.itinerary.cluster(2, segment="20D"))
 
 
 def save_archive(path, zarr_format=2, consolidated=True, archive=ARCHIVE, **options):
@@ -78,11 +95,11 @@ def assert_holds(stored, result, obs=True):
             assert stored[name].dtype == result[name].dtype
 
 
-def test_new_store_gets_the_result_ids_and_row_sizes_only(tmp_path, first):
-    first.assign(itinerary_selected=first.lon > 0).itinerary.to_zarr(tmp_path / "a" / "new.zarr")
+def test_new_store_gets_the_result_ids_and_row_sizes_only(tmp_path, whole):
+    whole.assign(itinerary_selected=whole.lon > 0).itinerary.to_zarr(tmp_path / "a" / "new.zarr")
     for consolidated in (True, False):
         stored = reopen(tmp_path / "a" / "new.zarr", consolidated)
-        assert_holds(stored, first, obs=False)
+        assert_holds(stored, whole, obs=False)
         users = stored.drop_vars(result_names(stored))
         xr.testing.assert_identical(users, ARCHIVE[["rowsize"]].drop_attrs(deep=False))
     assert not (tmp_path / "a" / "new.zarr" / keys.STAGING).exists()
@@ -120,8 +137,8 @@ def test_earlier_result_is_replaced_only_on_request_and_wholly(tmp_path, first, 
 
 
 @pytest.mark.parametrize("zarr_format", FORMATS)
-def test_result_read_lazily_from_a_store_can_be_written_back(tmp_path, first, zarr_format):
-    write_result(first, save_archive(tmp_path, zarr_format))
+def test_result_read_lazily_from_a_store_can_be_written_back(tmp_path, whole, zarr_format):
+    write_result(whole, save_archive(tmp_path, zarr_format))
     xr.open_zarr(tmp_path).itinerary.cut(2).itinerary.to_zarr(tmp_path, overwrite=True)
     stored = reopen(tmp_path, True)
     direct = ARCHIVE.itinerary.cluster(2)
@@ -167,7 +184,7 @@ def test_empty_arrays_and_padded_labels_round_trip(tmp_path, monkeypatch, first,
 @pytest.mark.parametrize("dtype", ["U", "S", "O"])
 def test_text_ids_round_trip(tmp_path, zarr_format, dtype):
     archive = ARCHIVE.assign_coords(id=("traj", ARCHIVE.id.values.astype("U").astype(dtype)))
-    result = archive.itinerary.cluster(2)
+    result = stand_in(archive.itinerary.cluster(2))
     write_result(result, save_archive(tmp_path, zarr_format, archive=archive))
     assert reopen(tmp_path).segment_id.values.tolist() == result.segment_id.values.tolist()
 
@@ -257,6 +274,36 @@ def test_read_only_url_suggests_a_side_store_and_hides_credentials(first):
     with pytest.raises(PermissionError, match="side store") as error:
         write_result(first, "http://me:secret@127.0.0.1/a.zarr?token=secret")
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://bucket/me@uni.edu/l.zarr", None),
+        ("http://host:8080/me@uni.edu/l.zarr", None),
+        ("http://[::1]:8080/me@uni.edu/l.zarr", None),
+        ("zip://a.csv::s3://bucket/me@uni.edu/a.zip", None),
+        ("s3://token@bucket/l.zarr", "s3://bucket/l.zarr"),
+        ("s3://key:se/cr@et@bucket/l.zarr", "s3://bucket/l.zarr"),
+        ("s3://key:/secret@bucket/l.zarr", "s3://bucket/l.zarr"),
+        ("zip://a.csv::s3://key:se/cret@bucket/a.zip", "zip://a.csv::s3://bucket/a.zip"),
+    ],
+)
+def test_only_credentials_are_taken_out_of_a_url(url, shown):
+    assert without_credentials(url) == (shown or url)
+
+
+def test_an_at_sign_in_a_path_leaves_errors_as_they_are(first):
+    url = f"memory://a/me@uni.edu/{uuid.uuid4().hex}"
+    write_result(first, url)
+    with pytest.raises(FileExistsError, match=f"'{url}' already holds a result"):
+        write_result(first, url)
+
+
+def test_recovery_of_a_mistyped_path_creates_nothing(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"typo\.zarr"):
+        recover(tmp_path / "typo.zarr")
+    assert not list(tmp_path.iterdir())
 
 
 def test_full_disk_while_staging_changes_nothing(tmp_path, monkeypatch, first, second):

@@ -15,7 +15,7 @@ import fsspec
 import numpy as np
 import pytest
 import xarray as xr
-from test_store import ARCHIVE, FORMATS, assert_holds, make_archive, reopen, save_archive
+from test_store import ARCHIVE, FORMATS, assert_holds, make_archive, reopen, save_archive, stand_in
 
 from xdrifter.result import LABELS, result_names
 from xdrifter.store import keys, lock, recover, write_result
@@ -34,7 +34,8 @@ CASES = [("new", 2, True)] + [
 
 @pytest.fixture(scope="module")
 def results():
-    return ARCHIVE.itinerary.cluster(3).load(), ARCHIVE.itinerary.cluster(2, segment="20D").load()
+    wholes = ARCHIVE.itinerary.cluster(3), ARCHIVE.itinerary.cluster(2, segment="20D")
+    return [stand_in(result).load() for result in wholes]
 
 
 def deaths(path, action):

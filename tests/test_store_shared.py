@@ -15,7 +15,7 @@ import pytest
 import xarray as xr
 import zarr
 from distributed import Client
-from test_store import ARCHIVE, FORMATS, assert_holds, first, reopen, save_archive, second
+from test_store import ARCHIVE, FORMATS, assert_holds, first, reopen, save_archive, second, whole
 
 from xdrifter.result import result_names
 from xdrifter.store import keys, lock, write_result

@@ -6,10 +6,17 @@ from typing import Any
 
 from packaging.version import Version
 
+# An "@" may be part of a path, and a "/" part of a password. What precedes the first "/" decides.
+USER_INFO = (
+    r"(?<=://)(?=[^\s?/]*@"  # It holds the "@",
+    r"|(?!\[|[^\s?/]*::\w+://)[^\s?/]*:(?!\d+/))"  # or a ":" of no IPv6 host, chained URL or port.
+    r"[^\s?]*@"
+)
+
 
 def without_credentials(text: Any) -> str:
     """Remove user names, passwords and query strings from every URL in a text."""
-    text = re.sub(r"(?<=://)[^\s?]*@", "", str(text))
+    text = re.sub(USER_INFO, "", str(text))
     return re.sub(r"(://[^\s?'\"]*)\?[^\s'\"]*", r"\1", text)
 
 

@@ -13,7 +13,15 @@ from xarray.backends import BackendArray
 from xarray.core import indexing
 
 from xdrifter.common import Array
-from xdrifter.layout.fetching import Index, chunk_key, fetch, is_zarr_2
+from xdrifter.layout.fetching import (
+    Index,
+    chunk_key,
+    fetch,
+    is_zarr_2,
+    missing_chunk,
+    require_chunks,
+    stores_every_chunk,
+)
 
 _IN_FLIGHT = 64
 _COMPRESSORS = ("blosc", "gzip", "zstd")
@@ -63,6 +71,10 @@ class ChunkReader(BackendArray):
         """Return a reader for xarray's wrapper, or the wrapper if the encoding is unfamiliar."""
         array = wrapper.get_array()
         encoding = _encoding(array) if array.ndim and array.dtype.kind in "biufMm" else None
+        if encoding is None and stores_every_chunk(array):
+            region = [range(length) for length in array.shape]
+            indices = [part.chunk for part in overlaps(region, array.chunks)] if region else [()]
+            require_chunks(array, indices)
         return wrapper if encoding is None else cls(array, encoding)
 
     def get_array(self) -> Any:
@@ -82,6 +94,8 @@ class ChunkReader(BackendArray):
             answers = fetch(self._array, [part.chunk for part in batch])
             for part, answer in zip(batch, answers, strict=True):
                 if answer is None:
+                    if stores_every_chunk(self._array):
+                        raise missing_chunk(self._array, part.chunk)
                     values[part.in_region] = 0 if fill is None else fill
                 else:
                     values[part.in_region] = self._decode(answer, part.chunk)[part.in_chunk]

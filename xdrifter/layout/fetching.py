@@ -4,9 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any
 
+from xdrifter.layout.roles import MARK
 from xdrifter.locations import without_credentials
 
 Index = tuple[int, ...]
+
+# How the writer signs an array of which it stored every chunk. A copy by xarray may omit chunks, so
+# the sign is one that xarray drops: an attribute named "_nc..." in format 2, flat keys in format 3.
+ALL_STORED = "_nchunks_all_stored"
+FLAT_KEYS = {"name": "default", "configuration": {"separator": "."}}
 
 _ABSENT = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
 
@@ -14,7 +20,7 @@ _ABSENT = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
 def chunk_key(array: Any, index: Index) -> str:
     """Return the name under which the store keeps a chunk."""
     if is_zarr_2(array):
-        return str(array._chunk_key(index))
+        return str(array._chunk_key(index or (0,)))
     return f"{array.path}/{array.metadata.encode_chunk_key(index)}".lstrip("/")
 
 
@@ -41,6 +47,28 @@ def fetch(array: Any, indices: Sequence[Index]) -> list[Any]:
                 "and your access to the store, and try again."
             )
     return answers
+
+
+def stores_every_chunk(array: Any) -> bool:
+    """Say whether xdrifter wrote an array, in which case an absent chunk is a lost one."""
+    if is_zarr_2(array) or array.metadata.zarr_format == 2:
+        return ALL_STORED in array.attrs
+    return MARK in array.attrs and array.metadata.chunk_key_encoding.to_dict() == FLAT_KEYS
+
+
+def missing_chunk(array: Any, index: Index, effect: str = "", advice: str = "") -> ValueError:
+    """Return the error for a chunk that the store has lost."""
+    return ValueError(
+        f"Chunk {chunk_key(array, index)!r} of {array.basename!r} is missing from the "
+        f"store{effect}. Copy or write the store again.{advice}"
+    )
+
+
+def require_chunks(array: Any, indices: Sequence[Index]) -> None:
+    """Raise an error unless the store has these chunks."""
+    for index, answer in zip(indices, fetch(array, indices), strict=True):
+        if answer is None:
+            raise missing_chunk(array, index) from None
 
 
 async def _ask_store(store: Any, keys: list[str]) -> list[Any]:

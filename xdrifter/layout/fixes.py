@@ -15,7 +15,7 @@ from xdrifter.layout.block import Block
 from xdrifter.layout.columns import read_column, read_times
 from xdrifter.layout.detect import Layout
 from xdrifter.layout.ids import read_ids
-from xdrifter.layout.lost import checked_times
+from xdrifter.layout.lost import checked_times, plan_gaps, warn_of_gaps
 from xdrifter.layout.roles import SELECTED
 from xdrifter.tasks import Plan, Ref
 
@@ -133,7 +133,10 @@ class Fixes(ABC):
             raise ValueError("The Dataset holds no fixes.")
         plan = Plan("Reading the fixes")
         blocks = self.plan_blocks(plan, self.columns)
-        return plan.run([plan.add(function, planned.block) for planned in blocks])
+        gaps = plan_gaps(plan, self.dataset, self.layout, self.columns[:3])
+        results = plan.run([*(plan.add(function, planned.block) for planned in blocks), *gaps])
+        warn_of_gaps(results[len(blocks) :])
+        return results[: len(blocks)]
 
     def first_block(self) -> Block:
         """Read the first few trajectories."""

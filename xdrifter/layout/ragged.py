@@ -13,8 +13,10 @@ from xdrifter.layout import damage
 from xdrifter.layout.block import Block
 from xdrifter.layout.columns import read_sparingly
 from xdrifter.layout.detect import Layout
+from xdrifter.layout.fetching import require_chunks
 from xdrifter.layout.fixes import Fixes, Planned, T
 from xdrifter.layout.roles import plain_name, user_variables
+from xdrifter.layout.sources import zarr_array
 from xdrifter.tasks import Plan
 
 
@@ -61,7 +63,13 @@ class RaggedFixes(Fixes):
             per_fix = variable.dims == self.layout.dims and variable.dtype.kind in "iu"
             if per_fix and plain_name(name) == "ids":
                 fix_ids = read_sparingly(variable, np.int64)
-                damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
+                try:
+                    damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
+                except ValueError:
+                    if (array := zarr_array(variable)) is not None:
+                        width = (getattr(array, "shards", None) or array.chunks)[0]
+                        require_chunks(array, [(0,), ((variable.size - 1) // width,)])
+                    raise
 
 
 def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) -> list[Planned]:

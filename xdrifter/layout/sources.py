@@ -27,8 +27,10 @@ def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
     attrs = variable.attrs
     if isinstance(data, da.Array):
         layers = data.dask.layers
-        origin = f"original-{data.name}"
-        if not data.name.startswith("open_dataset-") or set(layers) != {origin, data.name}:
+        steps = {name for name in layers if not name.startswith("rechunk-")}
+        read = next((name for name in steps if name.startswith(("open_dataset-", "xarray-"))), "")
+        origin = f"original-{read}"
+        if steps != {origin, read}:
             return variable
         data = layers[origin][origin]
     while type(data).__name__ in _TRANSPARENT:
@@ -43,6 +45,12 @@ def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
     if data is variable._data or getattr(data, "shape", None) != variable.shape:
         return variable
     return xr.Variable(variable.dims, data, attrs, variable.encoding)
+
+
+def guarded(variable: xr.Variable) -> xr.Variable:
+    """Return a variable that is as lazy as before, but is read by `ChunkReader` if it can be."""
+    direct = stored(variable)
+    return direct.chunk(variable.chunksizes) if variable.chunks and not direct.chunks else direct
 
 
 def zarr_array(variable: xr.Variable) -> Any:

@@ -88,7 +88,7 @@ def _reuse(
     recorded = counted.record["options"]
     wanted = recorded | options
     fixes = require_fixes(dataset, wanted.pop("geometry"))
-    if not belongs_to(counted, fixes):
+    if not belongs_to(counted, fixes, sparing=True):
         raise ValueError(
             "counts= was computed from other trajectories: ids, sizes or positions differ. "
             "Call counts() on this Dataset, or leave counts= out."

@@ -2,6 +2,7 @@
 
 import xarray as xr
 
+from xdrifter.layout.sources import guarded, stored
 from xdrifter.result.assemble import replace_result
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import Result, result_names
@@ -16,7 +17,11 @@ def attach(archive: xr.Dataset, side: xr.Dataset) -> xr.Dataset:
         raise ValueError("This Dataset has no fixes. Call archive.itinerary.attach(result).")
     result = Result.of(side)
     check_same_trajectories(side, archive, "The archive")
-    variables = {name: side.variables[name] for name in result_names(side)}
+    variables = {
+        name: guarded(variable) if name == "obs_cluster" else stored(variable).compute()
+        for name in result_names(side)
+        for variable in [side.variables[name]]
+    }
     if "obs_cluster" not in variables and (fixes := selected_fixes(archive, result.parameters)):
         variables["obs_cluster"] = fix_labels(fixes, result.counts, result.labels)
     joined = replace_result(archive, variables, result.parameters["source"]["trajectory_dim"])

@@ -63,16 +63,16 @@ def identity_names(result: xr.Dataset) -> list[str]:
     return [str(name) for name in names if name in result.variables]
 
 
-def belongs_to(counts: Counts, fixes: Fixes) -> bool:
+def belongs_to(counts: Counts, fixes: Fixes, *, sparing: bool = False) -> bool:
     """Say whether G was counted from these fixes.
 
-    Ids and row sizes decide. Model runs share those, so where all rows are equally long, or
-    looking is free, some segments' last fixes must also be found where they were.
+    Model runs may share ids and row sizes, so some segments' last fixes must also be found where
+    they were. With `sparing`, uneven rows are proof enough if looking would mean reading a file.
     """
     if fixes.fingerprint != counts.record["source"]["fingerprint"]:
         return False
     in_memory = fixes.dataset.variables[fixes.layout.x]._in_memory
-    if not in_memory and np.ptp(np.diff(fixes.offsets)) > 0:
+    if sparing and not in_memory and np.ptp(np.diff(fixes.offsets)) > 0:
         return True
     block, grid = fixes.first_block(), counts.grid
     rows = counts.coords["segment_trajectory"].values - block.first_row

@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from xdrifter.common import Array
+from xdrifter.layout.fetching import ALL_STORED, FLAT_KEYS
 from xdrifter.store.group import Documents, Group
 from xdrifter.store.keys import Keys, each, join, open_keys
 from xdrifter.tasks import Plan
@@ -78,18 +79,23 @@ def copy(source: Keys, source_key: str, target: Keys, target_key: str) -> None:
 
 def _encoded(variables: dict[str, xr.Variable], zarr_format: int) -> Group:
     """Have xarray write the variables to a store in memory, where it can harm nothing."""
-    scratch = open_keys({})
+    scratch, dataset = open_keys({}), xr.Dataset(variables).copy()
+    for variable in dataset.variables.values():
+        if zarr_format == 2:
+            variable.attrs[ALL_STORED] = True
+        else:
+            variable.encoding["chunk_key_encoding"] = FLAT_KEYS
     with warnings.catch_warnings():
         # Text ids keep the dtype that they have in the user's own store.
         warnings.filterwarnings("ignore", ".*does not have a Zarr V3 specification")
-        xr.Dataset(variables).to_zarr(
+        dataset.to_zarr(
             scratch.source, zarr_format=zarr_format, consolidated=False, write_empty_chunks=True
         )
     return Group(scratch, "", zarr_format)
 
 
 def _chunk_key(index: tuple[int, ...], zarr_format: int) -> str:
-    return ".".join(map(str, index)) if zarr_format == 2 else join("c", *map(str, index))
+    return ".".join(map(str, index if zarr_format == 2 else ("c", *index)))
 
 
 def _put_chunk(
@@ -121,7 +127,7 @@ def _describe_chunks(documents: Documents, shape: tuple[int, ...], chunk: tuple[
         documents["zarr.json"].update(
             shape=list(map(int, shape)),
             chunk_grid={"name": "regular", "configuration": {"chunk_shape": list(chunk)}},
-            chunk_key_encoding={"name": "default", "configuration": {"separator": "/"}},
+            chunk_key_encoding=FLAT_KEYS,
             codecs=[
                 {"name": "bytes", "configuration": {"endian": sys.byteorder}},
                 {"name": "zstd", "configuration": {"level": ZSTD_LEVEL, "checksum": False}},

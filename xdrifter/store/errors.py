@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from xdrifter.locations import without_credentials
+from xdrifter.locations import USER_INFO, without_credentials
 
 
 def describe(store: Any) -> str:
@@ -58,6 +58,6 @@ def _messages(error: BaseException | None) -> Iterator[str]:
 def _scrubbed(text: str, store: Any) -> str:
     # File systems quote the parts of a URL without its scheme, too.
     if isinstance(store, str) and "://" in store:
-        for secret in re.findall(r"(?<=://)[^\s?]*@|\?\S+", store):
+        for secret in re.findall(rf"{USER_INFO}|\?\S+", store):
             text = text.replace(secret, "").replace(secret.partition("/")[0], "")
     return without_credentials(text)

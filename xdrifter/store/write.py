@@ -9,6 +9,7 @@ from typing import Any
 import xarray as xr
 
 from xdrifter.common import one_of
+from xdrifter.layout.sources import guarded, stored
 from xdrifter.result import (
     check_result,
     check_same_trajectories,
@@ -63,8 +64,9 @@ def write_result(
             f"obs=True, but this result has no {OBS_LABELS!r}. "
             "Join it to its archive first, with archive.itinerary.attach(result)."
         )
-    # Loaded in place, so that a result read lazily from this store outlives the write.
-    variables = {name: _bare(result.variables[name].load()) for name in names if name != OBS_LABELS}
+    variables = {
+        name: _bare(_loaded(result.variables[name])) for name in names if name != OBS_LABELS
+    }
     identity = {name: _identity(result, name) for name in identity_names(result)}
 
     where = describe(store)
@@ -77,7 +79,7 @@ def write_result(
             variables |= identity
         if obs is None:
             obs = OBS_LABELS in names and bool(existing.variables) and has_fixes(existing)
-        lazy = {OBS_LABELS: _bare(result.variables[OBS_LABELS])} if obs else {}
+        lazy = {OBS_LABELS: _bare(guarded(result.variables[OBS_LABELS]))} if obs else {}
         shared = {*result["cluster"].dims, *(dim for v in lazy.values() for dim in v.dims)}
         _check_names_are_free(variables | lazy, shared, existing, target, where)
         if earlier and not overwrite:
@@ -99,7 +101,20 @@ def recover(
     ----------
     store, group, storage_options
         As given to ``to_zarr``.
+
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such store or group.
     """
+    with explaining_failure(store):
+        found = Group.locate(store, group, storage_options)
+        if not found.keys.children(found.path):
+            inside = f"the group {group!r} of " if group else ""
+            raise FileNotFoundError(
+                f"There is nothing to recover in {inside}{describe(store)}: it does not exist or "
+                "is empty. Check the path."
+            )
     with _settled(store, group, storage_options):
         pass
 
@@ -117,6 +132,13 @@ def _settled(store: Any, path: str | None, options: dict[str, Any] | None) -> It
                 yield group
         finally:
             found.keys.forget_listings()
+
+
+def _loaded(variable: xr.Variable) -> xr.Variable:
+    """Load in place, so that a result read lazily from a store outlives a write to that store."""
+    if not variable._in_memory:
+        variable.values = stored(variable).values
+    return variable
 
 
 def _bare(variable: xr.Variable) -> xr.Variable:
