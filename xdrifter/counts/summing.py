@@ -52,7 +52,7 @@ def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
         number, (length, origin) = visited // len(cells), astuple(settings.windows)
         coords["bin_window"] = xr.Variable("bin", number, {"long_name": "the bin's window of time"})
         coords["bin_time"] = clock.variable("bin", origin + number * length)
-        coords["bin_time"].attrs["long_name"] = "start of that window"
+        coords["bin_time"].attrs["long_name"] = "start of the bin's window"
     for reason, meaning in DROP_REASONS.items():
         coords[f"dropped_{reason}"] = xr.Variable((), dropped[reason], {"long_name": meaning})
 

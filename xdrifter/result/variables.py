@@ -36,7 +36,7 @@ def node_variables(node: str, partition: Partition) -> Variables:
     return {
         f"{node}_cluster": described(node, labels, f"cluster of the {node}; -1 if none"),
         f"{node}_status": described(
-            node, partition.status, "why it has a cluster, or none", **flags
+            node, partition.status, f"why the {node} has a cluster, or none", **flags
         ),
         f"{node}_component": described(
             node, partition.component, "connected component, largest first"
@@ -71,7 +71,9 @@ def spectrum_variables(node: str, spectrum: Spectrum, counts: Counts | None) -> 
     values, vectors = spectrum.values, spectrum.vectors
     variables = {
         "eigenvalue": described("mode_number", values, "eigenvalue of the random walk", units="1"),
-        f"{node}_embedding": described((node, "mode_number"), vectors.T, "its right eigenvector"),
+        f"{node}_embedding": described(
+            (node, "mode_number"), vectors.T, "right eigenvector of the random walk"
+        ),
     }
     if counts is not None:
         singular = np.sqrt(values)
