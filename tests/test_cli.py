@@ -153,3 +153,20 @@ def test_importing_loads_no_heavy_library():
     heavy = ["numba", "sklearn", "matplotlib", "cartopy", "networkx", "sparse", "shapely"]
     code = f"import sys, xdrifter; print([m for m in {heavy} if m in sys.modules])"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_misplaced_secret_is_not_echoed(capsys):
+    with pytest.raises(SystemExit):
+        main(["info", "s3://a/b", "--storage-option", "key=A", "secret=HIDDEN"])
+    assert "HIDDEN" not in capsys.readouterr().err
+
+
+def test_an_output_url_takes_its_own_storage_options(archive, s3):
+    flags = [word for pair in s3.items() for word in ("--output-option", "=".join(pair))]
+    url = "s3://drifters/from-the-command.zarr"
+    assert (
+        main(["cluster", "drifters.nc", "-k2", "-o", url, "--storage-option", "anon=true", *flags])
+        == 0
+    )
+    saved = xr.open_zarr(url, storage_options=s3)
+    np.testing.assert_array_equal(saved.cluster, archive.itinerary.cluster(2).cluster)

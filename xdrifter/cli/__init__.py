@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 options.run(options)
         except KeyboardInterrupt:
             return 130
-        except (ValueError, OSError, ImportError, RuntimeError, MemoryError) as error:
+        except (ValueError, TypeError, OSError, ImportError, RuntimeError, MemoryError) as error:
             _report("error", str(error) or type(error).__name__)
             return 1
     return 0

@@ -26,7 +26,7 @@ def reading(parser: ArgumentParser) -> None:
         action="append",
         type=values.option,
         metavar="KEY=VALUE",
-        help="for a URL, like anon=true",
+        help="for an input URL, like anon=true",
     )
     add("--group", help="the group of the input that holds the trajectories")
     add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
@@ -57,6 +57,13 @@ def store(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="STORE", help="a new Zarr store, or the input's own")
     add("--overwrite", action="store_true", help="replace an earlier result in the store")
+    add(
+        "--output-option",
+        action="append",
+        type=values.option,
+        metavar="KEY=VALUE",
+        help="a storage option for an output URL",
+    )
     add("--obs", action="store_true", help="write a label for every fix to a new store too")
     add("--plot", metavar="FILE", help="draw a map to a .png, .pdf or .svg file")
 

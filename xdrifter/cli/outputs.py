@@ -42,8 +42,12 @@ def save_result(result: xr.Dataset, options: Namespace) -> None:
         options.output == getattr(options, "result", None) and "archive" not in options
     )
     settings = given(options, "overwrite", "obs", *["group"] * own_store)
+    if "output_option" in options:
+        settings["storage_options"] = dict(options.output_option)
+    elif own_store:
+        settings |= storage(options, options.output)
     try:
-        result.itinerary.to_zarr(options.output, **settings, **storage(options, options.output))
+        result.itinerary.to_zarr(options.output, **settings)
     except FileExistsError as error:
         raise FileExistsError(str(error).replace("overwrite=True", "--overwrite")) from None
     print(f"Wrote the labels to {without_credentials(options.output)}")

@@ -5,6 +5,7 @@ from argparse import SUPPRESS, ArgumentParser
 from typing import Any, NoReturn
 
 from xdrifter.cli import analyses, commands, flags
+from xdrifter.locations import without_credentials
 from xdrifter.version import __version__
 
 
@@ -15,6 +16,8 @@ class _Parser(ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
+        # A stray KEY=VALUE may be a secret.
+        message = re.sub(r"(?<=\s)(\w+)=[^\s']+(?=\s|$)", r"\1=...", without_credentials(message))
         self.exit(2, f"xdrifter: error: {message}. See {self.prog} --help.\n")
 
 

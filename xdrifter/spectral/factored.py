@@ -51,7 +51,7 @@ class FactoredGraph(Graph):
         return (sums * sums).sum(axis=1)
 
     def multiply(self, vectors: FloatArray) -> FloatArray:
-        return self._rows.collect(self._rows.spread(vectors))
+        return self._rows.gram(vectors)
 
     @cached_property
     def diagonal(self) -> FloatArray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,40 +20,48 @@ class Rows:
 
     def __init__(self, matrix: csr_array) -> None:
         self.arrays, self.shape = arrays(matrix), matrix.shape
-        middle = [int(np.searchsorted(matrix.indptr, matrix.nnz // 2))] * (
-            matrix.nnz > _WORTH_A_THREAD
-        )
-        self._strips = [slice(*edges) for edges in pairwise([0, *middle, matrix.shape[0]])]
+        indptr, indices, data = self.arrays
+        middle = [int(np.searchsorted(matrix.indptr, matrix.nnz // 2))] * is_large(matrix.nnz)
+        self._strips = [
+            (slice(start, stop), indptr[start : stop + 1], indices, data)
+            for start, stop in pairwise([0, *middle, matrix.shape[0]])
+        ]
 
     def collect(self, vectors: FloatArray) -> FloatArray:
         """Return A times each row of `vectors`."""
-
-        def product(x: FloatArray) -> FloatArray:
-            y, loop = (
-                np.empty((self.shape[0], *x.shape[1:])),
-                _collect if x.ndim == 1 else _collect_four,
-            )
-            side_by_side(lambda rows: loop(*self._strip(rows), x, y[rows]), self._strips)
-            return y
-
-        return _in_batches(product, vectors, self.shape[0])
+        return _in_batches(self._collect, vectors, self.shape[0])
 
     def spread(self, vectors: FloatArray) -> FloatArray:
         """Return Aᵀ times each row of `vectors`."""
+        return _in_batches(self._spread, vectors, self.shape[1])
 
-        def product(x: FloatArray) -> FloatArray:
-            def part(rows: slice) -> FloatArray:
-                y = np.zeros((self.shape[1], *x.shape[1:]))
-                (_spread if x.ndim == 1 else _spread_four)(*self._strip(rows), x[rows], y)
-                return y
+    def gram(self, vectors: FloatArray) -> FloatArray:
+        """Return AAᵀ times each row of `vectors`."""
+        return _in_batches(lambda x: self._collect(self._spread(x)), vectors, self.shape[0])
 
-            first, *others = side_by_side(part, self._strips)
-            return sum(others, first)
+    def _collect(self, x: FloatArray) -> FloatArray:
+        y, loop = (
+            np.empty((self.shape[0], *x.shape[1:])),
+            _collect if x.ndim == 1 else _collect_four,
+        )
+        side_by_side(lambda strip: loop(*strip[1:], x, y[strip[0]]), self._strips)
+        return y
 
-        return _in_batches(product, vectors, self.shape[1])
+    def _spread(self, x: FloatArray) -> FloatArray:
+        def part(strip: Any) -> FloatArray:
+            y = np.zeros((self.shape[1], *x.shape[1:]))
+            (_spread if x.ndim == 1 else _spread_four)(*strip[1:], x[strip[0]], y)
+            return y
 
-    def _strip(self, rows: slice) -> tuple[IntArray, IntArray, FloatArray]:
-        return self.arrays[0][rows.start : rows.stop + 1], *self.arrays[1:]
+        first, *others = side_by_side(part, self._strips)
+        for other in others:
+            first += other
+        return first
+
+
+def is_large(nonzeros: int) -> bool:
+    """Say whether a product outlasts handing it, and the GIL, to another thread."""
+    return nonzeros > _WORTH_A_THREAD
 
 
 def _in_batches(

@@ -43,6 +43,8 @@ def _helpers(process: int) -> Executor:
 
 def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """Map with the help of idle threads. The caller does what none has begun, so calls can nest."""
+    if len(items) == 1:
+        return [function(items[0])]
     futures = [_helpers(os.getpid()).submit(function, item) for item in items[1:]]
     try:
         results = {0: function(items[0])}
