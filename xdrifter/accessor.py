@@ -13,7 +13,16 @@ if TYPE_CHECKING:
 
 @xr.register_dataset_accessor("itinerary")
 class ItineraryAccessor:
-    """Find regions in the trajectories of a Dataset, and work with the result."""
+    """Find regions in the trajectories of a Dataset, and work with the result.
+
+    Examples
+    --------
+    The methods' examples go on from these simulated drifters and this result.
+
+    >>> import xdrifter
+    >>> ds = xdrifter.datasets.simulated_ocean(300)
+    >>> out = ds.itinerary.cluster(4, bins=4)
+    """
 
     def __init__(self, dataset: xr.Dataset) -> None:
         self._dataset = dataset
@@ -62,6 +71,12 @@ class ItineraryAccessor:
         -------
         xarray.Dataset
             The same rows, plus the lazy mask ``itinerary_selected``.
+
+        Examples
+        --------
+        >>> winter = ds.itinerary.select(months=[12, 1, 2])
+        >>> winter.sizes == ds.sizes
+        True
         """
         from xdrifter.selection import select
 
@@ -111,6 +126,11 @@ class ItineraryAccessor:
         -------
         xarray.DataArray
             The matrix G on ``(segment, bin)``, backed by `sparse.COO`, with visited bins only.
+
+        Examples
+        --------
+        >>> ds.itinerary.counts(bins=2, segment="90D").dims
+        ('segment', 'bin')
         """
         from xdrifter.methods import counts
 
@@ -161,6 +181,11 @@ class ItineraryAccessor:
         xarray.Dataset
             This Dataset plus the result's variables, such as ``segment_cluster``, ``cluster``,
             ``obs_cluster`` and ``bin_cluster``. Labels count from 0, and -1 means none.
+
+        Examples
+        --------
+        >>> ds.itinerary.cluster(3, bins=4).cluster_size.size
+        3
         """
         from xdrifter.methods import cluster
 
@@ -199,6 +224,11 @@ class ItineraryAccessor:
             The time between the two ends of a transition: a multiple of ``step``.
         **options
             The options of `counts`.
+
+        Examples
+        --------
+        >>> ds.itinerary.almost_invariant(3, lag="30D", bins=4).bin_status.dims
+        ('bin',)
         """
         from xdrifter.methods import almost_invariant
 
@@ -251,6 +281,13 @@ class ItineraryAccessor:
         **options
             The options of `counts`, except ``segment``. ``step`` spaces the common times, and the
             bins serve only the maps.
+
+        Examples
+        --------
+        >>> jet = xdrifter.datasets.bickley_jet()
+        >>> vortices = jet.itinerary.cluster_by_distance(2, period=(jet.attrs["period"], None))
+        >>> vortices.cluster_size.size
+        6
         """
         from xdrifter.methods.distance import cluster_by_distance
 
@@ -267,6 +304,11 @@ class ItineraryAccessor:
         """Return a hierarchical result with fewer clusters, as a direct run would give it.
 
         Clusters that remain keep their labels, and so their colours.
+
+        Examples
+        --------
+        >>> out.itinerary.cut(2).cluster_size.size
+        2
         """
         from xdrifter.result import cut
 
@@ -290,6 +332,11 @@ class ItineraryAccessor:
         time : date, text or float, optional
             For a result with ``time_bins``, a time in the window to return. Without it, all
             windows come back along a ``time`` dimension.
+
+        Examples
+        --------
+        >>> out.itinerary.regions().dims
+        ('lat', 'lon')
         """
         from xdrifter.result import regions
 
@@ -310,6 +357,11 @@ class ItineraryAccessor:
         xarray.Dataset
             The result plus ``bin_confidence``, ``segment_confidence`` and ``cluster_stability``,
             all from 0 to 1.
+
+        Examples
+        --------
+        >>> out.itinerary.stability(n=4).cluster_stability.shape
+        (4,)
         """
         from xdrifter.analysis.stability import stability
 
@@ -331,6 +383,11 @@ class ItineraryAccessor:
             once, and `n_clusters` is one number or None.
         **options
             The method's other options. On a result they default to its own.
+
+        Examples
+        --------
+        >>> ds.itinerary.sensitivity(bins=[4, 8], n_clusters=[2, 3, 4]).ncut.shape
+        (2, 3)
         """
         from xdrifter.analysis.sensitivity import sensitivity
 
@@ -356,6 +413,11 @@ class ItineraryAccessor:
         xarray.Dataset
             With the matched labels, the ``overlap`` table, ``adjusted_rand`` over the bins that
             both sampled and, with permutations, ``p_value``.
+
+        Examples
+        --------
+        >>> float(out.itinerary.compare(out).adjusted_rand)
+        1.0
         """
         from xdrifter.analysis.comparison import compare
 
@@ -369,6 +431,12 @@ class ItineraryAccessor:
         xarray.Dataset
             A result on `trajectories`, with ``segment_membership`` in each cluster and
             ``segment_known_share``. A segment that meets no cluster gets -1.
+
+        Examples
+        --------
+        >>> new = xdrifter.datasets.simulated_ocean(10, random_state=1)
+        >>> out.itinerary.predict(new).cluster.shape
+        (10,)
         """
         from xdrifter.analysis.prediction import predict
 
@@ -387,6 +455,11 @@ class ItineraryAccessor:
         xarray.Dataset
             Directed counts, their ``probability``, the distinct drifters behind each, and each
             region's residence time. Tracks that end or leave all regions are censored.
+
+        Examples
+        --------
+        >>> out.itinerary.exchange("30D").probability.dims
+        ('origin', 'destination')
         """
         from xdrifter.analysis.exchange import exchange
 
@@ -400,6 +473,11 @@ class ItineraryAccessor:
         drogue : bool
             Add the undrogued share of the fixes whose drogue state is known, if the Dataset
             records that state. This reads the fixes.
+
+        Examples
+        --------
+        >>> out.itinerary.summary().columns.tolist()
+        ['segments', 'drifters', 'lon', 'lat', 'area', 'coherence']
         """
         from xdrifter.result import summary
 
@@ -458,6 +536,13 @@ class ItineraryAccessor:
             The group to write to, if not the root.
         storage_options : dict, optional
             Passed to fsspec for a URL.
+
+        Examples
+        --------
+        >>> out.itinerary.to_zarr("labels.zarr")
+        >>> joined = ds.itinerary.attach(xdrifter.open_dataset("labels.zarr"))
+        >>> joined.obs_cluster.equals(out.obs_cluster)
+        True
         """
         from xdrifter.store import write_result
 

@@ -1,0 +1,75 @@
+"""The manual's examples run, and say what the package does."""
+
+import doctest
+import re
+import runpy
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import xdrifter
+from xdrifter.spectral import Status
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = sorted(page.name for page in DOCS.glob("*.md"))
+WITH_EXAMPLES = sorted(
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for path in (ROOT / "xdrifter").rglob("*.py")
+    if ">>> " in path.read_text(encoding="utf-8")
+)
+
+run = runpy.run_path(str(DOCS / "draw_tutorial.py"))["run"]
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+def test_the_readme_example_finds_twelve_clusters(tmp_path):
+    assert run(ROOT / "README.md", tmp_path)["out"].cluster_size.size == 12
+
+
+def test_the_tutorial_draws_its_pictures_and_gets_its_labels_back(tmp_path):
+    made = run(DOCS / "tutorial.md", tmp_path)
+    assert made["joined"].obs_cluster.equals(made["out"].obs_cluster)
+    drawn = {path.name for path in tmp_path.iterdir()}
+    assert drawn == {path.name for path in DOCS.glob("images/tutorial_*")}
+    assert all(plt.imread(tmp_path / name)[..., :3].std() > 0.05 for name in drawn)
+
+
+def test_refinement_lowers_ncut_as_the_page_on_settings_says(tmp_path):
+    made = run(DOCS / "settings.md", tmp_path)
+    assert made["refined"].ncut < made["tree"].ncut
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_docstring_examples_give_what_they_show(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runner = doctest.DocTestRunner()
+    examples = [
+        test for test in doctest.DocTestFinder().find(import_module(module)) if test.examples
+    ]
+    assert examples
+    for test in examples:
+        # A class comes before its methods, whose examples go on from its own.
+        test.globs = examples[0].globs
+        assert not runner.run(test, clear_globs=False).failed
+
+
+def test_the_readme_links_to_every_page_and_to_nothing_missing():
+    links = set(re.findall(r"\]\((?!https:)([^)#]+)", text(ROOT / "README.md")))
+    assert {f"docs/{page}" for page in PAGES} <= links
+    assert [link for link in links if not (ROOT / link).exists()] == []
+
+
+def test_the_result_format_lists_every_status():
+    rows = re.findall(r"^\| (\d+) \| `(\w+)`", text(DOCS / "results.md"), re.M)
+    assert rows == [(str(status.value), status.name.lower()) for status in Status]
+
+
+@pytest.mark.parametrize("page", ["CITATION.cff", "CHANGELOG.md"])
+def test_the_version_is_the_packages(page):
+    assert re.search(r"^(?:version:|##) (.+)", text(ROOT / page), re.M)[1] == xdrifter.__version__
