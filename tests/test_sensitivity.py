@@ -38,7 +38,7 @@ def test_every_cell_equals_a_direct_run(ds, options):
 def test_the_spectrum_is_that_of_the_labelled_segments(ds):
     table = ds.itinerary.sensitivity(n_clusters=[6]).squeeze()
     counts = ds.itinerary.counts().data.todense()[table.segment_cluster >= 0]
-    expected = np.linalg.svd(spectral.normalize(counts).toarray(), compute_uv=False)[:7]
+    expected = np.linalg.svd(spectral.normalize(counts).toarray(), compute_uv=False)[:21]
     np.testing.assert_allclose(table.singular_value, expected, atol=1e-6)
 
 
@@ -72,3 +72,16 @@ def test_the_fixes_are_read_once_and_not_at_all_for_the_stored_bins(ds, tmp_path
     )
     with pytest.raises(ValueError, match="attach"):
         side.itinerary.sensitivity(bins=[1, 2])
+
+
+def test_a_selection_made_after_clustering_is_refused_not_ignored(ds):
+    out = ds.itinerary.cluster(3)
+    later = out.itinerary.select(months=[1, 2]).itinerary
+    for call in (
+        later.sensitivity,
+        later.stability,
+        lambda: later.exchange("2D"),
+        lambda: later.compare(out),
+    ):
+        with pytest.raises(ValueError, match="present selection"):
+            call()

@@ -26,6 +26,8 @@ def compare(
             f"compare takes the Dataset that cluster() returns, not a {type(other).__name__}."
         )
     results = first, second = Result.of(dataset), Result.of(other)
+    for result in results:
+        result.refuse_reselection()
     _check_alike(
         results, "geometry", "bins", "time_bins", *["step", "segment"] * (permutations > 0)
     )

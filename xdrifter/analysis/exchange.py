@@ -41,6 +41,7 @@ class _Tally(NamedTuple):
 def exchange(dataset: xr.Dataset, lag: Any) -> xr.Dataset:
     """Return the passages between a result's regions after `lag`, and the residence times."""
     result = Result.of(dataset)
+    result.refuse_reselection()
     parameters, n = result.parameters, result.n_clusters
     fixes = require_fixes(with_selection(dataset, parameters), parameters["options"]["geometry"])
     settings, clock = settings_of(result.counts, fixes), fixes.layout.clock

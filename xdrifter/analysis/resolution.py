@@ -27,6 +27,7 @@ _DEFAULTS = {
     "refine": False,
     "random_state": 0,
 }
+_FEWEST_GAPS = 20  # Among a few gaps, one would always look wide.
 _MEANINGS = {
     "ncut": "normalized cut",
     "n_found": "clusters that could be made",
@@ -66,7 +67,11 @@ def by_resolution(
             name: described(dims, figures[..., i], meaning)
             for i, (name, meaning) in enumerate(_MEANINGS.items())
         },
-        {"bins": _names(grids), "n_clusters": levels, "mode_number": np.arange(1, levels[-1] + 2)},
+        {
+            "bins": _names(grids),
+            "n_clusters": levels,
+            "mode_number": np.arange(len(runs[0][1])) + 1,
+        },
     )
     table["n_found"] = table.n_found.astype(int)
     table["segment_cluster"] = described((*dims, "segment"), labels, "cluster; -1 if none")
@@ -101,7 +106,7 @@ def _run(
         found = [partition(counts, choices | {"n_clusters": k}) for k in levels]
     # Strays each bring a value near 1, which says nothing about regions.
     kept = graph.restrict(np.flatnonzero(found[-1].labels >= 0))
-    values = np.full(levels[-1] + 1, np.nan)
+    values = np.full(max(levels[-1], _FEWEST_GAPS) + 1, np.nan)
     leading = eigenvalues(kept, len(values), choices["random_state"])
     values[: len(leading)] = np.sqrt(leading)
     return found, values

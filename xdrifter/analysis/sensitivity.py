@@ -6,10 +6,8 @@ import xarray as xr
 
 from xdrifter.analysis.radii import by_radius
 from xdrifter.analysis.resolution import by_resolution
-from xdrifter.layout import SELECTED
-from xdrifter.result import LABELS, Result, has_fixes, result_names
+from xdrifter.result import LABELS, Result, result_names
 from xdrifter.result.identity import with_selection
-from xdrifter.selection import criteria_of
 
 _BY_DISTANCE = {
     "distance",
@@ -30,30 +28,29 @@ def sensitivity(
     varied, stored = {name: v for name, v in varied.items() if v is not None}, None
     if LABELS in result_names(dataset):
         result = Result.of(dataset)
-        result.refuse_prediction()
-        parameters, method = result.parameters, dict(result.parameters["method"])
-        reselected = SELECTED in dataset and criteria_of(dataset) != parameters["selection"]
-        if radius is None and method.keys() & {"radius", "lag"}:
-            raise ValueError(
-                "Only results of cluster() can be varied by bins and n_clusters. For one of "
-                "cluster_by_distance, pass radius=[...]."
-            )
-        if radius is not None:
-            own = {
-                name: method[name] for name in method.keys() & _BY_DISTANCE if "radius" in method
-            }
-            own |= parameters["options"] if own else {}
-        else:
-            own = {name: method[name] for name in method.keys() & _BY_COUNTS} | parameters[
-                "options"
-            ]
-            if not (reselected or "bins" in varied or options.keys() - _BY_COUNTS):
-                stored = result.counts
-        options = own | options
-        if stored is None and not reselected and has_fixes(dataset):
-            dataset = with_selection(dataset, parameters)
+        if radius is None and "bins" not in varied and options.keys() <= _BY_COUNTS:
+            stored = result.counts
+        options = _own_options(result, by_distance=radius is not None) | options
+        if stored is None:
+            dataset = with_selection(dataset, result.parameters)
     if radius is not None:
         return by_radius(dataset, radius, options | varied)
     bins = varied.get("bins", [options.get("bins", 1.0)])
     options.pop("bins", None)
     return by_resolution(dataset, bins, varied.get("n_clusters", range(2, 21)), options, stored)
+
+
+def _own_options(result: Result, by_distance: bool) -> dict[str, Any]:
+    """Return those of a result's settings that the chosen method shares."""
+    result.refuse_prediction()
+    result.refuse_reselection()
+    method = result.parameters["method"]
+    if by_distance and "radius" not in method:
+        return {}
+    if not by_distance and method.keys() & {"radius", "lag"}:
+        raise ValueError(
+            "Only results of cluster() can be varied by bins and n_clusters. For one of "
+            "cluster_by_distance, pass radius=[...]."
+        )
+    names = method.keys() & (_BY_DISTANCE if by_distance else _BY_COUNTS)
+    return {name: method[name] for name in names} | result.parameters["options"]

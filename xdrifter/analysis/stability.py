@@ -23,6 +23,7 @@ def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:
     """Return the result with the confidence of its bins, segments and clusters."""
     n, seed = whole_number("n", n), whole_number("random_state", random_state, 0)
     result = Result.of(dataset)
+    result.refuse_reselection()
     choices = choices_of(result, "stability")
     ids, drifters = np.unique(drifter_ids(result), return_inverse=True)
     if len(ids) < 2:

@@ -1,6 +1,7 @@
 """The subcommands that start from a saved result. The docstrings are their help."""
 
 from argparse import Namespace
+from pathlib import Path
 
 from xdrifter.cli import inputs, outputs
 from xdrifter.cli.commands import deliver
@@ -53,6 +54,8 @@ def compare(options: Namespace) -> None:
 def predict(options: Namespace) -> None:
     """Label new trajectories with the clusters of a result."""
     outputs.check_plot(options)
+    if "output" in options and Path(options.output).resolve() == Path(options.result).resolve():
+        raise ValueError("-o would replace the result that predicts. Choose another store.")
     result = inputs.open_result(options, options.result, plain=True)
     trajectories = inputs.selected(inputs.open_trajectories(options, options.input), options)
     deliver(result.itinerary.predict(trajectories), options)

@@ -7,6 +7,7 @@ import xarray as xr
 
 import xdrifter
 from xdrifter.cli import inputs, outputs
+from xdrifter.common import warn
 from xdrifter.locations import without_credentials
 
 
@@ -40,7 +41,7 @@ def demo(options: Namespace) -> None:
     outputs.check_plot(options)
     dataset = xdrifter.datasets.simulated_ocean()
     print(f"Simulated {dataset.sizes['traj']:,} drifters in the North Atlantic.")
-    deliver(dataset.itinerary.cluster(12), options)
+    deliver(dataset.itinerary.select(within="north_atlantic").itinerary.cluster(12), options)
 
 
 def report(options: Namespace) -> None:
@@ -60,6 +61,8 @@ def report(options: Namespace) -> None:
     else:
         result = inputs.open_trajectories(options, sources)
         if inputs.asks_to_cluster(options) or not inputs.holds_result(result):
+            if inputs.holds_result(result):
+                warn("These flags cluster the input afresh. The page is not on its saved result.")
             result = inputs.clustered(result, options)
     origin = Origin(
         sources if has_fixes(result) else [],

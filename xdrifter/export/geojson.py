@@ -26,6 +26,8 @@ def to_geojson(dataset: xr.Dataset, path: Any = None, time: Any = None) -> dict[
             "GeoJSON holds longitudes and latitudes, but this result is on the plane. Use "
             "regions() for its grid or, if x and y are degrees, cluster with geometry='sphere'."
         )
+    if path is not None and Path(path).suffix.lower() not in (".geojson", ".json"):
+        raise ValueError(f"{path} must end in .geojson or .json, so that no data file is replaced.")
     bins = pd.DataFrame({"window": result.counts.windows, "cluster": result["bin_cluster"]})
     bins = bins.iloc[bins_at(result, time)]
     figures = summary(dataset).replace(np.nan, None).to_dict("index")

@@ -30,8 +30,14 @@ class View:
         widest = gaps.argmax()
         centre = wrap(east[widest] + gaps[widest] / 2 + 180)
         width = 360 - gaps[widest]
+        if width >= 350:
+            # A few strays can circle the globe while the data fill one ocean.
+            pull = np.mean(np.exp(1j * np.radians(west)))
+            centre = (
+                10 * np.round(np.angle(pull, deg=True) / 10) if abs(pull) > 0.5 else _WORLD_CENTRE
+            )
         return cls(
-            float(centre) if width < 350 else _WORLD_CENTRE,
+            float(centre),
             float(width),
             float(bounds[2].min()),
             float(bounds[3].max()),

@@ -14,6 +14,7 @@ from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.counts import Counts
 from xdrifter.layout import MARK, Clock, read_ids
 from xdrifter.layout.sources import stored
+from xdrifter.selection import criteria_of
 from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Tree
 
 FORMAT_VERSION = 1
@@ -134,6 +135,14 @@ class Result:
     def on_bins(self) -> bool:
         """Whether the nodes that were clustered are bins, not segments."""
         return "lag" in self.parameters["method"]
+
+    def refuse_reselection(self) -> None:
+        """Raise an error if a selection was made after clustering, which G knows nothing of."""
+        if (criteria := criteria_of(self.dataset)) and criteria != self.parameters["selection"]:
+            raise ValueError(
+                "This result was made before its present selection, which this call would ignore. "
+                "Select first and then cluster, or use result.itinerary.predict(selected)."
+            )
 
     def refuse_prediction(self) -> None:
         """Raise an error if the labels came from `predict`, and not from clustering this G."""

@@ -15,6 +15,8 @@ from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.spectral.split import Split, best_split
 from xdrifter.spectral.threads import serial_blas, side_by_side
 
+_WORTH_A_THREAD = 3000  # Nodes. Smaller problems spend their time in Python, under the GIL.
+
 
 def hierarchical(
     graph: Any,
@@ -70,10 +72,10 @@ def _splits(
 ) -> Iterator[tuple[int, Split, float]]:
     """Yield the label of the leaf to split next, its split, and the NCut that follows.
 
-    Each leaf keeps its best split, so a step costs two eigenproblems, solved side by side.
+    Each leaf keeps its best split, so a step costs two eigenproblems.
     """
     solve = partial(best_split, graph, coarse=Coarse.of(graph), minimum=minimum, seed=seed)
-    costs, splits = [0.0] * len(roots), side_by_side(solve, roots)
+    costs, splits = [0.0] * len(roots), list(map(solve, roots))
     while True:
         # Rounded, so that equal rises tie and the lowest label wins.
         rises = [
@@ -86,5 +88,6 @@ def _splits(
         costs[parent] = split.costs[0]
         costs.append(split.costs[1])
         yield parent, split, sum(costs)
-        splits[parent], child = side_by_side(solve, split.sides)
+        both = side_by_side if len(split.sides[1]) > _WORTH_A_THREAD else map
+        splits[parent], child = both(solve, split.sides)
         splits.append(child)

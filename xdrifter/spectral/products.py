@@ -21,7 +21,9 @@ class Rows:
     def __init__(self, matrix: csr_array) -> None:
         self.arrays, self.shape = arrays(matrix), matrix.shape
         indptr, indices, data = self.arrays
-        middle = [int(np.searchsorted(matrix.indptr, matrix.nnz // 2))] * is_large(matrix.nnz)
+        middle = [int(np.searchsorted(matrix.indptr, matrix.nnz // 2))] * (
+            matrix.nnz > _WORTH_A_THREAD
+        )
         self._strips = [
             (slice(start, stop), indptr[start : stop + 1], indices, data)
             for start, stop in pairwise([0, *middle, matrix.shape[0]])
@@ -57,11 +59,6 @@ class Rows:
         for other in others:
             first += other
         return first
-
-
-def is_large(nonzeros: int) -> bool:
-    """Say whether a product outlasts handing it, and the GIL, to another thread."""
-    return nonzeros > _WORTH_A_THREAD
 
 
 def _in_batches(
