@@ -79,7 +79,7 @@ def test_does_not_depend_on_layout_or_chunks(layout):
 def test_uses_the_results_own_samples(options):
     ds = ragged(messy(1, 40)).itinerary.select(months=[1, 2, 3, 4, 5, 6])
     out = ds.itinerary.cluster(2, bins=4.0, **options)
-    found = out.itinerary.select(months=[1]).itinerary.exchange("2D")
+    found = out.drop_vars("itinerary_selected").itinerary.exchange("2D")
     per_bin = pd.Series(out.counts_data).groupby(out.bin_cluster.values[out.counts_indices]).sum()
     np.testing.assert_array_equal(found.transitions.values.sum(1) + found.unpaired, per_bin[[0, 1]])
 

@@ -31,7 +31,7 @@ def search_tile(
     weights = np.convolve(steps, np.full(2, 0.5))
     (px, py), passed = periods, np.empty(width, np.int64)
 
-    def separate(i: int, j: int) -> float:
+    def separate(i: np.uint64, j: np.uint64) -> float:
         """Fill `apart` with the distance at each time, and return its integral."""
         total = 0.0
         if sphere:

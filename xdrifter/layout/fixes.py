@@ -138,10 +138,10 @@ class Fixes(ABC):
         warn_of_gaps(results[len(blocks) :])
         return results[: len(blocks)]
 
-    def first_block(self) -> Block:
-        """Read the first few trajectories."""
+    def on_first_block(self, function: Callable[[Block], T]) -> T:
+        """Apply a function to the first few trajectories alone."""
         plan = Plan("Checking the fixes")
-        return plan.run([self.plan_blocks(plan, self.columns[:3])[0].block])[0]
+        return plan.run([plan.add(function, self.plan_blocks(plan, self.columns[:3])[0].block)])[0]
 
     def _chunked(self, x: da.Array) -> da.Array:
         return x

@@ -28,7 +28,7 @@ class View:
         west, east = bounds[0][order], np.maximum.accumulate(bounds[1][order])
         gaps = np.append(west[1:], west[0] + 360) - east
         widest = gaps.argmax()
-        centre = wrap(east[widest] + gaps[widest] / 2 + 180)
+        centre = float(wrap(east[widest] + gaps[widest] / 2 + 180))
         width = 360 - gaps[widest]
         if width >= 350:
             # A few strays can circle the globe while the data fill one ocean.

@@ -1,15 +1,27 @@
 """Check that a result and an archive hold the same trajectories."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from xdrifter.bins import wrap
+from xdrifter.common import FloatArray, IntArray
 from xdrifter.counts import Counts
-from xdrifter.layout import SELECTED, Fixes, NoPositionsError, find_layout, read_fixes, read_ids
+from xdrifter.layout import (
+    SELECTED,
+    Block,
+    Fixes,
+    NoPositionsError,
+    find_layout,
+    read_fixes,
+    read_ids,
+)
 from xdrifter.result.format import LABELS, Result, read_parameters, result_names
 from xdrifter.selection import criteria_of, select, spell_criteria
+
+_PROBED_AMONG = 2000  # The first segments, whose ends travel in the task graph.
 
 
 def has_fixes(dataset: xr.Dataset) -> bool:
@@ -74,16 +86,20 @@ def belongs_to(counts: Counts, fixes: Fixes, *, sparing: bool = False) -> bool:
     in_memory = fixes.dataset.variables[fixes.layout.x]._in_memory
     if sparing and not in_memory and np.ptp(np.diff(fixes.offsets)) > 0:
         return True
-    block, grid = fixes.first_block(), counts.grid
-    rows = counts.coords["segment_trajectory"].values - block.first_row
-    x, y = (counts.coords[f"segment_end_{axis}"].values for axis in grid.axes)
+    grid, rows = counts.grid, counts.coords["segment_trajectory"].values[:_PROBED_AMONG]
+    x, y = (counts.coords[f"segment_end_{axis}"].values[:_PROBED_AMONG] for axis in grid.axes)
+    return fixes.on_first_block(partial(_holds, grid.sphere, rows, x, y))
+
+
+def _holds(sphere: bool, rows: IntArray, x: FloatArray, y: FloatArray, block: Block) -> bool:
+    rows = rows - block.first_row
     probed = np.flatnonzero((rows >= 0) & (rows < len(block.offsets) - 1))
     for segment in probed[:: 1 + len(probed) // 20]:
         track = slice(*block.offsets[rows[segment] :][:2])
         east, north = block.x[track] - x[segment], block.y[track] - y[segment]
         with np.errstate(all="ignore"):
-            distance = np.hypot(wrap(east) if grid.sphere else east, north)
-        if not np.any(distance <= 1e-6 * (abs(x[segment]) + abs(y[segment]) + 360 * grid.sphere)):
+            distance = np.hypot(wrap(east) if sphere else east, north)
+        if not np.any(distance <= 1e-6 * (abs(x[segment]) + abs(y[segment]) + 360 * sphere)):
             return False
     return True
 

@@ -54,6 +54,7 @@ def best_split(
         volumes, component = whole.degrees[rest], ranked_components(graph)
         keep = np.bincount(component)[component] >= minimum
         if keep.all():
+            split: Split | None
             if component.any():
                 split = _best_threshold(graph, component.astype(np.float64), volumes, 1.0)
             else:
