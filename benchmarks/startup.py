@@ -46,7 +46,7 @@ def run() -> None:
             ("demo", "-o", folder / "demo.zarr", "--overwrite", "--plot", folder / "demo.png"),
             ("convert", path, folder / "ragged.zarr"),
             ("stability", labels),
-            ("sensitivity", path, "--bins", "1,2,4"),
+            ("sensitivity", labels, "--archive", path, "--bins", "1,2,4"),
             ("compare", labels, labels),
             ("predict", labels, path),
             ("exchange", labels, "--archive", path, "--lag", "30D"),

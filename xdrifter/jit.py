@@ -47,6 +47,7 @@ def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
     import numba
 
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options["no_cfunc_wrapper"] = True  # Only C callers would use it, and it is slow to compile.
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, as in a read-only install.

@@ -47,7 +47,7 @@ def _count_samples(settings: Settings, samples: Samples) -> Part:
         matrix, visited = _count_symbols(symbols, samples.offsets)
         keys, windows = visited, np.zeros(len(visited), np.int64)
     else:
-        codes, cells = _numbered(symbols)
+        codes, cells = numbered(symbols)
         symbols = settings.windows.of(samples.t) * len(cells) + codes
         matrix, visited = _count_symbols(symbols, samples.offsets)
         keys, windows = cells[visited % max(len(cells), 1)], visited // max(len(cells), 1)
@@ -68,7 +68,7 @@ def _count_symbols(symbols: IntArray, offsets: IntArray) -> tuple[csr_array, Int
     np.not_equal(symbols[1:], symbols[:-1], out=changes[1:-1])
     changes[offsets] = True
     runs = np.flatnonzero(changes)
-    columns, visited = _numbered(symbols.take(runs[:-1]))
+    columns, visited = numbered(symbols.take(runs[:-1]))
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(runs, offsets)))
     places = rows.astype(np.int32), columns.astype(np.int32)
     triplets = coo_array((np.diff(runs).astype(np.int32), places), (len(offsets) - 1, len(visited)))
@@ -76,6 +76,7 @@ def _count_symbols(symbols: IntArray, offsets: IntArray) -> tuple[csr_array, Int
     return triplets.tocsc().tocsr(), visited
 
 
-def _numbered(values: IntArray) -> tuple[IntArray, IntArray]:
+def numbered(values: IntArray) -> tuple[IntArray, IntArray]:
+    """Return each value's place among the distinct values, and those in rising order."""
     # Left to itself, pandas sizes the table for all values, and it no longer fits the cache.
     return pd.factorize(values, sort=True, size_hint=4096)

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, csr_array
 
 from xdrifter.common import IntArray
 from xdrifter.counts.matrix import Counts
-from xdrifter.counts.parts import Part, count_block
+from xdrifter.counts.parts import Part, count_block, numbered
 from xdrifter.counts.segments import describe_segments, position_variable
 from xdrifter.counts.settings import Settings, describe_source
 from xdrifter.counts.windows import earliest_time
@@ -37,12 +37,13 @@ def count_on_grids(fixes: Fixes, variants: list[Settings]) -> list[Counts]:
 def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
     """Join parts, given in row order, and describe the rows and columns."""
     dropped = {reason: sum(part.dropped[reason] for part in parts) for reason in DROP_REASONS}
-    cells = _distinct([part.keys for part in parts])
+    codes, cells = numbered(np.concatenate([part.keys for part in parts]))
     if not len(cells):
         raise why_empty(fixes, dropped)
-    symbols = [part.windows * len(cells) + np.searchsorted(cells, part.keys) for part in parts]
-    visited = _distinct(symbols)
-    columns = [np.searchsorted(visited, own).astype(np.int32) for own in symbols]
+    codes, visited = numbered(np.concatenate([part.windows for part in parts]) * len(cells) + codes)
+    columns = np.split(
+        codes.astype(np.int32), np.cumsum([len(part.keys) for part in parts[:-1]], dtype=int)
+    )
 
     grid, clock = settings.grid, fixes.layout.clock
     coords = describe_segments([part.segments for part in parts], fixes, grid)
@@ -63,12 +64,6 @@ def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
     }
     transitions = None if settings.lag is None else _transitions(parts, columns, len(visited))
     return Counts(_rows(parts, columns, len(visited)), coords, record, transitions)
-
-
-def _distinct(lists: list[IntArray]) -> IntArray:
-    """Merge sorted lists, several times faster than the hash table of `numpy.unique`."""
-    values = np.sort(np.concatenate(lists))
-    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
 
 
 def _rows(parts: list[Part], columns: list[IntArray], n_columns: int) -> csr_array:

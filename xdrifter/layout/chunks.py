@@ -98,23 +98,31 @@ class ChunkReader(BackendArray):
                         raise missing_chunk(self._array, part.chunk)
                     values[part.in_region] = 0 if fill is None else fill
                 else:
-                    values[part.in_region] = self._decode(answer, part.chunk)[part.in_chunk]
+                    self._decode(answer, part, values[part.in_region])
         return values.reshape([len(part) for part in picked if isinstance(part, range)])
 
-    def _decode(self, data: Any, chunk: Index) -> Array:
+    def _decode(self, data: Any, part: Overlap, target: Array) -> None:
         from numcodecs.compat import ensure_contiguous_ndarray
 
         codecs, dtype, order = self._encoding
+        chunk, shape = part.chunk, self._array.chunks
+        fits = (target.shape, target.dtype) == (shape, dtype) and target.flags[order]
         try:
             for codec in codecs:
-                # Blosc trusts the length in its header, and would read past a truncated chunk.
                 if codec.codec_id == "blosc":
-                    header = ensure_contiguous_ndarray(data).view(np.uint8)
-                    if len(header) < max(16, int.from_bytes(bytes(header[12:16]), "little")):
+                    header = bytes(ensure_contiguous_ndarray(data).view(np.uint8)[:16])
+                    # Blosc trusts the length in its header, and would read past a truncated chunk.
+                    if len(header) < 16 or memoryview(data).nbytes < int.from_bytes(
+                        header[12:], "little"
+                    ):
                         raise ValueError("it is truncated")
+                    unpacked = int.from_bytes(header[4:8], "little")
+                    if codec is codecs[-1] and fits and unpacked == target.nbytes:
+                        codec.decode(data, out=target)
+                        return
                 data = codec.decode(data)
             flat: Array = ensure_contiguous_ndarray(data).view(dtype)
-            return flat.reshape(self._array.chunks, order=order)
+            target[...] = flat.reshape(shape, order=order)[part.in_chunk]
         except MemoryError:
             raise
         except Exception as error:  # Each codec has its own exceptions.

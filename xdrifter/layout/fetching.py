@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from xdrifter.layout.roles import MARK
@@ -34,6 +35,9 @@ def fetch(array: Any, indices: Sequence[Index]) -> list[Any]:
     keys = [chunk_key(array, index) for index in indices]
     if is_zarr_2(array):
         answers = _ask_mapping(array.chunk_store, keys)
+    elif type(array.store).__name__ == "LocalStore":
+        # A disk has no latency to hide, and zarr's event loop costs more than the reads.
+        answers = [_read_file(array.store.root / key) for key in keys]
     else:
         from zarr.core.sync import sync
 
@@ -69,6 +73,13 @@ def require_chunks(array: Any, indices: Sequence[Index]) -> None:
     for index, answer in zip(indices, fetch(array, indices), strict=True):
         if answer is None:
             raise missing_chunk(array, index) from None
+
+
+def _read_file(path: Path) -> Any:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        return None if isinstance(error, _ABSENT) else error
 
 
 async def _ask_store(store: Any, keys: list[str]) -> list[Any]:

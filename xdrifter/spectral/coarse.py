@@ -16,7 +16,7 @@ from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph
 
 _WHOLE = 0.7  # The share of its volume that a group must keep in a sub-graph.
-_MAX_GROUPS = 1000  # A dense factorisation of this size costs a few products with a large graph.
+_MAX_GROUPS = 800  # A dense factorisation of this size costs a few products with a large graph.
 _SHIFT = 1e-8  # Makes the Laplacian definite.
 
 

@@ -30,7 +30,7 @@ class ExplicitGraph(Graph):
         return cls(csr_array((weights + weights.T) / 2))
 
     def restrict(self, nodes: IntArray) -> Self:
-        if len(nodes) == len(self):
+        if self.is_whole(nodes):
             return self
         return type(self)(self.weights[nodes][:, nodes], self.offset)
 

@@ -27,8 +27,14 @@ class FactoredGraph(Graph):
         """Check a dense or sparse matrix of counts, and return its graph."""
         return cls(checked_weights(counts, "counts"))
 
+    def fastest_order(self, nodes: IntArray) -> IntArray:
+        # Equal lengths spare the branch predictor, and close columns the cache.
+        starts = self.counts.indptr[nodes]
+        lengths = (self.counts.indptr[nodes + 1] - starts).astype(np.int64)
+        return nodes[np.argsort((lengths << 32) + self.counts.indices[starts], kind="stable")]
+
     def restrict(self, nodes: IntArray) -> Self:
-        if len(nodes) == len(self) and self.column_sums.all():
+        if self.is_whole(nodes) and self.column_sums.all():
             return self
         # Unused columns go too, or a small leaf would be as slow as the root.
         sizes = np.diff(self.counts.indptr)[nodes]

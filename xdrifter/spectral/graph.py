@@ -18,13 +18,21 @@ class Graph(ABC):
     def __len__(self) -> int:
         return len(self.degrees)
 
+    def fastest_order(self, nodes: IntArray) -> IntArray:
+        """Order nodes so that products with their sub-graph run fastest."""
+        return nodes
+
+    def is_whole(self, nodes: IntArray) -> bool:
+        """Say whether these are all the nodes, in order."""
+        return len(nodes) == len(self) and bool(np.all(nodes[1:] > nodes[:-1]))
+
     def loners_first(self) -> IntArray:
         """Order the nodes by how much they keep to themselves: each may be a mode of its own."""
         return np.argsort(-self.diagonal / np.maximum(self.degrees, 1e-300), kind="stable")
 
     @abstractmethod
     def restrict(self, nodes: IntArray) -> Self:
-        """Return the sub-graph on these nodes, given in rising order, with degrees of its own."""
+        """Return the sub-graph on these nodes, with degrees of its own."""
 
     @abstractmethod
     def components(self) -> IntArray:

@@ -15,7 +15,7 @@ from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.spectral.split import Split, best_split
 from xdrifter.spectral.threads import serial_blas, side_by_side
 
-_WORTH_A_THREAD = 3000  # Nodes. Smaller problems spend their time in Python, under the GIL.
+_WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, under the GIL.
 
 
 def hierarchical(
@@ -52,11 +52,11 @@ def hierarchical(
     set_aside = np.full(len(graph), -1, np.int32)
     steps = [(-1, 0.0, 1.0)] * n_roots
     if n_roots < n_clusters:
-        kept = np.flatnonzero(branch >= 0)
+        kept = graph.fastest_order(np.flatnonzero(branch >= 0))
         graph = graph.restrict(kept)
         roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
         with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
-            splits = _splits(graph, roots, minimum, seed)
+            splits = _splits(graph, kept, roots, minimum, seed)
             for parent, split, ncut in islice(splits, n_clusters - n_roots):
                 branch[kept[split.sides[1]]] = set_aside[kept[split.outliers]] = len(steps)
                 steps.append((parent, ncut, split.eigenvalue))
@@ -68,11 +68,12 @@ def hierarchical(
 
 
 def _splits(
-    graph: Graph, roots: list[IntArray], minimum: int, seed: int
+    graph: Graph, names: IntArray, roots: list[IntArray], minimum: int, seed: int
 ) -> Iterator[tuple[int, Split, float]]:
     """Yield the label of the leaf to split next, its split, and the NCut that follows.
 
-    Each leaf keeps its best split, so a step costs two eigenproblems.
+    Each leaf keeps its best split, so a step costs two eigenproblems. `names` holds the nodes'
+    numbers as the caller knows them, which decide between equally large sides.
     """
     solve = partial(best_split, graph, coarse=Coarse.of(graph), minimum=minimum, seed=seed)
     costs, splits = [0.0] * len(roots), list(map(solve, roots))
@@ -85,6 +86,9 @@ def _splits(
         parent = int(np.argmin(rises))
         if (split := splits[parent]) is None:
             return
+        first, second = split.sides
+        if len(first) == len(second) and names[second].min() < names[first].min():
+            split = split._replace(sides=(second, first), costs=split.costs[::-1])
         costs[parent] = split.costs[0]
         costs.append(split.costs[1])
         yield parent, split, sum(costs)
