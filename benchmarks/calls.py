@@ -108,7 +108,9 @@ def _measure(size: str, path: Path, folder: Path) -> None:
         for name, call in ours.items():
             cost = profile(call)
             limit = {"to_zarr(obs=True)": 2}.get(name) if size == "large" else None
-            described = f"`{name}`, {size} (first run {cost.first:.2g} s, +{cost.megabytes:.0f} MB)"
+            described = (
+                f"`{name}`, {size} (first run {cost.first:.2g} s, +{abs(cost.megabytes):.0f} MB)"
+            )
             report(described, cost.warm, title, theirs.warm, limit)
 
 

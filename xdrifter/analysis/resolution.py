@@ -17,7 +17,8 @@ from xdrifter.methods.itinerary import checked, partition
 from xdrifter.result import require_fixes
 from xdrifter.result.format import graph_of
 from xdrifter.result.variables import described
-from xdrifter.spectral.modes import eigenvalues
+from xdrifter.spectral.eigen import FOR_VALUES
+from xdrifter.spectral.modes import solve_spectrum
 from xdrifter.spectral.threads import side_by_side
 
 _DEFAULTS = {
@@ -107,7 +108,7 @@ def _run(
     # Strays each bring a value near 1, which says nothing about regions.
     kept = graph.restrict(np.flatnonzero(found[-1].labels >= 0))
     values = np.full(max(levels[-1], _FEWEST_GAPS) + 1, np.nan)
-    leading = eigenvalues(kept, len(values), choices["random_state"])
+    leading = solve_spectrum(kept, len(values), choices["random_state"], FOR_VALUES).values
     values[: len(leading)] = np.sqrt(leading)
     return found, values
 

@@ -163,7 +163,7 @@ class Plots:
         """
         return sensitivity(self._dataset, axes)
 
-    def sweep(self, split: int = 1, *, ax: Axes | None = None) -> Axes:
+    def sweep(self, split: int | None = None, *, ax: Axes | None = None) -> Axes:
         """Draw NCut against the threshold of one split, as in Fig. B5a of Wichmann et al. (2020).
 
         The curve is the NCut of all clusters at that step, so its marked minimum is
@@ -171,8 +171,8 @@ class Plots:
 
         Parameters
         ----------
-        split : int
-            The label that the split made.
+        split : int, optional
+            The label that the split made. By default the first split is drawn.
         ax
             As in `dendrogram`.
 

@@ -11,11 +11,12 @@ from xdrifter.result import Result
 from xdrifter.spectral.split import sweep as score_thresholds
 
 
-def sweep(result: Result, split: int, ax: Axes | None) -> Axes:
+def sweep(result: Result, split: int | None, ax: Axes | None) -> Axes:
     """Draw the NCut at every threshold of the split that made the label `split`."""
     check_plain_axes(ax, "sweep")
-    tree, split = result.tree, whole_number("split", split, 0)
+    tree = result.tree
     made = np.flatnonzero(tree.parent >= 0).tolist()
+    split = min(made, default=1) if split is None else whole_number("split", split, 0)
     if split not in made:
         remedy = f"Choose from {made[0]} to {made[-1]}." if made else "Ask for more clusters."
         raise ValueError(

@@ -11,6 +11,9 @@ from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.products import Rows
 
+# A G this full links all its rows in a few steps, and groups would cost more than they save.
+_WELL_MIXED = 0.05
+
 
 class FactoredGraph(Graph):
     """Rows of G, linked by the columns that they share (Wichmann et al. 2020, Eq. 5)."""
@@ -69,6 +72,8 @@ class FactoredGraph(Graph):
         return self._rows.collect(columns) / np.sqrt(self.degrees)
 
     def aggregate(self) -> tuple[IntArray, csr_array]:
+        if self.counts.nnz > _WELL_MIXED * np.prod(self.counts.shape, dtype=float):
+            return np.zeros(len(self), np.int32), csr_array((1, 1))
         groups = kernels.gather_rows(*self._arrays, self.loners_first(), self.counts.shape[1])
         sums = cluster_sums(self.counts, groups)
         return groups, sums @ sums.T

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray, whole_number
-from xdrifter.spectral.eigen import FOR_VALUES, NEGLIGIBLE, TIGHT, fix_signs, leading_pairs
+from xdrifter.spectral.eigen import NEGLIGIBLE, TIGHT, fix_signs, leading_pairs
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.products import Rows
@@ -39,15 +39,11 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
     random_state : int
         Seeds the eigensolver.
     """
-    return _spectrum(as_graph(graph), whole_number("count", count), random_state, TIGHT)
+    return solve_spectrum(as_graph(graph), whole_number("count", count), random_state, TIGHT)
 
 
-def eigenvalues(graph: Graph, count: int, seed: int) -> FloatArray:
-    """Return the values of `spectrum` alone, which converge twice as fast as the vectors."""
-    return _spectrum(graph, count, seed, FOR_VALUES).values
-
-
-def _spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spectrum:
+def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spectrum:
+    """Return `spectrum` to a tolerance of `leading_pairs`."""
     component = ranked_components(graph)
     volumes = np.bincount(component, graph.degrees)
     n_parts = min(int(np.count_nonzero(volumes)), count)

@@ -1,13 +1,14 @@
 """The simultaneous K-way cut (Wichmann et al. 2020, Algorithm 1)."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from xdrifter.common import BoolArray, IntArray
+from xdrifter.spectral.eigen import FOR_VALUES, TIGHT
 from xdrifter.spectral.graph import Graph, ranked, ranked_components
 from xdrifter.spectral.kmeans import kmeans
-from xdrifter.spectral.modes import Spectrum, spectrum
+from xdrifter.spectral.modes import Spectrum, solve_spectrum
 from xdrifter.spectral.partition import Partition, Problem, Status
 from xdrifter.spectral.score import ncut
 from xdrifter.spectral.threads import serial_blas
@@ -39,25 +40,30 @@ def kway(
     graph, minimum = problem.graph, problem.minimum
     left_out = problem.component >= problem.n_roots
     nodes, allowance = np.flatnonzero(~left_out), _MOST_DROPPED * len(graph)
-    best: tuple[int, IntArray, IntArray, Spectrum] | None = None
+    best: _Round | None = None
     for _ in range(_MAX_ROUNDS):
         piece = graph.restrict(nodes)
         # Dropping nodes can strand others, which would waste an eigenvector each.
-        small = _in_small_groups(component := ranked_components(piece), minimum)
+        small = _in_small_groups(ranked_components(piece), minimum)
         if best is None or not small.any():
-            labels, found = _embed_and_cluster(piece, component, problem.n_clusters, problem.seed)
-            labels = _whole_if_shattered(labels, component, minimum)
-            small = _in_small_groups(labels, minimum)
-            n_real = len(np.unique(labels[~small]))
-            if best is None or n_real > best[0]:
-                droppable = small.sum() <= allowance
-                best = n_real, nodes, np.where(small & droppable, -1, labels), found
+            # Where there were strays there are usually more, and rough vectors show them.
+            latest = _Round.of(
+                problem, piece, nodes, allowance, TIGHT if best is None else FOR_VALUES
+            )
+            if not latest.small.any():
+                latest = latest.tightened(problem)
+            small, best = (
+                latest.small,
+                latest if best is None or latest.n_real > best.n_real else best,
+            )
         if not small.any() or (allowance := allowance - small.sum()) < 0:
             break
         nodes = nodes[~small]
 
     assert best is not None
-    _, nodes, kept, found = best
+    best = best.tightened(problem)
+    nodes, found = best.nodes, best.spectrum
+    kept = np.where(best.small & (best.small.sum() <= best.allowance), -1, best.labels)
     labels = np.full(len(graph), -1, np.int32)
     labels[nodes[kept >= 0]] = ranked(kept[kept >= 0])
     status = np.select([left_out, labels < 0], [Status.COMPONENT_LEFT_OUT, Status.OUTLIER])
@@ -73,17 +79,43 @@ def kway(
     )
 
 
-def _embed_and_cluster(
-    graph: Graph, component: IntArray, n_clusters: int, seed: int
-) -> tuple[IntArray, Spectrum]:
-    """Give each component as many clusters as it has eigenvectors, so that none are joined."""
-    found = spectrum(graph, n_clusters, random_state=seed)
-    labels = np.full(len(graph), -1, np.int32)
-    for part in np.unique(found.component):
-        inside, vectors = component == part, found.vectors[found.component == part]
-        with serial_blas():
-            labels[inside] = kmeans(vectors[1:, inside].T, len(vectors), seed) + labels.max() + 1
-    return labels, found
+class _Round(NamedTuple):
+    """One embedding of some nodes, and its clusters. `allowance` more nodes may be dropped."""
+
+    nodes: IntArray
+    allowance: float
+    tolerance: float
+    spectrum: Spectrum
+    labels: IntArray
+    small: BoolArray
+
+    @classmethod
+    def of(
+        cls, problem: Problem, graph: Graph, nodes: IntArray, allowance: float, tolerance: float
+    ) -> "_Round":
+        """Give each component as many clusters as it has eigenvectors, so that none are joined."""
+        found = solve_spectrum(graph, problem.n_clusters, problem.seed, tolerance)
+        component, labels = ranked_components(graph), np.full(len(graph), -1, np.int32)
+        for part in np.unique(found.component):
+            inside, vectors = component == part, found.vectors[found.component == part]
+            with serial_blas():
+                own = kmeans(vectors[1:, inside].T, len(vectors), problem.seed)
+            labels[inside] = own + labels.max() + 1
+        labels = _whole_if_shattered(labels, component, problem.minimum)
+        return cls(
+            nodes, allowance, tolerance, found, labels, _in_small_groups(labels, problem.minimum)
+        )
+
+    @property
+    def n_real(self) -> int:
+        return len(np.unique(self.labels[~self.small]))
+
+    def tightened(self, problem: Problem) -> "_Round":
+        if self.tolerance == TIGHT:
+            return self
+        return self.of(
+            problem, problem.graph.restrict(self.nodes), self.nodes, self.allowance, TIGHT
+        )
 
 
 def _whole_if_shattered(labels: IntArray, component: IntArray, minimum: int) -> IntArray:

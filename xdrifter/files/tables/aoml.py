@@ -3,8 +3,11 @@
 import io
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -15,8 +18,9 @@ from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.streams import Options, Source, line_blocks, opened
 from xdrifter.files.tables.tidy import Rename, column, tidy
 
-BATCH_BYTES = 2**27
+BATCH_BYTES = 2**23
 
+_THREADS = min(os.cpu_count() or 1, 8)
 _FILL = 999.999
 _UNKNOWN = np.datetime64(0, "s")
 _UNITS = {
@@ -76,10 +80,8 @@ def aoml_batches(
     )
     with opened(source, storage_options) as file:
         empty = True
-        for block in line_blocks(file, BATCH_BYTES):
-            if block.isspace():
-                continue
-            rows, empty = _parse(block), False
+        for rows in _parsed(line_blocks(file, BATCH_BYTES)):
+            empty = False
             columns = {"id": column(rows["id"].to_numpy()), "time": column(_times(rows))}
             for name, units in _UNITS.items():
                 values = rows[name].to_numpy()
@@ -92,6 +94,17 @@ def aoml_batches(
             yield tidy(columns, rename, Dates())
         if empty:
             raise ValueError("it is empty.")
+
+
+def _parsed(blocks: Iterator[bytes]) -> Iterator[pd.DataFrame]:
+    """Parse a few blocks ahead, on threads: pandas does so only for files that it opens itself."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pending: deque[Future[pd.DataFrame]] = deque()
+        for block in filterfalse(bytes.isspace, blocks):
+            pending.append(pool.submit(_parse, block))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def _parse(block: bytes) -> pd.DataFrame:
