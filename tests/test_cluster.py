@@ -233,3 +233,12 @@ def test_the_undrogued_share_leaves_out_unknown_drogues():
     for form in (ds, with_status):
         summary = form.itinerary.cluster(1).itinerary.summary(drogue=True)
         assert summary.undrogued[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["north_atlantic_daily", "global_6h"])
+def test_a_far_tighter_solve_gives_the_same_labels(data, monkeypatch, name):
+    ds = xdrifter.open_dataset(data / "gdp" / f"{name}.nc")
+    usual = ds.itinerary.cluster(20).segment_cluster
+    for tolerance in ("_FOR_STRAYS", "_FOR_SPLITS"):
+        monkeypatch.setattr(f"xdrifter.spectral.split.{tolerance}", 1e-11)
+    np.testing.assert_array_equal(ds.itinerary.cluster(20).segment_cluster, usual)

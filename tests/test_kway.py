@@ -127,3 +127,13 @@ def test_a_kway_result_carries_the_singular_triplets_of_r(tmp_path):
 def test_kway_keeps_a_small_sea_that_it_cannot_split():
     counts = block_diag(random_counts(0, 100), 50 * np.eye(4) + 1)
     assert spectral.kway(counts, 5, min_cluster_size=4).labels[100:].min() >= 0
+
+
+@pytest.mark.parametrize("link", [1, 1e-3, 1e-6])
+def test_dense_blocks_with_weak_links_have_the_spectrum_of_a_dense_svd(link):
+    rng = np.random.default_rng(0)
+    counts = block_diag(*rng.poisson(2.0, (6, 60, 50))).astype(float)
+    counts[60 * np.arange(5), 50 * np.arange(1, 6)] = link * np.arange(1, 6)
+    expected = np.linalg.svd(spectral.normalize(counts).toarray(), compute_uv=False)[:3] ** 2
+    np.testing.assert_allclose(1 - spectral.spectrum(counts, 3).values, 1 - expected, 1e-3, 1e-14)
+    assert same_partition(spectral.hierarchical(counts, 6).labels, np.arange(360) // 60)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -45,7 +45,10 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """Map with the help of idle threads. The caller does what none has begun, so calls can nest."""
     if len(items) == 1:
         return [function(items[0])]
-    futures = [_helpers(os.getpid()).submit(function, item) for item in items[1:]]
+    # A cancelled call stays queued while the threads are busy, and must not keep its arrays alive.
+    calls = {place: partial(function, item) for place, item in enumerate(items)}
+    pool = _helpers(os.getpid())
+    futures = [pool.submit(lambda own: calls[own](), place) for place in range(1, len(items))]
     try:
         results = {0: function(items[0])}
         for place, future in reversed(list(enumerate(futures, start=1))):
@@ -53,4 +56,5 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     finally:
         for future in futures:
             future.cancel()
+        calls.clear()
     return [results[place] for place in range(len(items))]
