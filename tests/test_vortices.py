@@ -149,3 +149,9 @@ def test_without_loners_there_is_no_background(offset):
     selected = eddies().itinerary.select(where=np.arange(92) < 60)
     out = selected.itinerary.cluster_by_distance(100, offset=offset)
     assert same_partition(out.segment_cluster, np.arange(60) // 20)
+
+
+def test_hundreds_of_lone_tracks_are_background():
+    x = np.append(np.zeros(30), 5.0 * np.arange(1, 802))[:, None] + np.zeros(3)
+    ds = xr.Dataset({"x": (("traj", "obs"), x), "y": (("traj", "obs"), x * 0)})
+    assert ds.itinerary.cluster_by_distance(1).cluster.values.tolist() == [0] * 30 + [-1] * 801

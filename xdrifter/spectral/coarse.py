@@ -92,9 +92,10 @@ class Coarse:
             if (excess := len(volumes) - _MAX_GROUPS) <= 0:
                 return groups, links
             # The groups that leak most are the least likely to hold a slow mode of their own.
+            # At least two leave, so that even groups without links find a partner.
             leaks = np.bincount(links.first, links.weight, len(volumes)) / volumes
             order = np.argsort(-leaks, kind="stable")
-            leaving, welcome = order[: min(excess, len(volumes) // 2 + 1)], volumes**-0.5
+            leaving, welcome = order[: min(excess, len(volumes) // 2) + 1], volumes**-0.5
 
 
 def _join(links: Links, leaving: IntArray, welcome: FloatArray) -> IntArray:
