@@ -13,8 +13,9 @@ import xarray as xr
 
 import xdrifter
 from benchmarks import inputs
+from benchmarks.floor import read_floor
 from benchmarks.measure import Call, profile, report
-from benchmarks.yardsticks import plain_clusters, plain_counts, plain_script, read_floor
+from benchmarks.yardstick import open_raw, plain_clusters, plain_counts, plain_script
 
 K = 20
 
@@ -37,7 +38,7 @@ def _plain_map(out: xr.Dataset) -> None:
 
 def _measure(size: str, path: Path, folder: Path) -> None:
     ds = xr.open_dataset(path, chunks={})
-    it, counts, out = ds.itinerary, plain_counts(ds), ds.itinerary.cluster(K)
+    it, counts, out = ds.itinerary, plain_counts(open_raw(path)), ds.itinerary.cluster(K)
     on, other, stores = (
         out.itinerary,
         it.cluster(K // 2),
@@ -62,7 +63,7 @@ def _measure(size: str, path: Path, folder: Path) -> None:
             },
         ),
         "plain script": (
-            partial(plain_script, ds, K),
+            partial(plain_script, path, K),
             {
                 "cluster": partial(it.cluster, K),
                 "cluster(method='kway')": partial(it.cluster, K, method="kway"),
@@ -70,7 +71,7 @@ def _measure(size: str, path: Path, folder: Path) -> None:
                 "almost_invariant": partial(it.almost_invariant, K, lag="30D"),
             },
         ),
-        "scikit-learn on G": (
+        "plain script on G": (
             partial(plain_clusters, counts, K),
             {
                 "ItineraryClustering.fit": partial(

@@ -68,11 +68,16 @@ def small() -> Path:
     return real("north_atlantic_daily") or cached("small.nc", lambda path: ocean().to_netcdf(path))
 
 
-def jet_as_drifters() -> xr.Dataset:
+def jet_as_drifters() -> Path:
     """The Bickley jet as daily ragged tracks, stretched so that it fills 200 by 60 degrees."""
-    jet = xdrifter.datasets.bickley_jet(150, 50)
-    n, length = jet.x.shape
-    time = np.tile(np.arange(length).astype("M8[D]").astype("M8[ns]"), n)
-    fixes = {"lon": 10 * jet.x.values.ravel(), "lat": 10 * jet.y.values.ravel(), "time": time}
-    variables = {name: ("obs", values) for name, values in fixes.items()}
-    return xr.Dataset(variables).assign(rowsize=("traj", np.full(n, length)))
+
+    def write(path: Path) -> None:
+        jet = xdrifter.datasets.bickley_jet(150, 50)
+        n, length = jet.x.shape
+        time = np.tile(np.arange(length).astype("M8[D]").astype("M8[ns]"), n)
+        fixes = {"lon": 10 * jet.x.values.ravel(), "lat": 10 * jet.y.values.ravel(), "time": time}
+        variables = {name: ("obs", values) for name, values in fixes.items()}
+        tracks = xr.Dataset(variables).assign(rowsize=("traj", np.full(n, length)))
+        write_archive(tracks, path, 190_966)
+
+    return cached("jet.zarr", write)

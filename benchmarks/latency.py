@@ -9,8 +9,8 @@ from typing import Any
 import xarray as xr
 
 from benchmarks import inputs
+from benchmarks.floor import read_floor
 from benchmarks.measure import compare
-from benchmarks.yardsticks import read_floor
 
 LATENCY = 0.05
 

@@ -10,8 +10,8 @@ import xarray as xr
 
 import xdrifter
 from benchmarks import inputs
+from benchmarks.floor import read_floor
 from benchmarks.measure import compare
-from benchmarks.yardsticks import read_floor
 
 PARTICLES, STEPS = 25_000, 400
 

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 import xdrifter
 from benchmarks import inputs
 from benchmarks.measure import compare, report
-from benchmarks.yardsticks import plain_clusters
+from benchmarks.yardstick import plain_clusters
 from xdrifter import spectral
 
 PAPERS_NCUT = 2.9066  # Its own code, at 20 clusters on north_atlantic_daily.nc.
@@ -47,7 +47,7 @@ def run() -> None:
     ]:
         counts, ours = _refined(ds)
         theirs = spectral.ncut(counts, plain_clusters(counts, 20))
-        report(f"refined NCut, simulated {name}", ours, "scikit-learn", theirs, 1, "")
+        report(f"refined NCut, simulated {name}", ours, "plain script", theirs, 1, "")
 
 
 def _refined(ds: xr.Dataset) -> tuple[csr_array, float]:

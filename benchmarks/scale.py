@@ -16,9 +16,8 @@ def job():
         ds.itinerary.cluster(20).itinerary.to_zarr(folder, obs=True)
 """
 _PLAIN = """
-import xarray as xr
-from benchmarks.yardsticks import plain_script
-job = lambda: plain_script(xr.open_zarr({path!r}), 20)
+from benchmarks.yardstick import plain_script
+job = lambda: plain_script({path!r}, 20)
 """
 
 
@@ -50,7 +49,7 @@ def _million(path: Path) -> None:
 def run() -> None:
     whole, tenth = _hourly(19_400), _hourly(1_940)
     ours, small = (in_a_process(_OURS.format(path=path), warm=True) for path in (whole, tenth))
-    plain = in_a_process(_PLAIN.format(path=whole))
+    plain = in_a_process(_PLAIN.format(path=whole), warm=True)
     title = f"`cluster` and `to_zarr`, {xr.open_zarr(whole).sizes['obs'] / 1e6:.0f} million fixes"
     report(title, ours.gigabytes, "plain script", plain.gigabytes, 1 / plain.gigabytes, "GB")
     report(title, ours.seconds, "plain script", plain.seconds, None)

@@ -6,8 +6,8 @@ from typing import Any
 import xarray as xr
 
 from benchmarks import inputs
+from benchmarks.floor import read_floor
 from benchmarks.measure import compare
-from benchmarks.yardsticks import read_floor
 
 
 def run() -> None:

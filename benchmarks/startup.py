@@ -12,9 +12,9 @@ from benchmarks import inputs
 from benchmarks.measure import in_a_process, report, seconds
 
 _PLAIN = """
-import sys, xarray as xr
-from benchmarks.yardsticks import plain_script
-plain_script(xr.open_dataset(sys.argv[1]), 12)
+import sys
+from benchmarks.yardstick import plain_script
+plain_script(sys.argv[1], 12)
 """
 _OURS = "import sys, xdrifter; xdrifter.open_dataset(sys.argv[1]).itinerary.cluster(12)"
 
