@@ -2,7 +2,9 @@
 
 import sys
 import warnings
+from collections.abc import Hashable
 from pathlib import Path
+from types import UnionType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,5 +43,13 @@ def whole_number(name: str, value: object, minimum: int = 1) -> int:
 
 def one_of(name: str, value: object, *choices: object) -> None:
     """Refuse a `value` that is none of `choices`."""
-    if value not in choices:
+    if not isinstance(value, Hashable) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_type(name: str, value: object, kinds: type | UnionType, example: str) -> None:
+    """Refuse a `value` of the wrong type, without showing it: it may hold a secret."""
+    if not isinstance(value, kinds):
+        raise TypeError(
+            f"{name} cannot be of type {type(value).__name__}. Write it like {name}={example}."
+        )
