@@ -10,6 +10,7 @@ import xarray as xr
 import zarr
 from distributed import Client
 
+from xdrifter.layout.fetching import WRITE_ID
 from xdrifter.locations import without_credentials
 from xdrifter.result import LABELS, MARK, result_names
 from xdrifter.store import encode, keys, recover, write_result
@@ -79,7 +80,10 @@ def save_archive(path, zarr_format=2, consolidated=True, archive=ARCHIVE, **opti
 
 
 def reopen(store, consolidated=False, **options):
-    return xr.open_zarr(store, consolidated=consolidated, chunks=None, **options)
+    stored = xr.open_zarr(store, consolidated=consolidated, chunks=None, **options)
+    for variable in stored.variables.values():
+        variable.attrs.pop(WRITE_ID, None)  # xarray hides it in format 2 only.
+    return stored
 
 
 def files(path):

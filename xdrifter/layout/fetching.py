@@ -14,6 +14,8 @@ Index = tuple[int, ...]
 # the sign is one that xarray drops: an attribute named "_nc..." in format 2, flat keys in format 3.
 ALL_STORED = "_nchunks_all_stored"
 FLAT_KEYS = {"name": "default", "configuration": {"separator": "."}}
+# Differs with every write, so that a reader can tell an array from the one that replaced it.
+WRITE_ID = "_nc_write_id"
 
 _ABSENT = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
 

@@ -1,6 +1,7 @@
 """Turn variables into Zarr chunks in a staging folder, and documents that are held back."""
 
 import sys
+import uuid
 import warnings
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 import xarray as xr
 
 from xdrifter.common import Array
-from xdrifter.layout.fetching import ALL_STORED, FLAT_KEYS
+from xdrifter.layout.fetching import ALL_STORED, FLAT_KEYS, WRITE_ID
 from xdrifter.store.group import Documents, Group
 from xdrifter.store.keys import Keys, each, join, open_keys
 from xdrifter.tasks import Plan
@@ -81,6 +82,7 @@ def _encoded(variables: dict[str, xr.Variable], zarr_format: int) -> Group:
     """Have xarray write the variables to a store in memory, where it can harm nothing."""
     scratch, dataset = open_keys({}), xr.Dataset(variables).copy()
     for variable in dataset.variables.values():
+        variable.attrs[WRITE_ID] = uuid.uuid4().hex
         if zarr_format == 2:
             variable.attrs[ALL_STORED] = True
         else:
