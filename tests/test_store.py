@@ -13,7 +13,7 @@ from distributed import Client
 from xdrifter.layout.fetching import WRITE_ID
 from xdrifter.locations import without_credentials
 from xdrifter.result import LABELS, MARK, result_names
-from xdrifter.store import encode, keys, recover, write_result
+from xdrifter.store import encode, keys, recover, remove, write_result
 
 FORMATS = [2, 3] if keys.ZARR_3 else [2]
 pytestmark = [
@@ -365,3 +365,70 @@ def test_read_only_disk_and_store_object_suggest_a_side_store(tmp_path, monkeypa
         with pytest.raises(PermissionError, match="side store"):
             write_result(first, tmp_path)
     assert files(tmp_path) == before
+
+
+def append_drifters(path):
+    """Append drifters, as a new release does, and return the longer archive."""
+    more = make_archive(n=6, seed=3)
+    more["id"] = more.id + 1000
+    encoded = zarr.open_group(save_archive(zarr.storage.MemoryStore(), archive=more), mode="r")
+    for name in ARCHIVE.variables:
+        zarr.open_array(str(path / name), mode="r+").append(encoded[name][:])
+    zarr.consolidate_metadata(str(path))
+    parts = [
+        xr.concat([ARCHIVE.drop_dims(other), more.drop_dims(other)], dim)
+        for dim, other in (("traj", "obs"), ("obs", "traj"))
+    ]
+    return xr.merge(parts, combine_attrs="override")
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_result_of_a_shorter_archive_is_replaced_on_request(tmp_path, first, zarr_format):
+    write_result(first, save_archive(tmp_path, zarr_format))
+    longer = append_drifters(tmp_path)
+    result = stand_in(longer.itinerary.cluster(2))
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        write_result(result, tmp_path)
+    with pytest.raises(ValueError, match="24 trajectories"):
+        write_result(first, tmp_path, overwrite=True)
+    write_result(result, tmp_path, overwrite=True)
+    stored = reopen(tmp_path, True)
+    assert_holds(stored, result)
+    xr.testing.assert_identical(stored.drop_vars(result_names(stored)), longer)
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_result_of_a_shorter_archive_can_be_removed(tmp_path, first, zarr_format):
+    write_result(first, save_archive(tmp_path, zarr_format))
+    longer = append_drifters(tmp_path)
+    remove(tmp_path)
+    for consolidated in (True, False):
+        xr.testing.assert_identical(reopen(tmp_path, consolidated), longer)
+
+
+@pytest.mark.parametrize("zarr_format", FORMATS)
+def test_removal_leaves_the_archive_as_it_was(tmp_path, whole, zarr_format):
+    before = files(save_archive(tmp_path, zarr_format, group="gdp"))
+    write_result(whole, tmp_path, group="gdp")
+    with pytest.raises(FileNotFoundError, match="no result"):
+        remove(tmp_path)
+    remove(tmp_path, group="gdp")
+    with pytest.raises(FileNotFoundError, match="no result to remove in the group 'gdp'"):
+        remove(tmp_path, group="gdp")
+    after, index = files(tmp_path), {2: ".zmetadata", 3: "zarr.json"}[zarr_format]
+    assert after.pop(index).count(b"cluster") == before.pop(index).count(b"cluster") == 0
+    assert after == before
+    xr.testing.assert_identical(reopen(tmp_path, True, group="gdp"), ARCHIVE)
+
+
+@pytest.mark.parametrize("wrong", [{"group": 1}, {"storage_options": "anon"}, {"store": 5}])
+def test_argument_of_the_wrong_type_is_named(tmp_path, first, wrong):
+    for call in (first.itinerary.to_zarr, recover, remove):
+        with pytest.raises(TypeError, match=f"^{next(iter(wrong))} "):
+            call(**{"store": tmp_path} | wrong)
+
+
+@pytest.mark.parametrize("name", ["overwrite", "obs"])
+def test_text_is_not_taken_for_true(tmp_path, first, name):
+    with pytest.raises(ValueError, match=f"^{name} "):
+        first.itinerary.to_zarr(tmp_path, **{name: "no"})

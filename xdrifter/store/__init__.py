@@ -5,6 +5,6 @@
 `keys` the kinds of storage and `errors` what their failures mean.
 """
 
-from xdrifter.store.write import recover, write_result
+from xdrifter.store.write import recover, remove, write_result
 
-__all__ = ["recover", "write_result"]
+__all__ = ["recover", "remove", "write_result"]

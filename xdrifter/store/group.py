@@ -6,12 +6,14 @@ either are invisible.
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from xdrifter.common import check_type
+from xdrifter.result import MARK
 from xdrifter.store.errors import describe
-from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, join, open_keys
+from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, each, join, open_keys
 
 # An array's metadata, by file name.
 Documents: TypeAlias = dict[str, Any]
@@ -72,6 +74,8 @@ class Group:
         cls, store: Any, path: str | None, storage_options: dict[str, Any] | None
     ) -> "Group":
         """Find the store's format, and refuse a place that holds anything but a group."""
+        check_type("group", path, str | None, "'runs/a'")
+        check_type("storage_options", storage_options, Mapping | None, "{'profile': 'lab'}")
         parts = [part for part in (path or "").split("/") if part]
         if any(part.startswith(".") for part in parts):
             raise ValueError(f"group={path!r} has a part that starts with a dot. Rename it.")
@@ -135,6 +139,12 @@ class Group:
         if found[files[-1]] is None:
             return {}
         return {file: document for file, document in found.items() if document is not None}
+
+    def result_names(self) -> list[str]:
+        """Return the arrays that belong to a result, which need not fit the others any more."""
+        names = [n for n in self.keys.children(self.path) if "." not in n]
+        found = zip(names, each(self.documents, names), strict=True)
+        return sorted(name for name, documents in found if attributes(documents).get(MARK) == name)
 
     def show(self, name: str, documents: Documents) -> None:
         """Make an array, whose chunks are in place, visible without an index."""

@@ -26,10 +26,10 @@ def join(*parts: str) -> str:
     return "/".join(part for part in parts if part)
 
 
-def each(action: Callable[[Any], object], items: Iterable[Any]) -> None:
+def each(action: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """Apply `action` to all `items` in no set order, hiding an object store's latency."""
     with ThreadPoolExecutor(REQUESTS_IN_FLIGHT) as pool:
-        list(pool.map(action, items))
+        return list(pool.map(action, items))
 
 
 class Keys(ABC):

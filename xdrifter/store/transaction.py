@@ -7,6 +7,7 @@
 5. Delete the journal, then the staged chunks.
 
 Steps 3 and 4 can be repeated from any point, which is how a killed write is completed.
+A removal is a swap for nothing.
 """
 
 import json
@@ -66,8 +67,8 @@ def settle(group: Group) -> None:
         if any(part in ("", ".", "..") for path in paths for part in path.split("/")):
             raise ValueError(f"The journal of an interrupted write is damaged. {way_out}")
         users = {name for name in journal.names if _is_users(group, journal, name)}
-        if not journal.earlier and not group.documents(LABELS):
-            # Nobody has seen a result here, so the next attempt starts afresh.
+        if not journal.new or (not journal.earlier and not group.documents(LABELS)):
+            # A removal, or a first result that nobody has seen, so the next attempt starts afresh.
             _remove(group, journal.names - users)
         elif users:
             raise ValueError(
@@ -115,7 +116,8 @@ def _complete(group: Group, journal: Journal) -> None:
     _remove(group, journal.names)
     each(place, journal.chunks)
     each(lambda name: group.show(name, journal.new[name]), journal.new.keys() - {LABELS})
-    group.show(LABELS, journal.new[LABELS])
+    if journal.new:
+        group.show(LABELS, journal.new[LABELS])
     group.reindex(drop=(), add=journal.new)
 
 

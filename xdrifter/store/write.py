@@ -11,6 +11,7 @@ import xarray as xr
 from xdrifter.common import one_of
 from xdrifter.layout.sources import guarded, stored
 from xdrifter.result import (
+    LABELS,
     check_result,
     check_same_trajectories,
     has_fixes,
@@ -20,7 +21,7 @@ from xdrifter.result import (
 from xdrifter.store.errors import describe, explaining_failure
 from xdrifter.store.group import Group
 from xdrifter.store.lock import sole_writer
-from xdrifter.store.transaction import replacing, settle
+from xdrifter.store.transaction import JOURNAL, replacing, settle
 
 OBS_LABELS = "obs_cluster"
 
@@ -71,8 +72,9 @@ def write_result(
 
     where = describe(store)
     with _settled(store, group, storage_options) as target:
-        existing = _open(target)
-        earlier = result_names(existing)
+        earlier = target.result_names()
+        # Since drifters may have been appended, only the labels are sure to fit the archive.
+        existing = _open(target, without=[name for name in earlier if name != LABELS])
         if existing.variables:
             check_same_trajectories(result, existing, where)
         else:
@@ -81,7 +83,7 @@ def write_result(
             obs = OBS_LABELS in names and bool(existing.variables) and has_fixes(existing)
         lazy = {OBS_LABELS: _bare(guarded(result.variables[OBS_LABELS]))} if obs else {}
         shared = {*result["cluster"].dims, *(dim for v in lazy.values() for dim in v.dims)}
-        _check_names_are_free(variables | lazy, shared, existing, target, where)
+        _check_names_are_free(variables | lazy, shared, existing, earlier, target, where)
         if earlier and not overwrite:
             raise FileExistsError(
                 f"{where} already holds a result. Pass overwrite=True to replace it."
@@ -107,16 +109,57 @@ def recover(
     FileNotFoundError
         If there is no such store or group.
     """
-    with explaining_failure(store):
-        found = Group.locate(store, group, storage_options)
-        if not found.keys.children(found.path):
-            inside = f"the group {group!r} of " if group else ""
-            raise FileNotFoundError(
-                f"There is nothing to recover in {inside}{describe(store)}: it does not exist or "
-                "is empty. Check the path."
-            )
+    _find(store, group, storage_options, "recover")
     with _settled(store, group, storage_options):
         pass
+
+
+def remove(
+    store: Any, *, group: str | None = None, storage_options: dict[str, Any] | None = None
+) -> None:
+    """Take the result out of a store, even one that no longer fits its archive.
+
+    Your own variables and attributes are unchanged. If the process dies, readers see the whole
+    result or none, and the next ``remove``, ``recover`` or write finishes the removal.
+
+    Parameters
+    ----------
+    store, group, storage_options
+        As given to ``to_zarr``.
+
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such store or group, or it holds no result.
+    """
+    found = _find(store, group, storage_options, "remove")
+    with explaining_failure(store):
+        interrupted = found.keys.get(found.key(JOURNAL)) is not None
+    with _settled(store, group, storage_options) as target:
+        if earlier := target.result_names():
+            with replacing(target, earlier):
+                pass
+        elif not interrupted:
+            raise FileNotFoundError(
+                f"There is no result to remove in {_place(store, group)}. "
+                "Check the path and the group."
+            )
+
+
+def _place(store: Any, path: str | None) -> str:
+    return f"the group {path!r} of {describe(store)}" if path else describe(store)
+
+
+def _find(store: Any, path: str | None, options: dict[str, Any] | None, verb: str) -> Group:
+    """Return a group that exists, since locking a mistyped path would create it."""
+    with explaining_failure(store):
+        found = Group.locate(store, path, options)
+        if not found.keys.children(found.path):
+            raise FileNotFoundError(
+                f"There is nothing to {verb} in {_place(store, path)}: it does not exist or "
+                "is empty. Check the path."
+            )
+    return found
 
 
 @contextmanager
@@ -157,7 +200,7 @@ def _identity(result: xr.Dataset, name: str) -> xr.Variable:
     return variable
 
 
-def _open(group: Group) -> xr.Dataset:
+def _open(group: Group, without: list[str]) -> xr.Dataset:
     """Open what the group really holds, which a stale index may not show."""
     if not group.is_group(group.path):
         return xr.Dataset()
@@ -169,6 +212,7 @@ def _open(group: Group) -> xr.Dataset:
             storage_options=group.keys.options or None,
             zarr_format=group.zarr_format,
             consolidated=False,
+            drop_variables=without,
             chunks=None,
             decode_times=False,
             decode_timedelta=False,
@@ -180,12 +224,12 @@ def _check_names_are_free(
     variables: dict[str, xr.Variable],
     shared_dims: set[Any],
     existing: xr.Dataset,
+    earlier: list[str],
     group: Group,
     where: str,
 ) -> None:
     """Refuse names that the user has taken, and lengths that would leave the store unopenable."""
-    earlier = result_names(existing)
-    users = existing.drop_vars(earlier)
+    users = existing.drop_vars(earlier, errors="ignore")
     sizes = {dim: size for variable in variables.values() for dim, size in variable.sizes.items()}
     # Subgroups and stray files count too, and some disks ignore case.
     on_disk = {name.lower() for name in group.keys.children(group.path).difference(earlier)}
