@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import xarray as xr
 from test_store import FORMATS
@@ -69,3 +70,25 @@ def test_a_copy_by_xarray_may_omit_chunks_of_zeros(tmp_path, zarr_format):
     xr.testing.assert_equal(
         ds.itinerary.attach(xr.open_zarr(tmp_path / "copy")).cluster.variable, side.cluster.variable
     )
+
+
+@pytest.mark.parametrize("seconds", [1, 86400, -400 * 86400])
+def test_the_same_tracks_at_other_times_are_refused(seconds):
+    ds = ragged(walks(120))
+    out = ds.itinerary.cluster(4)
+    later = ds.time.copy(data=ds.time.values + seconds)
+    with pytest.raises(ValueError, match="does not hold"):
+        ds.assign_coords(time=later).itinerary.attach(out)
+    edited = out.assign_coords(time=later).itinerary
+    for call in (lambda: edited.cut(2), lambda: edited.exchange("5D"), edited.plot.tracks):
+        with pytest.raises(ValueError, match="times or positions of the fixes differ"):
+            call()
+
+
+def test_one_track_at_other_times_gets_no_labels_of_minus_one():
+    ds = ragged(walks(120))
+    out = ds.itinerary.cluster(4)
+    last_track = np.arange(ds.sizes["obs"]) >= ds.rowsize.values[:-1].sum()
+    edited = out.assign_coords(time=ds.time.copy(data=ds.time.values + 1e8 * last_track))
+    with pytest.raises(ValueError, match="times or positions of the fixes differ"):
+        edited.itinerary.cut(2).obs_cluster.compute()

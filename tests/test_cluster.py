@@ -31,7 +31,7 @@ def ds():
     return ragged(walks(150))
 
 
-def test_the_papers_settings_give_the_papers_ncut(atlantic):
+def test_the_papers_settings_give_the_ncut_of_an_exact_sweep(atlantic):
     out = atlantic.itinerary.cluster(20, **PAPER)
     found = [round(float(out.itinerary.cut(k).ncut), 4) for k in (2, 3, 5, 10, 20)]
     assert found == [0.0238, 0.0410, 0.1088, 0.5248, 2.7989]

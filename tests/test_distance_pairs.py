@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from xdrifter import memory
 from xdrifter.counts import Settings
-from xdrifter.distance import CommonTracks, Measure, close_pairs, common_tracks, memory, pairs
+from xdrifter.distance import CommonTracks, Measure, close_pairs, common_tracks, pairs
 from xdrifter.result import require_fixes
 
 PERIODS = [None, (7.0, None), (None, 5.0), (7.0, 5.0)]

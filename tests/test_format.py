@@ -62,9 +62,9 @@ def test_the_variables_of_a_result_follow_cf(tmp_path, sphere, method):
             assert attrs["long_name"], name
             assert UNITS.fullmatch(attrs.get("units", "1")), name
             if name.endswith("_lon"):
-                assert (variable.standard_name, variable.units) == ("longitude", "degrees_east")
+                assert variable.units == "degrees_east"
             if name.endswith("_lat"):
-                assert (variable.standard_name, variable.units) == ("latitude", "degrees_north")
+                assert variable.units == "degrees_north"
             if name.endswith("_time") and sphere:
                 assert " since " in variable.units
                 assert variable.calendar == "proleptic_gregorian"
@@ -73,3 +73,15 @@ def test_the_variables_of_a_result_follow_cf(tmp_path, sphere, method):
         assert status.flag_values.dtype == status.dtype
         assert len(set(status.flag_values)) == len(status.flag_meanings.split())
         assert set(status[:]) <= set(status.flag_values)
+
+
+def test_cf_xarray_still_finds_the_fixes_in_a_result(tmp_path):
+    pytest.importorskip("cf_xarray")
+    tracks = xdrifter.datasets.simulated_ocean(120, step="1D").compute()
+    tracks.lon.attrs["standard_name"], tracks.lat.attrs["standard_name"] = "longitude", "latitude"
+    tracks.to_zarr(tmp_path, zarr_format=2)
+    result = tracks.itinerary.cluster(3, bins=5)
+    result.itinerary.to_zarr(tmp_path)
+    for found in (result, xr.open_zarr(tmp_path)):
+        assert (found.cf["longitude"].name, found.cf["latitude"].name) == ("lon", "lat")
+    assert result.itinerary.regions().cf["longitude"].name == "lon"

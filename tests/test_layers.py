@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 # A part may import only the parts listed before it.
 ORDER = [
-    *["version", "common", "jit", "progress", "tasks", "locations", "land"],
+    *["version", "common", "jit", "memory", "progress", "tasks", "locations", "land"],
     *["spectral", "bins"],
     *["layout", "files", "datasets", "samples", "selection", "counts", "distance"],
     *["result", "methods", "analysis", "overview", "store", "plot", "export"],
@@ -76,8 +76,22 @@ def test_spectral_knows_nothing_of_xarray_dask_or_geography():
     while waiting:
         reached |= waiting
         waiting = {other for module in waiting for other in own_imports(module)} - reached
-    assert {part(module) for module in reached} <= {"spectral", "common", "jit", "progress"}
-    assert libraries(reached) <= {"numba", "numpy", "scipy", "sklearn", "threadpoolctl", "tqdm"}
+    assert {part(module) for module in reached} <= {
+        "spectral",
+        "common",
+        "jit",
+        "memory",
+        "progress",
+    }
+    assert libraries(reached) <= {
+        "numba",
+        "numpy",
+        "psutil",
+        "scipy",
+        "sklearn",
+        "threadpoolctl",
+        "tqdm",
+    }
 
 
 def test_every_imported_library_is_a_declared_dependency():

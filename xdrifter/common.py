@@ -34,10 +34,12 @@ def warn(message: str) -> None:
     warnings.warn(message, XdrifterWarning, stacklevel=level)
 
 
-def whole_number(name: str, value: object, minimum: int = 1) -> int:
+def whole_number(name: str, value: object, minimum: int = 1, limit: int | None = None) -> int:
     """Return `value` as an int, or say why it cannot be one."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < minimum:
         raise ValueError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    if limit is not None and value > limit:
+        raise ValueError(f"{name}={value:,} is over the limit of {limit:,}. Ask for fewer.")
     return int(value)
 
 

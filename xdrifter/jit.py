@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from functools import update_wrapper
+from contextlib import suppress
+from functools import partial, update_wrapper
+from traceback import walk_tb
 from typing import Any
 
 _lock = threading.RLock()
@@ -15,10 +17,12 @@ class kernel:
     other files, so kernels do not call across modules.
     """
 
+    caching = True  # Until the cache fails.
+
     def __init__(self, function: Callable[..., Any], fastmath: Any = False) -> None:
         update_wrapper(self, function)
         self._function, self._fastmath = function, fastmath
-        self._compiled: Any = None
+        self._compiled: dict[bool, Any] = {}
 
     @classmethod
     def summing(cls, function: Callable[..., Any]) -> "kernel":
@@ -26,6 +30,12 @@ class kernel:
         return cls(function, {"reassoc", "contract"})
 
     def __call__(self, *arguments: Any) -> Any:
+        try:
+            return self._dispatcher()(*arguments)
+        except Exception as error:
+            if not _comes_from_cache(error):
+                raise
+        kernel.caching = False
         return self._dispatcher()(*arguments)
 
     def __reduce__(self) -> str:
@@ -37,18 +47,32 @@ class kernel:
         return self._dispatcher()._numba_type_
 
     def _dispatcher(self) -> Any:
-        if self._compiled is None:
+        caching = kernel.caching
+        if caching not in self._compiled:
             with _lock:
-                self._compiled = self._compiled or _compile(self._function, self._fastmath)
-        return self._compiled
+                if caching not in self._compiled:
+                    self._compiled[caching] = _compile(self._function, self._fastmath, caching)
+        return self._compiled[caching]
 
 
-def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
+def _compile(function: Callable[..., Any], fastmath: Any, caching: bool) -> Any:
     import numba
 
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    options["no_cfunc_wrapper"] = True  # Only C callers would use it, and it is slow to compile.
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No folder is writable, as in a read-only install.
-        return numba.njit(**options)(function)
+    # Only C callers would use the wrapper, and it is slow to compile.
+    compiler = partial(
+        numba.njit, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True
+    )
+    with suppress(RuntimeError, OSError):  # No folder is writable, as in a read-only install.
+        cached = compiler(cache=True)(function)
+        if caching:
+            return cached
+        cached.recompile()  # This empties its cache, so that the next process starts afresh.
+    return compiler()(function)
+
+
+def _comes_from_cache(error: BaseException | None) -> bool:
+    """Say whether numba failed to read or write its cache, as when it is corrupt or full."""
+    if error is None:
+        return False
+    modules = (frame.f_globals.get("__name__") for frame, _ in walk_tb(error.__traceback__))
+    return "numba.core.caching" in modules or _comes_from_cache(error.__context__)

@@ -9,6 +9,7 @@ import xarray as xr
 from xdrifter.analysis.agreement import adjusted_rand, overlap
 from xdrifter.analysis.matching import matched_numbers, renumbered
 from xdrifter.analysis.permutation import permutation_test
+from xdrifter.analysis.resampling import MAX_REPLICATES
 from xdrifter.common import IntArray, whole_number
 from xdrifter.counts.segments import position_variable
 from xdrifter.result import Result
@@ -19,7 +20,7 @@ def compare(
     dataset: xr.Dataset, other: xr.Dataset, permutations: int, random_state: int
 ) -> xr.Dataset:
     """Return the two results' labels on the bins of either, numbered alike, and their agreement."""
-    permutations = whole_number("permutations", permutations, 0)
+    permutations = whole_number("permutations", permutations, 0, MAX_REPLICATES)
     seed = whole_number("random_state", random_state, 0)
     if not isinstance(other, xr.Dataset):
         raise TypeError(

@@ -16,7 +16,7 @@ from xdrifter.counts.segments import position_variable
 from xdrifter.jit import kernel
 from xdrifter.layout import Block
 from xdrifter.result import Result, require_fixes
-from xdrifter.result.identity import with_selection
+from xdrifter.result.identity import check_fixes_unchanged, with_selection
 from xdrifter.result.variables import Variables, described
 from xdrifter.samples import sample
 from xdrifter.samples.lags import partners, resolve_lag
@@ -44,6 +44,7 @@ def exchange(dataset: xr.Dataset, lag: Any) -> xr.Dataset:
     result.refuse_reselection()
     parameters, n = result.parameters, result.n_clusters
     fixes = require_fixes(with_selection(dataset, parameters), parameters["options"]["geometry"])
+    check_fixes_unchanged(result.counts, fixes)
     settings, clock = settings_of(result.counts, fixes), fixes.layout.clock
     length = resolve_lag(lag, settings.sampling)
     regions = np.append(result["bin_cluster"], -1).astype(np.int64)

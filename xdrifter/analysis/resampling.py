@@ -13,6 +13,8 @@ from xdrifter.result import Result
 from xdrifter.spectral.partition import NothingConnectedError
 from xdrifter.tasks import Plan
 
+MAX_REPLICATES = 10_000
+
 _CHOICES = "method", "refine", "min_cluster_size", "components", "random_state"
 
 

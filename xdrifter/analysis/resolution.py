@@ -18,7 +18,7 @@ from xdrifter.result import require_fixes
 from xdrifter.result.format import graph_of
 from xdrifter.result.variables import described
 from xdrifter.spectral.eigen import FOR_VALUES
-from xdrifter.spectral.modes import solve_spectrum
+from xdrifter.spectral.modes import MAX_MODES, solve_spectrum
 from xdrifter.spectral.threads import side_by_side
 
 _DEFAULTS = {
@@ -28,6 +28,7 @@ _DEFAULTS = {
     "refine": False,
     "random_state": 0,
 }
+MAX_SETTINGS = 2000
 _FEWEST_GAPS = 20  # Among a few gaps, one would always look wide.
 _MEANINGS = {
     "ncut": "normalized cut",
@@ -41,6 +42,13 @@ def by_resolution(
 ) -> xr.Dataset:
     """Cluster for every pair of settings. A `stored` G spares reading the fixes."""
     grids = list(bins) if isinstance(bins, list | tuple | range | np.ndarray) else [bins]
+    if (
+        len(grids) * (len(n_clusters) if isinstance(n_clusters, range) else np.size(n_clusters))
+        > MAX_SETTINGS
+    ):
+        raise ValueError(
+            f"sensitivity tries at most {MAX_SETTINGS:,} pairs of bins and n_clusters. List fewer."
+        )
     levels = sorted({whole_number("n_clusters", k) for k in np.ravel(n_clusters).tolist()})
     if not grids or not levels:
         raise ValueError("bins and n_clusters each need at least one value.")
@@ -55,7 +63,9 @@ def by_resolution(
     else:
         counted = [stored]
 
-    runs = side_by_side(partial(_run, levels, choices), counted)
+    most_clusters = min(levels[-1], max(counts.matrix.shape[0] for counts in counted))
+    n_modes = min(max(most_clusters, _FEWEST_GAPS) + 1, MAX_MODES)
+    runs = side_by_side(partial(_run, levels, n_modes, choices), counted)
     labels = _on_shared_segments(
         counted, [np.array([p.labels for p in found]) for found, _ in runs]
     )
@@ -84,14 +94,14 @@ def by_resolution(
     table["singular_value"] = described(("bins", "mode_number"), values, meaning)
     table["gap_ratio"] = described(
         dims,
-        _gap_ratios(values)[:, np.array(levels) - 1],
+        _gap_ratios(values, levels),
         "gap after this many singular values, over the largest other",
     )
     return table
 
 
 def _run(
-    levels: list[int], choices: dict[str, Any], counts: Counts
+    levels: list[int], n_modes: int, choices: dict[str, Any], counts: Counts
 ) -> tuple[list[spectral.Partition], FloatArray]:
     """Return the partition at each level, and the singular values."""
     check_workable(counts)
@@ -107,7 +117,7 @@ def _run(
         found = [partition(counts, choices | {"n_clusters": k}) for k in levels]
     # Strays each bring a value near 1, which says nothing about regions.
     kept = graph.restrict(np.flatnonzero(found[-1].labels >= 0))
-    values = np.full(max(levels[-1], _FEWEST_GAPS) + 1, np.nan)
+    values = np.full(n_modes, np.nan)
     leading = solve_spectrum(kept, len(values), choices["random_state"], FOR_VALUES).values
     values[: len(leading)] = np.sqrt(leading)
     return found, values
@@ -136,10 +146,15 @@ def _agreement(labels: IntArray, axis: int) -> FloatArray:
     return scores
 
 
-def _gap_ratios(values: FloatArray) -> FloatArray:
+def _gap_ratios(values: FloatArray, levels: list[int]) -> FloatArray:
+    """Return the gap after each level over the largest other, and NaN past the last value."""
     gaps = np.nan_to_num(-np.diff(values)).clip(0)
-    others = np.where(np.eye(gaps.shape[1], dtype=bool), 0, gaps[:, None]).max(axis=2)
-    return gaps / np.where(others > 0, others, np.nan)
+    ratios = np.full((len(values), len(levels)), np.nan)
+    for place, level in enumerate(levels):
+        if level <= gaps.shape[1]:
+            others = np.delete(gaps, level - 1, axis=1).max(axis=1)
+            ratios[:, place] = gaps[:, level - 1] / np.where(others > 0, others, np.nan)
+    return ratios
 
 
 def _names(grids: list[Any]) -> list[Any]:

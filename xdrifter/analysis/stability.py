@@ -9,7 +9,13 @@ from scipy.sparse import csr_array
 
 from xdrifter.analysis.agreement import overlap
 from xdrifter.analysis.matching import partners, renumbered
-from xdrifter.analysis.resampling import choices_of, cluster_again, drifter_ids, run_each
+from xdrifter.analysis.resampling import (
+    MAX_REPLICATES,
+    choices_of,
+    cluster_again,
+    drifter_ids,
+    run_each,
+)
 from xdrifter.common import Array, FloatArray, IntArray, whole_number
 from xdrifter.result import Result
 from xdrifter.result.assemble import replace_result
@@ -21,7 +27,10 @@ from xdrifter.spectral.factored import cluster_sums
 
 def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:
     """Return the result with the confidence of its bins, segments and clusters."""
-    n, seed = whole_number("n", n), whole_number("random_state", random_state, 0)
+    n, seed = (
+        whole_number("n", n, limit=MAX_REPLICATES),
+        whole_number("random_state", random_state, 0),
+    )
     result = Result.of(dataset)
     result.refuse_reselection()
     choices = choices_of(result, "stability")

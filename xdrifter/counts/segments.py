@@ -12,6 +12,8 @@ from xdrifter.layout import Fixes
 from xdrifter.samples import Samples
 from xdrifter.samples.validity import ORDINARY_LONGITUDE
 
+_GEOGRAPHIC = {"lon": ("longitude", "degrees_east"), "lat": ("latitude", "degrees_north")}
+
 
 class Segments(NamedTuple):
     """What leaves a worker about each segment. `start` and `end` have columns t, x and y."""
@@ -61,8 +63,9 @@ def describe_segments(
 def position_variable(dim: str, axis: str, values: FloatArray, meaning: str) -> xr.Variable:
     """Return one coordinate of some positions, with its CF attributes."""
     attrs = {"long_name": f"{axis} of {meaning}"}
-    if axis == "lon":
-        attrs |= {"standard_name": "longitude", "units": "degrees_east"}
-    elif axis == "lat":
-        attrs |= {"standard_name": "latitude", "units": "degrees_north"}
+    if axis in _GEOGRAPHIC:
+        standard_name, attrs["units"] = _GEOGRAPHIC[axis]
+        # Beside the fixes, a second longitude would leave readers of CF unable to choose.
+        if dim == axis:
+            attrs["standard_name"] = standard_name
     return xr.Variable(dim, np.ascontiguousarray(values), attrs)

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.distance.bounds import TILE, summarise
 from xdrifter.distance.measure import Measure
-from xdrifter.distance.memory import require_memory
 from xdrifter.distance.search import search_tile
 from xdrifter.distance.tracks import CommonTracks
 from xdrifter.jit import kernel
+from xdrifter.memory import require_memory
 from xdrifter.spectral.threads import side_by_side
 
 _SAMPLE = 1500  # Tracks. Their million pairs tell how many edges there will be.

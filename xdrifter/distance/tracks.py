@@ -9,8 +9,8 @@ import numpy as np
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.distance.interpolation import interpolate, usual_intervals
 from xdrifter.distance.measure import Measure
-from xdrifter.distance.memory import require_memory
 from xdrifter.layout import Block, Fixes
+from xdrifter.memory import require_memory
 from xdrifter.samples import Sampling, sample, tidy
 
 _BRIDGED_STEPS = 3

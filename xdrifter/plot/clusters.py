@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from xdrifter.common import IntArray
+from xdrifter.common import IntArray, one_of
 from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.colours import BACKGROUND, cluster_colours
 from xdrifter.plot.legend import add_legend
@@ -19,6 +19,7 @@ def regions(
     result: Result, time: Any, ax: Axes | None, coast: str | None, legend: bool, numbers: bool
 ) -> Axes:
     """Paint each bin of one window in the colour of its cluster."""
+    one_of("numbers", numbers, True, False)
     bins, title = window_at(result, time)
     canvas, labels = Canvas.of(result, ax, coast), _bin_shades(result)[bins]
     canvas.paint(result.counts.keys[bins], cluster_colours(labels))

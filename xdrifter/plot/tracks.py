@@ -16,7 +16,7 @@ from xdrifter.plot.clusters import cluster_legend, segment_shades
 from xdrifter.plot.colours import cluster_colours
 from xdrifter.plot.frame import Frame
 from xdrifter.result import Result, require_fixes
-from xdrifter.result.identity import selected_fixes
+from xdrifter.result.identity import check_fixes_unchanged, selected_fixes
 from xdrifter.samples import Sampling, sample
 
 _GAP = 2.5  # Of the median interval. Samples of irregular fixes lie up to two steps apart.
@@ -77,6 +77,7 @@ def _gather(result: Result, segments: IntArray) -> list[FloatArray]:
             "The result was made after select(where=...), and this Dataset lacks that mask. "
             "Make the same selection again."
         )
+    check_fixes_unchanged(result.counts, fixes)
     start = result.counts.coords["segment_start_time"][segments]
     rows, starts = result.rows[segments], Clock.of(start).seconds(start.values)
     extract = partial(_extract, Settings.resolve(fixes, **options).sampling, rows, starts)

@@ -11,7 +11,7 @@ from xdrifter.counts import Counts
 from xdrifter.layout import MARK, Fixes
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import FORMAT_VERSION, LABELS, Result, result_names
-from xdrifter.result.identity import selected_fixes
+from xdrifter.result.identity import check_fixes_unchanged, selected_fixes
 from xdrifter.result.omissions import left_out_components, warn_of_omissions
 from xdrifter.result.variables import (
     Variables,
@@ -117,7 +117,8 @@ def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
         )
     component = result["bin_component" if result.on_bins else "segment_component"]
     partition = tree.cut(n_clusters).partition(component, method["min_cluster_size"])
-    fixes = selected_fixes(dataset, result.parameters)
+    if (fixes := selected_fixes(dataset, result.parameters)) is not None:
+        check_fixes_unchanged(result.counts, fixes)
     return assemble(
         dataset, fixes, result.counts, partition, method | {"n_clusters": int(n_clusters)}
     )

@@ -25,10 +25,23 @@ class _Spans(NamedTuple):
     labels: IntArray
 
 
+def time_margin(clock: Clock) -> float:
+    """Return how far a segment's stored time may lie from that of its fix."""
+    return _STORED_PRECISION if clock.kind == "date" else 0.0
+
+
+def changed_fixes() -> ValueError:
+    """Word the error for fixes that are no longer those that were counted."""
+    return ValueError(
+        "The times or positions of the fixes differ from those that were clustered, so the labels "
+        "no longer fit. Use the fixes as they were, or cluster again."
+    )
+
+
 def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
     """Return ``obs_cluster``. A segment's first and last fix bound all its others."""
     layout, coords = fixes.layout, counts.coords
-    margin = _STORED_PRECISION if layout.clock.kind == "date" else 0.0
+    margin = time_margin(layout.clock)
     start, end = (coords[f"segment_{name}_time"] for name in ("start", "end"))
     limit = np.full(len(labels), ORDINARY_LONGITUDE if layout.sphere else np.inf)
     spans = _Spans(
@@ -38,7 +51,10 @@ def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
         coords["segment_reach"].values if "segment_reach" in coords else limit,
         labels,
     )
-    shared = spans, layout.sphere, layout.clock.fills
+    # A fix is in no segment only if all the samples of its segment were dropped.
+    seasonal = any("months" in criterion for criterion in counts.record["selection"])
+    complete = not (coords["dropped_aground"] or coords["dropped_outside"] or seasonal)
+    shared = spans, layout.sphere, layout.clock.fills, complete
     found = fixes.map_chunks(_label_fixes, shared, [fixes.row, *fixes.columns], np.int32)
     variable = fixes.variable(found)
     variable.attrs["long_name"] = "cluster of the fix's segment; -1 if none, invalid or unselected"
@@ -46,19 +62,21 @@ def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
 
 
 def _label_fixes(
-    shared: tuple[_Spans, bool, FloatArray],
+    shared: tuple[_Spans, bool, FloatArray, bool],
     row: IntArray,
     t: FloatArray,
     x: FloatArray,
     y: FloatArray,
     selected: BoolArray | None = None,
 ) -> IntArray:
-    spans, sphere, time_fills = shared
+    spans, sphere, time_fills, complete = shared
     usable, _ = possible(t.ravel(), x.ravel(), y.ravel(), sphere, time_fills)
     if selected is not None:
         usable &= selected.ravel()
     labels = np.full(x.size, -1, np.int32)
-    _look_up(*spans, row.ravel(), t.ravel(), x.ravel(), usable, labels)
+    n_homeless = _look_up(*spans, row.ravel(), t.ravel(), x.ravel(), usable, labels)
+    if n_homeless and complete:
+        raise changed_fixes()
     return labels.reshape(x.shape)
 
 
@@ -74,8 +92,9 @@ def _look_up(
     x: FloatArray,
     usable: BoolArray,
     found: IntArray,
-) -> None:
-    segment, known_row = 0, -1
+) -> int:
+    """Fill `found`, and return how many fixes with an ordinary longitude are in no segment."""
+    segment, known_row, n_homeless = 0, -1, 0
     for i in range(len(t)):
         if not usable[i] or row[i] < 0:
             continue
@@ -85,7 +104,9 @@ def _look_up(
                 middle = (low + high) // 2
                 low, high = (middle, high) if start[middle] <= t[i] else (low, middle)
             if low == high or not start[low] <= t[i] <= end[low]:
+                n_homeless += abs(x[i]) <= ORDINARY_LONGITUDE
                 continue
             segment, known_row = low, row[i]
         if abs(x[i]) <= reach[segment]:
             found[i] = labels[segment]
+    return n_homeless

@@ -12,12 +12,14 @@ from xdrifter.counts import Counts
 from xdrifter.layout import (
     SELECTED,
     Block,
+    Clock,
     Fixes,
     NoPositionsError,
     find_layout,
     read_fixes,
     read_ids,
 )
+from xdrifter.result.fix_labels import changed_fixes, time_margin
 from xdrifter.result.format import LABELS, Result, read_parameters, result_names
 from xdrifter.selection import criteria_of, select, spell_criteria
 
@@ -79,27 +81,42 @@ def belongs_to(counts: Counts, fixes: Fixes, *, sparing: bool = False) -> bool:
     """Say whether G was counted from these fixes.
 
     Model runs may share ids and row sizes, so some segments' last fixes must also be found where
-    they were. With `sparing`, uneven rows are proof enough if looking would mean reading a file.
+    and when they were. With `sparing`, uneven rows are proof enough if looking would mean reading
+    a file.
     """
     if fixes.fingerprint != counts.record["source"]["fingerprint"]:
         return False
     in_memory = fixes.dataset.variables[fixes.layout.x]._in_memory
     if sparing and not in_memory and np.ptp(np.diff(fixes.offsets)) > 0:
         return True
-    grid, rows = counts.grid, counts.coords["segment_trajectory"].values[:_PROBED_AMONG]
-    x, y = (counts.coords[f"segment_end_{axis}"].values[:_PROBED_AMONG] for axis in grid.axes)
-    return fixes.on_first_block(partial(_holds, grid.sphere, rows, x, y))
+    return _finds_segment_ends(counts, fixes)
 
 
-def _holds(sphere: bool, rows: IntArray, x: FloatArray, y: FloatArray, block: Block) -> bool:
+def check_fixes_unchanged(counts: Counts, fixes: Fixes) -> None:
+    """Raise an error if the times or positions beside a result were edited after counting."""
+    if not _finds_segment_ends(counts, fixes):
+        raise changed_fixes()
+
+
+def _finds_segment_ends(counts: Counts, fixes: Fixes) -> bool:
+    grid, probed = counts.grid, slice(_PROBED_AMONG)
+    rows, times = counts.coords["segment_trajectory"].values, counts.coords["segment_end_time"]
+    x, y = (counts.coords[f"segment_end_{axis}"].values for axis in grid.axes)
+    ends = np.column_stack([Clock.of(times).seconds(times.values[probed]), x[probed], y[probed]])
+    margin = time_margin(fixes.layout.clock)
+    return fixes.on_first_block(partial(_holds, grid.sphere, margin, rows[probed], ends))
+
+
+def _holds(sphere: bool, margin: float, rows: IntArray, ends: FloatArray, block: Block) -> bool:
     rows = rows - block.first_row
     probed = np.flatnonzero((rows >= 0) & (rows < len(block.offsets) - 1))
     for segment in probed[:: 1 + len(probed) // 20]:
-        track = slice(*block.offsets[rows[segment] :][:2])
-        east, north = block.x[track] - x[segment], block.y[track] - y[segment]
+        track, (t, x, y) = slice(*block.offsets[rows[segment] :][:2]), ends[segment]
+        east, north = block.x[track] - x, block.y[track] - y
         with np.errstate(all="ignore"):
             distance = np.hypot(wrap(east) if sphere else east, north)
-        if not np.any(distance <= 1e-6 * (abs(x[segment]) + abs(y[segment]) + 360 * sphere)):
+        there = distance <= 1e-6 * (abs(x) + abs(y) + 360 * sphere)
+        if not np.any(there & (np.abs(block.t[track] - t) <= margin)):
             return False
     return True
 
@@ -122,6 +139,6 @@ def check_same_trajectories(result: xr.Dataset, other: xr.Dataset, where: str) -
     if not same:
         raise ValueError(
             f"{where} does not hold the result's {source['n_trajectories']} trajectories with the "
-            "same ids and sizes in the same order. Use the archive that was clustered, or a new "
-            "store."
+            "same ids, sizes, times and positions, in the same order. Use the archive that was "
+            "clustered, or a new store."
         )

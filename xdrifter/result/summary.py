@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray
+from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray, one_of
 from xdrifter.result.centres import centres
 from xdrifter.result.format import PREDICTED, Result
 from xdrifter.result.identity import require_fixes
@@ -15,6 +15,7 @@ from xdrifter.tasks import Plan
 
 def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     """Return each cluster's segments, distinct drifters, centre, area and coherence."""
+    one_of("drogue", drogue, True, False)
     result = Result.of(dataset)
     labelled = np.flatnonzero(result.labels >= 0)
     labels = result.labels[labelled]

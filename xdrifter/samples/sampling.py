@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
+from xdrifter.common import DAY, BoolArray, FloatArray, IntArray, one_of
 from xdrifter.jit import kernel
 from xdrifter.layout import Block, Clock
 from xdrifter.samples.aground import aground
@@ -53,6 +53,7 @@ class Sampling:
                 value = default if clock.has_unit else None
             return None if value is None else clock.duration(name, value)
 
+        one_of("drop_aground", drop_aground, True, False)
         lengths = length("step", step, "1D"), length("segment", segment, "365D")
         return cls(clock, sphere, *lengths, bool(drop_aground), months)
 

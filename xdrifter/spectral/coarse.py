@@ -12,7 +12,6 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph
 
 _WHOLE = 0.7  # The share of its volume that a group must keep in a sub-graph.
@@ -102,13 +101,22 @@ def _join(links: Links, leaving: IntArray, welcome: FloatArray) -> IntArray:
     """Join some groups to their closest welcoming neighbours. Return all groups' new numbers."""
     closest, most = np.full(len(welcome), -1), np.zeros(len(welcome))
     _closest(*links, welcome, most, closest)
-    pairs = np.repeat(np.arange(len(welcome), dtype=np.uint32), 2)
     # Groups with nowhere to go gather in one.
     stranded = leaving[closest[leaving] < 0]
     closest[stranded] = stranded[:1]
-    pairs[2 * leaving + 1] = closest[leaving]
-    indptr = np.arange(0, len(pairs) + 1, 2, dtype=np.uint64)
-    return np.unique(kernels.row_components(indptr, pairs, len(welcome)), return_inverse=True)[1]
+    hosts = np.arange(len(welcome))
+    _move(leaving, closest, hosts)
+    return np.unique(hosts, return_inverse=True)[1]
+
+
+@kernel
+def _move(leaving: IntArray, closest: IntArray, hosts: IntArray) -> None:
+    """No guest becomes a host, or an even chain would collapse into one long group."""
+    hosting = np.zeros(len(hosts), np.bool_)
+    for group in leaving:
+        host = closest[group]
+        if hosts[host] == host and not hosting[group]:
+            hosts[group], hosting[host] = host, True
 
 
 @kernel

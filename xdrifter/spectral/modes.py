@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray, whole_number
+from xdrifter.memory import require_memory
 from xdrifter.spectral.eigen import NEGLIGIBLE, TIGHT, fix_signs, leading_pairs
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.products import Rows
 from xdrifter.spectral.threads import serial_blas
+
+MAX_MODES = 500
+
+_COPIES = 6  # Of the vectors, at the least. The solver needs more unless the bins are few.
 
 
 class Spectrum(NamedTuple):
@@ -44,6 +49,8 @@ def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
 
 def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spectrum:
     """Return `spectrum` to a tolerance of `leading_pairs`."""
+    count = min(count, len(graph))
+    check_size(count, len(graph))
     component = ranked_components(graph)
     volumes = np.bincount(component, graph.degrees)
     n_parts = min(int(np.count_nonzero(volumes)), count)
@@ -62,6 +69,17 @@ def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spe
         vector[parts[part]] = entries
     values, owners = (np.array([pair[i] for pair in pairs]) for i in (0, 1))
     return Spectrum(values, vectors, owners)
+
+
+def check_size(count: int, n_nodes: int) -> None:
+    """Refuse more eigenvectors than any use needs, or than the memory holds."""
+    remedy = (
+        "Ask for fewer. For many clusters, use method='hierarchical', which needs one at a time."
+    )
+    if count > MAX_MODES:
+        raise ValueError(f"{count:,} eigenvectors are over the limit of {MAX_MODES:,}. {remedy}")
+    what = f"{count:,} eigenvectors on {n_nodes:,} nodes"
+    require_memory(8 * _COPIES * count * n_nodes, what, remedy)
 
 
 def _solve(graph: Graph, count: int, seed: int, tolerance: float) -> tuple[FloatArray, FloatArray]:

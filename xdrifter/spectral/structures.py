@@ -11,7 +11,7 @@ from xdrifter.spectral.eigen import FOR_VALUES, leading_pairs
 from xdrifter.spectral.explicit import ExplicitGraph
 from xdrifter.spectral.graph import ranked, ranked_components
 from xdrifter.spectral.kmeans import kmeans
-from xdrifter.spectral.modes import Spectrum, spectrum
+from xdrifter.spectral.modes import Spectrum, check_size, spectrum
 from xdrifter.spectral.partition import Partition, Status
 from xdrifter.spectral.score import coherence
 from xdrifter.spectral.threads import serial_blas
@@ -38,6 +38,7 @@ def find_structures(
     The offset pulls loosely linked nodes to the origin, so the cluster there is the background.
     """
     graph, count = ExplicitGraph(weights, offset), max(SEARCHED, (n_clusters or 0) + 1)
+    check_size(min(count, len(graph)), len(graph))
     with serial_blas():
         coarse = Coarse.of(graph) if offset else None
         values, vectors = _leading(graph, count, seed, coarse)

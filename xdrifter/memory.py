@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-import psutil
-
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def available_bytes() -> int:
     """Return the machine's free memory, or what a container leaves of it."""
+    import psutil
+
     free = psutil.virtual_memory().available
     for path in map(Path, _CONTAINER_LIMITS):
         if path.is_file() and (limit := path.read_text().strip()).isdigit():
