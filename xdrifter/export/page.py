@@ -28,7 +28,7 @@ pre { padding: 1rem; font-size: .875rem }
 
 def element(tag: str, text: object) -> str:
     """Return an element that holds plain text, without the credentials of any URL."""
-    return f"<{tag}>{html.escape(without_credentials(text))}</{tag}>"
+    return f"<{tag}>{html.escape(without_credentials(text, []))}</{tag}>"
 
 
 def table(frame: pd.DataFrame) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from xdrifter.locations import without_credentials
+from xdrifter.locations import shown
 from xdrifter.result.format import PREDICTED
 
 
@@ -18,7 +18,7 @@ class Origin:
 
 def recipe(parameters: dict[str, Any], origin: Origin) -> list[str]:
     """Return lines of Python that leave the same result in ``out``."""
-    sources = [without_credentials(source) for source in origin.sources] or ["YOUR_ARCHIVE"]
+    sources = [shown(source) for source in origin.sources] or ["YOUR_ARCHIVE"]
     opening = call("xdrifter.open_dataset", origin.reading, sources if sources[1:] else sources[0])
     lines = ["import xdrifter", "", f"ds = {opening}"]
     options, method = parameters["options"], dict(parameters["method"])

@@ -8,7 +8,7 @@ import xarray as xr
 from xdrifter.files.arrays import DECODING, quietly
 from xdrifter.files.catalogue import Catalogue, fix_order, joined
 from xdrifter.files.pieces import ROW
-from xdrifter.files.reading import batches, read
+from xdrifter.files.reading import batches, check_options, read
 from xdrifter.files.source import find_sources
 
 
@@ -60,9 +60,10 @@ def open_dataset(
     >>> ds = xdrifter.open_dataset("drifter_*.nc")  # doctest: +SKIP
     >>> ds = xdrifter.open_dataset("buoys.csv", rename={"Unit": "id"})  # doctest: +SKIP
     """
-    sources = find_sources(source, storage_options)
     if group is not None:
         reader_options["group"] = group
+    check_options(rename, reader_options)
+    sources = find_sources(source, storage_options)
     if len(sources) == 1:
         return read(sources[0], rename, **reader_options)
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
+from xdrifter.common import check_type
 from xdrifter.files.arrays import netcdf_path, open_arrays
 from xdrifter.files.source import Source, short_names
 from xdrifter.files.stack import Stack, holds_one_track
@@ -21,11 +22,18 @@ class Batch(NamedTuple):
     labels: list[str]
 
 
+def check_options(rename: object, options: Mapping[str, object]) -> None:
+    """Name an argument of the wrong type, before a reader stumbles over it."""
+    check_type("rename", rename, Mapping | None, "{'lon_d': 'lon'}")
+    check_type("group", options.get("group"), str | None, "'drifters'")
+    check_type("date_format", options.get("date_format"), str | None, "'%d/%m/%Y'")
+
+
 def read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
     """Open one source in its own layout."""
-    with source.named_in_errors():
+    with source.named_in_errors(), source.clean_warnings():
         if source.format in _ARRAYS:
-            return open_arrays(source, rename, **options)
+            return open_arrays(source.unzipped(), rename, **options)
         from xdrifter.files import tables
 
         if "group" in options:

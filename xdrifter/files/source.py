@@ -2,6 +2,8 @@
 
 import glob
 import os
+import warnings
+import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +14,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from xdrifter.locations import without_credentials
+from xdrifter.common import check_type
+from xdrifter.locations import shown, without_credentials
 
 Format = Literal["zarr", "netcdf", "parquet", "aoml", "csv", "dataframe"]
 
@@ -34,14 +37,15 @@ _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 class Source:
     """One path, URL, Zarr store object or DataFrame."""
 
-    location: Any
+    location: Any = field(repr=False)
     storage_options: dict[str, Any] | None = field(default=None, repr=False)
+    _zipped_root: str | None = field(default=None, init=False)
 
     @property
     def name(self) -> str:
         """What messages call the source."""
         if isinstance(self.location, str):
-            return without_credentials(self.location)
+            return shown(self.location)
         return f"the {type(self.location).__name__}"
 
     @property
@@ -65,13 +69,27 @@ class Source:
         except (ImportError, MemoryError, Warning):
             raise
         except Exception as error:  # Each file system and codec has its own exceptions.
-            cause = without_credentials(error) or type(error).__name__
+            cause = without_credentials(error, [self.location]) or type(error).__name__
             if isinstance(error, FileNotFoundError) and cause.rstrip("/").endswith(self.name):
                 cause = f"{self.name} does not exist or cannot be reached."
             kinds = (FileNotFoundError, PermissionError, TypeError)
             kind = next((kind for kind in kinds if isinstance(error, kind)), ValueError)
             message = cause if self.name in cause else f"Cannot read {self.name}: {cause}"
             raise kind(message) from None
+
+    @contextmanager
+    def clean_warnings(self) -> Iterator[None]:
+        """Take the credentials out of warnings, in which zarr quotes the URL."""
+        if not self.remote or self.name == self.location:
+            yield
+            return
+        try:
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                yield
+        finally:
+            for each in caught:
+                message = without_credentials(each.message, [self.location])
+                warnings.warn_explicit(message, each.category, each.filename, each.lineno)
 
     @contextmanager
     def stream(self) -> Iterator[Any]:
@@ -87,6 +105,36 @@ class Source:
 
         files, path = url_to_fs(self.location, **self.storage_options or {})
         return files, path
+
+    def unzipped(self) -> "Source":
+        """Return the Zarr store inside, if this is a zip file of one, and otherwise itself."""
+        if self._zipped_root is None:
+            return self
+        url = self.location if self.remote else f"file://{Path(self.location).absolute()}"
+        options = self.storage_options if self.remote else None
+        if options and "::" not in url:  # In a chain, options go by protocol.
+            options = {url.partition("://")[0]: options}
+        return Source(f"zip://{self._zipped_root}::{url}", options)
+
+    def _find_zipped_root(self) -> str | None:
+        files, path = self.file_system()
+        try:
+            with files.open(path, "rb") as file, zipfile.ZipFile(file) as archive:
+                keys = [name.rpartition("/") for name in archive.namelist()]
+        except (zipfile.BadZipFile, ValueError) as error:
+            if not self.name.lower().endswith(".zarr.zip"):
+                return None  # Zipped text is fetched whole, and its reader reports damage.
+            raise ValueError(
+                f"it is damaged, or its server cannot send parts of it ({error}). Download it."
+            ) from None
+        groups = {folder for folder, _, key in keys if key in _ZARR_KEYS}
+        roots = sorted(groups - {g for g in groups if g and g.rpartition("/")[0] in groups})
+        if len(roots) > 1:
+            raise ValueError(
+                f"it holds {len(roots)} Zarr stores. Name one, as in "
+                f"'zip://{roots[0]}::{self.name}'."
+            )
+        return roots[0] if roots else None
 
     @property
     def _suffix(self) -> str:
@@ -125,6 +173,10 @@ class Source:
         for format, signatures in _SIGNATURES.items():
             if head.startswith(signatures):
                 return format
+        if head.startswith(b"PK\x03\x04"):
+            self._zipped_root = self._find_zipped_root()
+            if self._zipped_root is not None:
+                return "zarr"
         if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
             raise ValueError("it holds a web page, not data. Download it again.")
         if self._suffix in _SUFFIXES:
@@ -144,6 +196,7 @@ class Source:
 
 def find_sources(given: Any, storage_options: dict[str, Any] | None) -> list[Source]:
     """Expand lists and patterns. A file that is named twice is read once."""
+    check_type("storage_options", storage_options, Mapping | None, "{'anon': True}")
     items = list(given) if isinstance(given, list | tuple | Iterator) else [given]
     if not items:
         raise ValueError("The list of files is empty.")
@@ -177,7 +230,7 @@ def _expand(item: Any, storage_options: dict[str, Any] | None) -> list[Any]:
         )
     source = Source(os.fspath(item), storage_options)
     if source.remote:
-        if "*" not in source.location.partition("?")[0]:
+        if "*" not in source.name:
             return [source.location]
         with source.named_in_errors():
             files, pattern = source.file_system()

@@ -2,20 +2,19 @@
 
 import errno
 import os
-import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from xdrifter.locations import USER_INFO, without_credentials
+from xdrifter.locations import shown, without_credentials
 
 
 def describe(store: Any) -> str:
     """Name a store in a message, without the credentials that a URL may hold."""
     if not isinstance(store, str | os.PathLike):
         return f"the {type(store).__name__}"
-    return repr(without_credentials(os.fspath(store)))
+    return repr(shown(store))
 
 
 @contextmanager
@@ -24,9 +23,9 @@ def explaining_failure(store: Any) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause, code = _scrubbed(str(error), store), getattr(error, "errno", None)
+        cause, code = without_credentials(error, [store]), getattr(error, "errno", None)
         messages = "".join(_messages(error))
-        leaks = _scrubbed(messages, store) != messages
+        leaks = without_credentials(messages, [store]) != messages
         start = f"Cannot write to {describe(store)}: {cause.rstrip('.')}."
         explained: OSError
         if isinstance(error, PermissionError) or code == errno.EROFS:
@@ -53,11 +52,3 @@ def _messages(error: BaseException | None) -> Iterator[str]:
         seen.add(id(error))
         yield from traceback.format_exception_only(error)
         error = error.__cause__ or error.__context__
-
-
-def _scrubbed(text: str, store: Any) -> str:
-    # File systems quote the parts of a URL without its scheme, too.
-    if isinstance(store, str) and "://" in store:
-        for secret in re.findall(rf"{USER_INFO}|\?\S+", store):
-            text = text.replace(secret, "").replace(secret.partition("/")[0], "")
-    return without_credentials(text)

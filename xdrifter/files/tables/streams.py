@@ -16,7 +16,7 @@ from aiohttp import ClientError
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from xdrifter.locations import without_credentials
+from xdrifter.locations import shown, without_credentials
 
 Source: TypeAlias = str | os.PathLike[str]
 Options: TypeAlias = Mapping[str, Any] | None
@@ -27,7 +27,7 @@ _DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 @contextmanager
 def opened(source: Source, storage_options: Options) -> Iterator[IO[bytes]]:
     """Open a file, and put its name on every error that reading it raises."""
-    name = without_credentials(source)
+    name = shown(source)
     try:
         filesystem, path = fsspec.url_to_fs(os.fspath(source), **(storage_options or {}))
         with ExitStack() as stack:
@@ -38,15 +38,20 @@ def opened(source: Source, storage_options: Options) -> Iterator[IO[bytes]]:
                 file.seek(0)
             else:
                 file = stack.enter_context(filesystem.open(path, "rb"))
-            yield stack.enter_context(compr[infer_compression(name)](file, mode="r"))
+            packing = infer_compression(name) or infer_compression(path.partition("?")[0])
+            yield stack.enter_context(compr[packing](file, mode="r"))
     except FileNotFoundError:
         raise FileNotFoundError(f"{name} does not exist.") from None
     except _DAMAGE as error:
         raise ValueError(
             f"Cannot read {name}: it is truncated or damaged ({error}). Fetch it again."
         ) from None
-    except (OSError, ValueError, ClientError, pa.ArrowException) as error:
-        raise ValueError(f"Cannot read {name}: {without_credentials(error)}") from None
+    except Exception as error:  # Each file system has its own exceptions.
+        cause = without_credentials(error, [source])
+        expected = isinstance(error, OSError | ValueError | ClientError | pa.ArrowException)
+        if not expected and cause == str(error):
+            raise
+        raise ValueError(f"Cannot read {name}: {cause}") from None
 
 
 def line_blocks(file: IO[bytes], size: int) -> Iterator[bytes]:
