@@ -1,7 +1,6 @@
 """Write any input as a contiguous ragged Zarr store, sorting it through scratch files."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,13 +8,14 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from xdrifter.common import IntArray
+from xdrifter.common import IntArray, check_type
 from xdrifter.files.catalogue import Catalogue, fix_order
 from xdrifter.files.pieces import ROW, Columns
-from xdrifter.files.reading import batches
+from xdrifter.files.reading import batches, check_options
+from xdrifter.files.scratch import scratch_folder
 from xdrifter.files.source import find_sources
 from xdrifter.layout.columns import fixes_per_task
-from xdrifter.locations import check_zarr_stack, without_credentials
+from xdrifter.locations import check_zarr_stack, shown
 
 _FIXES_PER_CHUNK = 2**19
 
@@ -31,7 +31,8 @@ def convert(
 
     Memory use depends on the number of trajectories and on the longest one, not on the number of
     fixes or their order. Scratch files of about the data's uncompressed size are kept beside the
-    store, which appears only when it is complete.
+    store, which appears only when it is complete. If the process is killed, the next conversion
+    to the same path removes them.
 
     Parameters
     ----------
@@ -50,12 +51,13 @@ def convert(
         If `store` exists.
     """
     check_zarr_stack()
+    check_type("store", store, str | os.PathLike, "'drifters.zarr'")
+    check_options(rename, reader_options)
     target = _new_path(store)
     found = find_sources(sources, reader_options.pop("storage_options", None))
     options = {name: value for name, value in reader_options.items() if value is not None}
     catalogue = Catalogue(several_files=len(found) > 1)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as folder:
-        scratch = Path(folder)
+    with scratch_folder(target) as scratch:
         pieces = _spill(catalogue.read(batches(found, rename, **options)), scratch)
         buckets = _distribute(pieces, catalogue, scratch)
         _write(buckets, catalogue, scratch / "store")
@@ -65,7 +67,7 @@ def convert(
 def _new_path(store: str | os.PathLike[str]) -> Path:
     if "://" in os.fspath(store):
         raise ValueError(
-            f"Cannot convert to the URL {without_credentials(store)}. Convert to a local path, "
+            f"Cannot convert to the URL {shown(store)}. Convert to a local path, "
             "then upload the store."
         )
     path = Path(store).expanduser()
