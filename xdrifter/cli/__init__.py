@@ -12,17 +12,20 @@ from xdrifter.locations import without_credentials
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return the exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     options = make_parser().parse_args(arguments)
     with warnings.catch_warnings():
         warnings.simplefilter("always", XdrifterWarning)
-        warnings.showwarning = lambda message, *where, **more: _report("warning", message)
+        warnings.showwarning = lambda message, *where, **more: _report(
+            "warning", message, arguments
+        )
         try:
             with _scheduler(getattr(options, "scheduler", None)):
                 options.run(options)
         except KeyboardInterrupt:
             return 130
         except (ValueError, TypeError, OSError, ImportError, RuntimeError, MemoryError) as error:
-            _report("error", str(error) or type(error).__name__)
+            _report("error", str(error) or type(error).__name__, arguments)
             return 1
     return 0
 
@@ -39,5 +42,5 @@ def _scheduler(address: str | None) -> AbstractContextManager[object]:
     return Client(address)
 
 
-def _report(kind: str, message: object) -> None:
-    print(f"xdrifter: {kind}:", *without_credentials(message).split(), file=sys.stderr)
+def _report(kind: str, message: object, arguments: Sequence[str]) -> None:
+    print(f"xdrifter: {kind}:", *without_credentials(message, arguments).split(), file=sys.stderr)

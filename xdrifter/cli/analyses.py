@@ -1,11 +1,12 @@
 """The subcommands that start from a saved result. The docstrings are their help."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from xdrifter.cli import inputs, outputs
 from xdrifter.cli.commands import deliver
 from xdrifter.cli.inputs import given
+from xdrifter.cli.places import is_same
+from xdrifter.locations import shown
 
 
 def stability(options: Namespace) -> None:
@@ -54,8 +55,10 @@ def compare(options: Namespace) -> None:
 def predict(options: Namespace) -> None:
     """Label new trajectories with the clusters of a result."""
     outputs.check_plot(options)
-    if "output" in options and Path(options.output).resolve() == Path(options.result).resolve():
-        raise ValueError("-o would replace the result that predicts. Choose another store.")
+    if "output" in options:
+        group = getattr(options, "group", "") if outputs.is_own_store(options) else ""
+        if any(is_same(f"{options.output}/{part}", options.result) for part in ("", group)):
+            raise ValueError("-o would replace the result that predicts. Choose another store.")
     result = inputs.open_result(options, options.result, plain=True)
     trajectories = inputs.selected(inputs.open_trajectories(options, options.input), options)
     deliver(result.itinerary.predict(trajectories), options)
@@ -73,6 +76,15 @@ def exchange(options: Namespace) -> None:
     print(tables.as_text(tables.exchange(found)))
     outputs.save_table(found, options)
     outputs.draw(found, "exchange", options)
+
+
+def remove(options: Namespace) -> None:
+    """Take the result out of a store, and leave all else as it is."""
+    from xdrifter.store import remove
+
+    remove(options.result, **given(options, "group"), **inputs.storage(options, options.result))
+    group = f"The group {options.group} of " if "group" in options else ""
+    print(f"{group}{shown(options.result)} now holds no result.")
 
 
 def geojson(options: Namespace) -> None:

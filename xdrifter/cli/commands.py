@@ -8,7 +8,7 @@ import xarray as xr
 import xdrifter
 from xdrifter.cli import inputs, outputs
 from xdrifter.common import warn
-from xdrifter.locations import without_credentials
+from xdrifter.locations import shown
 
 
 def cluster(options: Namespace) -> None:
@@ -28,9 +28,10 @@ def convert(options: Namespace) -> None:
     """Write any input as a CF ragged Zarr store, which later runs read fastest."""
     from xdrifter.files import convert
 
+    outputs.check_spares_inputs("The output", options.output, options)
     settings = inputs.reading(options) | inputs.storage(options, options.input[0])
     convert(inputs.one_or_all(options.input), options.output, **settings)
-    print(f"Wrote {without_credentials(options.output)}")
+    print(f"Wrote {shown(options.output)}")
 
 
 def demo(options: Namespace) -> None:
@@ -70,9 +71,7 @@ def report(options: Namespace) -> None:
         getattr(options, "where", None),
     )
     outputs.draw_without_screen()
-    name = Path(without_credentials(options.input[0])).name + " and others" * (
-        len(options.input) > 1
-    )
+    name = Path(shown(options.input[0])).name + " and others" * (len(options.input) > 1)
     page = report(result, name, origin, **inputs.given(options, "replicates", "exchange_lag"))
     Path(options.output).write_text(page, encoding="utf-8", errors="replace")
     print(f"Wrote {options.output}")

@@ -21,15 +21,25 @@ def reading(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--rename", action="append", type=values.pair, metavar="OLD=NEW", help="rename a variable")
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster, like tcp://host:8786")
-    add(
+    _storage(parser)
+    add("--group", help="the group of the input that holds the trajectories")
+    add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
+
+
+def _storage(parser: ArgumentParser) -> None:
+    parser.add_argument(
         "--storage-option",
         action="append",
         type=values.option,
         metavar="KEY=VALUE",
         help="for an input URL, like anon=true",
     )
-    add("--group", help="the group of the input that holds the trajectories")
-    add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
+
+
+def removal(parser: ArgumentParser) -> None:
+    result(parser)
+    parser.add_argument("--group", help="the group that holds the result")
+    _storage(parser)
 
 
 def conversion(parser: ArgumentParser) -> None:

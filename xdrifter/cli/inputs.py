@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 import xdrifter
-from xdrifter.locations import without_credentials
+from xdrifter.locations import shown
 
 _CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
 _SHARED = ("n_clusters", "random_state", "bins", "step", "time_bins", "geometry", "drop_aground")
@@ -55,7 +55,7 @@ def open_result(options: Namespace, location: str, *, plain: bool = False) -> xr
         saved = open_trajectories(options, [location])
     if not holds_result(saved):
         raise ValueError(
-            f"{without_credentials(location)} holds no result. Save one first, with "
+            f"{shown(location)} holds no result. Save one first, with "
             "xdrifter cluster INPUT -o labels.zarr."
         )
     if "archive" in options:

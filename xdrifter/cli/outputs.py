@@ -7,40 +7,49 @@ import numpy as np
 import xarray as xr
 
 from xdrifter.cli.inputs import given, storage
-from xdrifter.locations import without_credentials
+from xdrifter.cli.places import is_same, is_within
+from xdrifter.locations import shown
 
 
 def check_plot(options: Namespace) -> None:
     if "plot" not in options:
         return
+    _check_local("--plot", options.plot, options)
     path = Path(options.plot)
     if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"):
         raise ValueError(f"--plot {path} names no picture format. End it in .png, .pdf or .svg.")
-    _check_folder("--plot", options.plot)
 
 
 def check_file(options: Namespace, *suffixes: str) -> None:
     """Refuse an ``-o`` file of the wrong kind, or one that would cost the user data."""
     if "output" not in options:
         return
-    _check_folder("-o", options.output)
+    _check_local("-o", options.output, options)
     path = Path(options.output)
     if path.suffix.lower() not in suffixes:
         raise ValueError(f"-o {path} must end in {' or '.join(suffixes)}.")
-    if not path.exists():
-        return
-    if _is_input(path, options):
-        raise ValueError(f"-o {path} is one of the inputs. Choose another name.")
-    if "overwrite" not in options:
+    if path.exists() and "overwrite" not in options:
         raise FileExistsError(f"{path} exists. Add --overwrite to replace it.")
+
+
+def check_spares_inputs(flag: str, name: str, options: Namespace) -> None:
+    sources = _inputs(options, "input", "archive", "result", "other")
+    if any(is_within(name, source) for source in sources):
+        raise ValueError(
+            f"{flag} {shown(name)} is one of the inputs, or lies inside one. Choose another name."
+        )
+
+
+def is_own_store(options: Namespace) -> bool:
+    """Say whether ``-o`` is the store that the reading flags describe."""
+    described = next((name for name in ("archive", "input") if name in options), "result")
+    return any(is_same(options.output, source) for source in _inputs(options, described))
 
 
 def save_result(result: xr.Dataset, options: Namespace) -> None:
     if "output" not in options:
         return
-    own_store = options.output in _inputs(options, "input", "archive") or (
-        options.output == getattr(options, "result", None) and "archive" not in options
-    )
+    own_store = is_own_store(options)
     settings = given(options, "overwrite", "obs", *["group"] * own_store)
     if "output_option" in options:
         settings["storage_options"] = dict(options.output_option)
@@ -50,7 +59,7 @@ def save_result(result: xr.Dataset, options: Namespace) -> None:
         result.itinerary.to_zarr(options.output, **settings)
     except FileExistsError as error:
         raise FileExistsError(str(error).replace("overwrite=True", "--overwrite")) from None
-    print(f"Wrote the labels to {without_credentials(options.output)}")
+    print(f"Wrote the labels to {shown(options.output)}")
 
 
 def save_table(table: xr.Dataset, options: Namespace) -> None:
@@ -74,21 +83,13 @@ def draw_without_screen() -> None:
     matplotlib.use("Agg")
 
 
-def _check_folder(flag: str, name: str) -> None:
+def _check_local(flag: str, name: str, options: Namespace) -> None:
     if "://" in name:
-        raise ValueError(f"{flag} {name} is a URL, but this output is a local file.")
+        raise ValueError(f"{flag} {shown(name)} is a URL, but this output is a local file.")
     if not (folder := Path(name).parent).is_dir():
         raise FileNotFoundError(f"{flag} {name}: the folder {folder} does not exist.")
+    check_spares_inputs(flag, name, options)
 
 
 def _inputs(options: Namespace, *names: str) -> list[str]:
     return [str(each) for value in given(options, *names).values() for each in np.ravel(value)]
-
-
-def _is_input(path: Path, options: Namespace) -> bool:
-    sources = [Path(each) for each in _inputs(options, "input", "archive", "result", "other")]
-    return any(
-        path.samefile(source) if source.exists() else path.resolve().match(str(source.resolve()))
-        for source in sources
-        if ":/" not in str(source)
-    )

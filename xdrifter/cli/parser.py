@@ -38,6 +38,7 @@ def make_parser() -> ArgumentParser:
         (analyses.predict, [flags.result, flags.trajectories, flags.store, flags.selection]),
         (analyses.exchange, [*saved, flags.archive, flags.exchange, flags.table]),
         (analyses.geojson, [*saved, flags.geojson]),
+        (analyses.remove, [flags.removal]),
         (commands.info, [flags.trajectories]),
         (commands.convert, [flags.trajectories, flags.conversion]),
         (commands.demo, [flags.store]),
