@@ -65,6 +65,7 @@ def host(tmp_path, monkeypatch):
     served.mkdir()
     ds = ragged(walks(40))
     ds.to_netcdf(served / "t.nc")
+    ds.assign_attrs(history="Asked as https://127.0.0.1/h.nc?key=hushQ").to_netcdf(served / "h.nc")
     ds.to_zarr(served / "t.zarr", zarr_format=2)
     rows = ds.drop_dims("traj").assign(id=("obs", np.repeat(np.arange(40), ds.rowsize)))
     frame = xr.decode_cf(rows).to_dataframe()
@@ -156,6 +157,14 @@ def test_no_spelling_reaches_the_error_of_a_write():
         assert_clean(*traceback.format_exception(caught.value))
 
 
+def test_the_traceback_of_an_unforeseen_error_is_cleaned(monkeypatch, capsys):
+    monkeypatch.setattr(xdrifter, "open_dataset", lambda url: {}[url])
+    url = "http://127.0.0.1/my run.csv?sig=hushQ"
+    assert main(["info", url]) == 1
+    assert "KeyError: 'http://127.0.0.1/my run.csv'\n" in (printed := capsys.readouterr().err)
+    assert_clean(printed)
+
+
 def test_a_url_that_went_through_pathlib_is_cleaned_too():
     url = Path("https://127.0.0.1/t.csv?token=hushQ")
     with pytest.raises(FileNotFoundError, match=r"t\.csv\.$"):
@@ -171,6 +180,7 @@ def test_nothing_that_is_saved_holds_a_secret(host, capsys, name):
         ["exchange", "k.zarr", "--archive", url, "--lag", "2D", "-o", "k.nc"],
         ["geojson", "k.zarr", "-o", "k.geojson"],
         ["report", url, "-k2", "--replicates", "0", "-o", "k.html"],
+        ["convert", f"http://{host}/h.nc?key=hushQ", "history.zarr"],
         ["convert", *pair, "pair.zarr"],
     ):
         assert main(command) == 0

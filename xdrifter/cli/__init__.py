@@ -1,6 +1,7 @@
 """The ``xdrifter`` command."""
 
 import sys
+import traceback
 import warnings
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -26,6 +27,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 130
         except (ValueError, TypeError, OSError, ImportError, RuntimeError, MemoryError) as error:
             _report("error", str(error) or type(error).__name__, arguments)
+            return 1
+        except Exception as error:
+            # A fault keeps its traceback, which may quote a URL.
+            trace = "".join(traceback.format_exception(error))
+            if (cleaned := without_credentials(trace, arguments)) == trace:
+                raise
+            print(cleaned, end="", file=sys.stderr)
             return 1
     return 0
 

@@ -33,7 +33,9 @@ def read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr
     """Open one source in its own layout."""
     with source.named_in_errors(), source.clean_warnings():
         if source.format in _ARRAYS:
-            return open_arrays(source.unzipped(), rename, **options)
+            dataset = open_arrays(source.unzipped(), rename, **options)
+            dataset.attrs = source.clean_attributes(dataset.attrs)
+            return dataset
         from xdrifter.files import tables
 
         if "group" in options:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
+from urllib.parse import unquote
 
 import pandas as pd
 
@@ -80,7 +81,7 @@ class Source:
     @contextmanager
     def clean_warnings(self) -> Iterator[None]:
         """Take the credentials out of warnings, in which zarr quotes the URL."""
-        if not self.remote or self.name == self.location:
+        if not self._has_secrets:
             yield
             return
         try:
@@ -90,6 +91,15 @@ class Source:
             for each in caught:
                 message = without_credentials(each.message, [self.location])
                 warnings.warn_explicit(message, each.category, each.filename, each.lineno)
+
+    def clean_attributes(self, attrs: dict[Any, Any]) -> dict[Any, Any]:
+        """Take credentials out of attributes that quote the request, as ERDDAP's history does."""
+        file = PurePosixPath(self.name).name
+        return attrs | {
+            key: without_credentials(text, [self.location])
+            for key, text in attrs.items()
+            if self._has_secrets and isinstance(text, str) and file in unquote(text)
+        }
 
     @contextmanager
     def stream(self) -> Iterator[Any]:
@@ -135,6 +145,10 @@ class Source:
                 f"'zip://{roots[0]}::{self.name}'."
             )
         return roots[0] if roots else None
+
+    @property
+    def _has_secrets(self) -> bool:
+        return self.remote and self.name != self.location
 
     @property
     def _suffix(self) -> str:
