@@ -161,7 +161,8 @@ def test_the_traceback_of_an_unforeseen_error_is_cleaned(monkeypatch, capsys):
     monkeypatch.setattr(xdrifter, "open_dataset", lambda url: {}[url])
     url = "http://127.0.0.1/my run.csv?sig=hushQ"
     assert main(["info", url]) == 1
-    assert "KeyError: 'http://127.0.0.1/my run.csv'\n" in (printed := capsys.readouterr().err)
+    printed = capsys.readouterr().err
+    assert "KeyError: 'http://127.0.0.1/my run.csv'\n" in printed
     assert_clean(printed)
 
 
