@@ -338,7 +338,7 @@ def test_workers_write_the_labels_or_the_write_is_refused(tmp_path, first, clust
     with Client(cluster):
         write_result(first, save_archive(tmp_path))
         with pytest.raises(OSError, match="worker must see the same store"):
-            write_result(first, {}, obs=True)
+            write_result(first, f"memory://{uuid.uuid4().hex}", obs=True)
     assert_holds(reopen(tmp_path, True), first)
 
 

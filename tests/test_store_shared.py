@@ -3,7 +3,6 @@
 # The results are imported fixtures.
 # ruff: noqa: F401, F811
 
-import errno
 import threading
 import time
 import traceback
@@ -81,7 +80,7 @@ def shared(request, tmp_path, monkeypatch, url):
     """A store and its storage options."""
 
     def unsupported(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
+        raise OSError(524, "Unknown error 524")
 
     monkeypatch.setattr(lock, "RENEW_EVERY", 0.2)
     if request.param == "disk without locks":

@@ -58,16 +58,22 @@ class Staged:
         )
         shape = tuple(max(1, *map(int, sizes)) for sizes in merged)
         data = data.rechunk(shape, method="tasks")
-        folder = self.group.key(self.folder, name)
-        plan, indices = Plan("Writing the labels"), np.ndindex(data.numblocks)
-        put = partial(_put_chunk, self.group.keys.for_workers(), folder, zarr_format, shape)
-        plan.run([plan.add(put, *pair) for pair in zip(plan.chunks(data), indices, strict=True)])
+        chunks = [join(name, _chunk_key(i, zarr_format)) for i in np.ndindex(data.numblocks)]
+        targets = [self.group.key(self.folder, chunk) for chunk in chunks]
+        keys, plan = self.group.keys, Plan("Writing the labels")
+        # If the store cannot go to the workers, the compressed chunks come to it.
+        store = keys.for_workers() if keys.can_travel() else None
+        put = partial(_put_chunk, store, shape)
+        tasks = [plan.add(put, *pair) for pair in zip(plan.chunks(data), targets, strict=True)]
+        for target, returned in zip(targets, plan.run(tasks), strict=True):
+            if returned is not None:
+                keys.put(target, returned)
 
         sample = xr.Variable(variable.dims, np.zeros((1,) * data.ndim, data.dtype), variable.attrs)
         documents = _encoded({name: sample}, zarr_format).documents(name)
         _describe_chunks(documents, data.shape, shape)
         self.documents[name] = documents
-        self.chunks += [join(name, _chunk_key(i, zarr_format)) for i in np.ndindex(data.numblocks)]
+        self.chunks += chunks
 
 
 def copy(source: Keys, source_key: str, target: Keys, target_key: str) -> None:
@@ -100,18 +106,14 @@ def _chunk_key(index: tuple[int, ...], zarr_format: int) -> str:
     return ".".join(map(str, index if zarr_format == 2 else ("c", *index)))
 
 
-def _put_chunk(
-    keys: Keys,
-    folder: str,
-    zarr_format: int,
-    shape: tuple[int, ...],
-    block: Array,
-    index: tuple[int, ...],
-) -> None:
+def _put_chunk(keys: Keys | None, shape: tuple[int, ...], block: Array, key: str) -> bytes | None:
     if block.shape != shape:  # Zarr stores edge chunks at full size.
         block = np.pad(block, [(0, n - m) for n, m in zip(shape, block.shape, strict=True)])
-    chunk = numcodecs.Zstd(ZSTD_LEVEL).encode(np.ascontiguousarray(block))
-    keys.put(join(folder, _chunk_key(index, zarr_format)), bytes(chunk))
+    chunk = bytes(numcodecs.Zstd(ZSTD_LEVEL).encode(np.ascontiguousarray(block)))
+    if keys is None:
+        return chunk
+    keys.put(key, chunk)
+    return None
 
 
 def _describe_chunks(documents: Documents, shape: tuple[int, ...], chunk: tuple[int, ...]) -> None:

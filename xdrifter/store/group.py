@@ -7,13 +7,15 @@ either are invisible.
 import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from xdrifter.common import check_type
-from xdrifter.result import MARK
+from xdrifter.result import LABELS, MARK
 from xdrifter.store.errors import describe
-from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, each, join, open_keys
+from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, SessionKeys, each, join, open_keys
+from xdrifter.store.refusals import plain_refusals
 
 # An array's metadata, by file name.
 Documents: TypeAlias = dict[str, Any]
@@ -49,16 +51,23 @@ def attributes(documents: Documents) -> dict[str, Any]:
 
 
 def _format(keys: Keys) -> int | None:
+    if isinstance(keys, SessionKeys):
+        return 3
     root = keys.children("")
     return 3 if "zarr.json" in root else 2 if ".zgroup" in root else None
 
 
-def _enclosing_format(keys: Keys) -> int | None:
-    """Return the format of the group at the root of `keys`, which may be too large to list."""
-    try:
-        return next((n for n in (3, 2) if Group(keys, "", n).is_group("")), None)
-    except PermissionError:  # Access often ends at the user's own prefix.
-        return None
+def _enclosing_format(keys: Keys, path: str) -> int | None:
+    """Return the format of the group at the root of `keys`, if a write to `path` must heed it."""
+    # Access often ends at the user's own prefix.
+    with suppress(PermissionError), plain_refusals():
+        for zarr_format in (3, 2):
+            group = Group(keys, path, zarr_format)
+            if group.is_group(""):  # The root may be too large to list.
+                if not group.is_indexed(LABELS):  # Else its index would describe other chunks.
+                    keys.check_writable()
+                return zarr_format
+    return None
 
 
 @dataclass(frozen=True)
@@ -84,7 +93,8 @@ class Group:
         # A path may lead into a store, whose index and lock then cover this group too.
         while isinstance(keys.source, str) and (step := LAST_STEP.fullmatch(keys.source)):
             outer = open_keys(step[1], keys.options, join(step[2], *parts, STAGING))
-            if not (outer_format := _enclosing_format(outer)) or found not in (None, outer_format):
+            outer_format = _enclosing_format(outer, join(step[2], *parts))
+            if not outer_format or found not in (None, outer_format):
                 break
             keys, parts, found = outer, [step[2], *parts], outer_format
         zarr_format = found or NEW_STORE_FORMAT
@@ -118,9 +128,9 @@ class Group:
         """Tell whether `folder`, in this group's lineage, holds more than the way to staging."""
         step = self.key(STAGING).removeprefix(folder).lstrip("/").split("/")[0]
         names = {n for n in self.keys.children(folder) if not n.startswith(LOCK)} - {*besides}
-        if names == {step} and step != STAGING:
-            return self.holds_data(join(folder, step))
-        return bool(names - {STAGING})
+        if any(self.keys.holds_files(join(folder, n)) for n in sorted(names - {step, STAGING})):
+            return True
+        return step in names - {STAGING} and self.holds_data(join(folder, step))
 
     def create(self) -> None:
         """Make the groups that are missing. A new store gets a consolidated index."""
@@ -153,7 +163,17 @@ class Group:
 
     def hide(self, name: str) -> None:
         """Make an array invisible without an index."""
+        self.keys.detach(self.key(name))
         self.keys.delete(self.key(name, ARRAY_FILES[self.zarr_format][-1]))
+
+    def is_indexed(self, name: str) -> bool:
+        """Tell whether the root's consolidated index lists the array `name`."""
+        index = self._index(read_json(self.keys, INDEX_FILE[self.zarr_format]) or {})
+        entries = index["metadata"] if index else {}
+        return self._edited(entries, "", [name], {}) != entries
+
+    def _index(self, document: Any) -> Any:
+        return document.get("consolidated_metadata") if self.zarr_format == 3 else document
 
     def reindex(self, drop: Collection[str], add: dict[str, Documents]) -> None:
         """Edit every consolidated index that covers this group, each in one put.
@@ -163,14 +183,19 @@ class Group:
         for folder in self.lineage():
             key = join(folder, INDEX_FILE[self.zarr_format])
             document = read_json(self.keys, key) or {}
-            index = document.get("consolidated_metadata") if self.zarr_format == 3 else document
-            if not index:
+            if not (index := self._index(document)):
                 continue
             entries = self._edited(index["metadata"], folder, drop, add)
             if entries != index["metadata"]:
                 # zarr-python 3 needs each group's members to be adjacent.
                 index["metadata"] = dict(sorted(entries.items()))
                 write_json(self.keys, key, document)
+
+    def evict(self, names: Collection[str], chunks: Collection[str]) -> None:
+        """Drop cached copies of the indexes, of some arrays' documents, and of some chunks."""
+        documents = [join(name, file) for name in names for file in ARRAY_FILES[self.zarr_format]]
+        indexes = [join(folder, INDEX_FILE[self.zarr_format]) for folder in self.lineage()]
+        self.keys.evict([*indexes, *map(self.key, [*documents, *chunks])])
 
     def _edited(
         self, entries: dict[str, Any], top: str, drop: Collection[str], add: dict[str, Documents]

@@ -1,6 +1,7 @@
 """Any place that holds a Zarr store, as keys and values with an atomic put."""
 
 import os
+import pickle
 import re
 import shutil
 import uuid
@@ -14,6 +15,8 @@ from typing import Any
 import fsspec
 import zarr
 from fsspec.implementations.local import LocalFileSystem
+
+from xdrifter.store import caches
 
 ZARR_3 = int(zarr.__version__.split(".")[0]) >= 3
 STAGING = ".xdrifter-staging"
@@ -57,6 +60,30 @@ class Keys(ABC):
     def children(self, folder: str) -> set[str]:
         """Return the names directly in `folder`."""
         return {key.split("/")[0] for key in self.below(folder)}
+
+    def holds_files(self, key: str) -> bool:
+        """Tell whether `key` is or holds a file. Hierarchical stores keep emptied folders."""
+        return self.is_file(key) or any(
+            self.holds_files(join(key, name)) for name in sorted(self.children(key) - {""})
+        )
+
+    def is_file(self, key: str) -> bool:
+        """Tell whether `key` has a value. Some stores give a folder an empty one."""
+        return bool(self.get(key))
+
+    def check_writable(self) -> None:
+        """Raise if the store refuses changes, without making one."""
+        self.delete(f"{LOCK}.never-written")
+
+    def detach(self, folder: str) -> None:  # noqa: B027
+        """Remove `folder` if it is a link, so that no later change reaches another store."""
+
+    def evict(self, keys: Iterable[str]) -> None:  # noqa: B027
+        """Drop cached copies of values that have changed."""
+
+    def can_travel(self) -> bool:
+        """Tell whether the store can be sent to Dask workers."""
+        return True
 
     def clear(self, folder: str) -> None:
         """Remove `folder` and all that it holds."""
@@ -108,9 +135,16 @@ class FileKeys(Keys):
             found = self.fs.ls(self.path(folder), detail=False)
         except FileNotFoundError:
             return set()
-        # A plain file lists as itself, and so does not pass for an empty folder.
-        names = (path for path in found if path != self.path(folder) + "/")
-        return {path.rstrip("/").rpartition("/")[2] for path in names}
+        # A plain file lists as "", and so does not pass for an empty folder.
+        here = self.path(folder)
+        names = (path for path in found if path != here + "/")
+        return {"" if path == here else path.rstrip("/").rpartition("/")[2] for path in names}
+
+    def is_file(self, key: str) -> bool:
+        return self.fs.isfile(self.path(key))
+
+    def evict(self, keys: Iterable[str]) -> None:
+        caches.evict([self.path(key) for key in keys])
 
 
 class DiskKeys(FileKeys):
@@ -133,7 +167,19 @@ class DiskKeys(FileKeys):
             draft.unlink(missing_ok=True)
             raise
 
+    def is_file(self, key: str) -> bool:
+        return Path(self.path(key)).is_symlink() or super().is_file(key)
+
+    def check_writable(self) -> None:
+        if not os.access(self.root, os.W_OK):
+            raise PermissionError("the folder is read-only")
+
+    def detach(self, folder: str) -> None:
+        if (path := Path(self.path(folder))).is_symlink():
+            path.unlink()
+
     def clear(self, folder: str) -> None:
+        self.detach(folder)  # Links further in are removed, not followed.
         with suppress(FileNotFoundError):
             shutil.rmtree(self.path(folder))
 
@@ -173,19 +219,42 @@ class StoreKeys(Keys):
     def below(self, folder: str) -> list[str]:
         self.forget_listings()
         start = folder + "/" if folder else ""
-        return [key.removeprefix(start) for key in _wait(_collect(self.source.list_prefix(start)))]
+        return [key.removeprefix(start) for key in _wait(_collect(self.source.list_prefix, start))]
 
     def children(self, folder: str) -> set[str]:
         self.forget_listings()
-        return set(_wait(_collect(self.source.list_dir(folder))))
+        return set(_wait(_collect(self.source.list_dir, folder))) - {""}
+
+    def can_travel(self) -> bool:
+        if isinstance(self.source, zarr.storage.MemoryStore):
+            return False
+        try:
+            pickle.dumps(self.source)
+        except (TypeError, ValueError, AttributeError, pickle.PicklingError):
+            return False
+        return True
+
+
+class SessionKeys(StoreKeys):
+    """The store of an Icechunk session, whose changes nobody sees until the user commits them.
+
+    It takes no keys but those of format 3, and an array's chunks only after its document.
+    """
+
+    def is_file(self, key: str) -> bool:
+        return True  # It has no folders to leave behind.
+
+    def clear(self, folder: str) -> None:
+        _wait(self.source.delete_dir(folder))
 
 
 def _wait(request: Any) -> Any:
     return zarr.core.sync.sync(request)
 
 
-async def _collect(names: AsyncIterator[str]) -> list[str]:
-    return [name async for name in names]
+async def _collect(listing: Callable[[str], AsyncIterator[str]], folder: str) -> list[str]:
+    # obstore can only begin a listing inside the event loop.
+    return [name async for name in listing(folder)]
 
 
 def open_keys(
@@ -199,6 +268,8 @@ def open_keys(
         if re.search(r"(^|::)(https?|zip|tar|reference)(://|::)", url):
             raise PermissionError("this kind of URL is read-only")
         fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
+        if plain := caches.beneath_caches(fs):
+            return _open_folder(plain, root, drafts)
         if isinstance(fs, LocalFileSystem):
             return DiskKeys(root, drafts)
         return FileKeys(fs, root, url, storage_options)
@@ -207,7 +278,15 @@ def open_keys(
     read_only = getattr(store, "read_only", False) or getattr(store, "mode", None) == "r"
     if read_only or isinstance(store, zarr.storage.ZipStore):
         raise PermissionError("the store is read-only, or cannot delete")
+    if caches.is_cache(store):
+        return open_keys(store._store, None, drafts)
+    if type(store).__name__ == "IcechunkStore":
+        return SessionKeys(store)
+    if type(getattr(store, "store", None)).__name__ == "LocalStore":  # obstore's.
+        return DiskKeys(Path(store.store.prefix or "/").absolute().as_posix(), drafts)
     fs = getattr(store, "fs", None)
+    if plain := caches.beneath_caches(fs):
+        return _open_folder(plain, _root(store), drafts)
     on_disk = isinstance(getattr(fs, "sync_fs", fs), LocalFileSystem)
     if on_disk or type(store).__name__ in ("LocalStore", "DirectoryStore"):
         # Their own puts are not always atomic.
@@ -220,6 +299,11 @@ def open_keys(
     if ZARR_3 and hasattr(store, "list_prefix"):
         return StoreKeys(store)
     raise TypeError(f"store must be a path, a URL or a Zarr store, not a {type(store).__name__}.")
+
+
+def _open_folder(fs: Any, root: str, drafts: str) -> Keys:
+    options = {k: v for k, v in fs.storage_options.items() if k not in ("asynchronous", "loop")}
+    return open_keys(fs.unstrip_protocol(root), options, drafts)
 
 
 def _root(store: Any) -> str:

@@ -3,18 +3,17 @@
 The lock covers the whole store, because all groups share the root's consolidated index.
 """
 
-import errno
 import os
 import random
 import sys
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from xdrifter.store.keys import LOCK, DiskKeys, FileKeys, Keys
+from xdrifter.store.keys import LOCK, DiskKeys, FileKeys, Keys, SessionKeys
 
 # In seconds. The gap between the last two is the time that a request in flight has to land.
 RENEW_EVERY = 2.0
@@ -22,12 +21,13 @@ TRUSTED_FOR = 20.0
 ABANDONED_AFTER = 40.0
 POLL_EVERY = 0.25
 
-NO_FILE_LOCKS = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP}
-
 
 @contextmanager
 def sole_writer(keys: Keys, where: str) -> Iterator[Keys]:
     """Yield the keys to write through, or raise `BlockingIOError` if another writer is at work."""
+    if isinstance(keys, SessionKeys):  # Its commit finds the conflicts.
+        yield keys
+        return
     with ExitStack() as held:
         claims = keys
         if isinstance(keys, DiskKeys):
@@ -64,11 +64,9 @@ def _lock_file(path: Path, where: str, held: ExitStack) -> bool:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # The last holder may have removed the file since it was opened.
         is_current = os.path.samestat(os.fstat(file), path.stat())
-    except (BlockingIOError, FileNotFoundError):
+    except (BlockingIOError, PermissionError, FileNotFoundError):  # SMB says "held" with EACCES.
         is_current = False
-    except OSError as error:
-        if error.errno not in NO_FILE_LOCKS:
-            raise
+    except OSError:  # Mounts without locks each have their own errno.
         path.unlink(missing_ok=True)
         return False
     if not is_current:
@@ -188,11 +186,25 @@ class LeasedKeys(Keys):
     def children(self, folder: str) -> set[str]:
         return self._keys.children(folder)
 
+    def is_file(self, key: str) -> bool:
+        return self._keys.is_file(key)
+
+    def detach(self, folder: str) -> None:
+        self._lease.check()
+        self._keys.detach(folder)
+
+    def evict(self, keys: Iterable[str]) -> None:
+        self._keys.evict(keys)
+
+    def can_travel(self) -> bool:
+        return self._keys.can_travel()
+
     def clear(self, folder: str) -> None:
-        super().clear(folder)
-        if isinstance(self._keys, DiskKeys):  # Its empty folders remain.
+        if isinstance(self._keys, DiskKeys):  # Key by key, it would follow links.
             self._lease.check()
             self._keys.clear(folder)
+        else:
+            super().clear(folder)
 
     def for_workers(self) -> Keys:
         return self._keys

@@ -7,21 +7,23 @@
 5. Delete the journal, then the staged chunks.
 
 Steps 3 and 4 can be repeated from any point, which is how a killed write is completed.
-A removal is a swap for nothing.
+A removal is a swap for nothing. A transactional store needs no journal, and stages in memory.
 """
 
 import json
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from xdrifter.result import LABELS, MARK
 from xdrifter.store.encode import Staged, copy
 from xdrifter.store.group import Documents, Group, attributes, read_json, write_json
-from xdrifter.store.keys import STAGING, each, join
+from xdrifter.store.keys import STAGING, SessionKeys, each, join, open_keys
 
 JOURNAL = join(STAGING, "journal.json")
+NESTED_KEYS = {"name": "default", "configuration": {"separator": "/"}}
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,27 @@ class Journal:
         return {*self.earlier, *self.new}
 
 
+def replacing(group: Group, earlier: list[str]) -> AbstractContextManager[Staged]:
+    """Give a place to stage arrays, which then replace the arrays named in `earlier`."""
+    return (_in_session if isinstance(group.keys, SessionKeys) else _journalled)(group, earlier)
+
+
 @contextmanager
-def replacing(group: Group, earlier: list[str]) -> Iterator[Staged]:
-    """Yield a place to stage arrays, which then replace the arrays named in `earlier`."""
+def _in_session(group: Group, earlier: list[str]) -> Iterator[Staged]:
+    memory = open_keys({})
+    staged = Staged(Group(memory, "", group.zarr_format), "")
+    yield staged
+    group.create()
+    for name in earlier:
+        group.keys.clear(group.key(name))
+    for name, documents in staged.documents.items():
+        documents["zarr.json"]["chunk_key_encoding"] = NESTED_KEYS
+        group.show(name, documents)
+    each(lambda key: copy(memory, key, group.keys, group.key(*key.split("."))), staged.chunks)
+
+
+@contextmanager
+def _journalled(group: Group, earlier: list[str]) -> Iterator[Staged]:
     staged = Staged(group, join(STAGING, uuid.uuid4().hex))
     try:
         group.create()
@@ -57,9 +77,17 @@ def replacing(group: Group, earlier: list[str]) -> Iterator[Staged]:
     _tidy(group)
 
 
+def read_journal(group: Group) -> Any:
+    """Return the journal of an interrupted write, or None."""
+    if isinstance(group.keys, SessionKeys):
+        return None
+    return read_json(group.keys, group.key(JOURNAL))
+
+
 def settle(group: Group) -> None:
     """Complete or roll back an interrupted write, if there was one."""
-    if record := read_json(group.keys, group.key(JOURNAL)):
+    group.keys.detach(group.key(STAGING))  # Another store's write is not this one's to finish.
+    if record := read_journal(group):
         journal = Journal(**record)
         way_out = f"To give up the interrupted write, delete {group.key(STAGING)!r} in the store."
         # The journal names what gets deleted, so it must not reach outside the group.
@@ -119,6 +147,7 @@ def _complete(group: Group, journal: Journal) -> None:
     if journal.new:
         group.show(LABELS, journal.new[LABELS])
     group.reindex(drop=(), add=journal.new)
+    group.evict(journal.names, journal.chunks)
 
 
 def _tidy(group: Group) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import dask
 import xarray as xr
 
 from xdrifter.common import one_of
@@ -18,10 +19,12 @@ from xdrifter.result import (
     identity_names,
     result_names,
 )
+from xdrifter.store.caches import empty_cache
 from xdrifter.store.errors import describe, explaining_failure
 from xdrifter.store.group import Group
 from xdrifter.store.lock import sole_writer
-from xdrifter.store.transaction import JOURNAL, replacing, settle
+from xdrifter.store.refusals import plain_refusals
+from xdrifter.store.transaction import read_journal, replacing, settle
 
 OBS_LABELS = "obs_cluster"
 
@@ -76,7 +79,8 @@ def write_result(
         # Since drifters may have been appended, only the labels are sure to fit the archive.
         existing = _open(target, without=[name for name in earlier if name != LABELS])
         if existing.variables:
-            check_same_trajectories(result, existing, where)
+            with dask.config.set({} if target.keys.can_travel() else {"scheduler": "threads"}):
+                check_same_trajectories(result, existing, where)
         else:
             variables |= identity
         if obs is None:
@@ -133,8 +137,8 @@ def remove(
         If there is no such store or group, or it holds no result.
     """
     found = _find(store, group, storage_options, "remove")
-    with explaining_failure(store):
-        interrupted = found.keys.get(found.key(JOURNAL)) is not None
+    with explaining_failure(store), plain_refusals():
+        interrupted = read_journal(found) is not None
     with _settled(store, group, storage_options) as target:
         if earlier := target.result_names():
             with replacing(target, earlier):
@@ -152,7 +156,7 @@ def _place(store: Any, path: str | None) -> str:
 
 def _find(store: Any, path: str | None, options: dict[str, Any] | None, verb: str) -> Group:
     """Return a group that exists, since locking a mistyped path would create it."""
-    with explaining_failure(store):
+    with explaining_failure(store), plain_refusals():
         found = Group.locate(store, path, options)
         if not found.keys.children(found.path):
             raise FileNotFoundError(
@@ -165,7 +169,7 @@ def _find(store: Any, path: str | None, options: dict[str, Any] | None, verb: st
 @contextmanager
 def _settled(store: Any, path: str | None, options: dict[str, Any] | None) -> Iterator[Group]:
     """Yield the group, locked against other writers and rid of any interrupted write."""
-    with explaining_failure(store):
+    with explaining_failure(store), plain_refusals():
         found = Group.locate(store, path, options)
         try:
             with sole_writer(found.keys, describe(store)) as keys:
@@ -175,6 +179,7 @@ def _settled(store: Any, path: str | None, options: dict[str, Any] | None) -> It
                 yield group
         finally:
             found.keys.forget_listings()
+            empty_cache(store)
 
 
 def _loaded(variable: xr.Variable) -> xr.Variable:
@@ -205,7 +210,7 @@ def _open(group: Group, without: list[str]) -> xr.Dataset:
     if not group.is_group(group.path):
         return xr.Dataset()
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Object at .xdrifter-")
+        warnings.filterwarnings("ignore", "Object at .* is not recognized")
         return xr.open_zarr(
             group.keys.source,
             group=group.path or None,
@@ -232,9 +237,10 @@ def _check_names_are_free(
     users = existing.drop_vars(earlier, errors="ignore")
     sizes = {dim: size for variable in variables.values() for dim, size in variable.sizes.items()}
     # Subgroups and stray files count too, and some disks ignore case.
-    on_disk = {name.lower() for name in group.keys.children(group.path).difference(earlier)}
+    on_disk = group.keys.children(group.path).difference(earlier)
     for name in (*variables, *(dim for dim in sizes if dim not in shared_dims)):
-        if name in users.dims or str(name).lower() in on_disk:
+        alike = [group.key(other) for other in on_disk if other.lower() == str(name).lower()]
+        if name in users.dims or any(map(group.keys.holds_files, alike)):
             kind = "dimension" if name in users.dims else "variable"
             raise ValueError(
                 f"{where} has its own {kind} {name!r}, a name that the result needs. "
