@@ -49,7 +49,8 @@ ARCHIVE = make_archive()
 
 def stand_in(result):
     """Keep one variable of each kind, since a write takes time for each variable."""
-    coords = ["segment_trajectory", "segment_id", "segment_end_lon", "segment_end_lat"]
+    ends = ["segment_end_lon", "segment_end_lat", "segment_end_time"]
+    coords = ["segment_trajectory", "segment_id", *ends]
     counts = ["counts_data", "counts_indices", "counts_indptr"]
     kept = {LABELS, "cluster", "obs_cluster", "ncut", "bin_lon", *coords, *counts}
     small = result.drop_vars(set(result_names(result)) - kept).copy()
