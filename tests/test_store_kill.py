@@ -1,4 +1,7 @@
-"""The promise, checked on the store as it stands before each operation of a write."""
+"""The promise, checked on the store as it stands before each operation of a write.
+
+The whole grid: pytest -m slow --dist worksteal tests/test_store_kill.py
+"""
 
 import errno
 import itertools
@@ -9,6 +12,7 @@ import subprocess
 import sys
 import threading
 import uuid
+from functools import partial
 from pathlib import Path
 
 import fsspec
@@ -18,7 +22,7 @@ import xarray as xr
 from test_store import ARCHIVE, FORMATS, assert_holds, make_archive, reopen, save_archive, stand_in
 
 from xdrifter.result import LABELS, result_names
-from xdrifter.store import keys, lock, recover, write_result
+from xdrifter.store import keys, lock, recover, remove, write, write_result
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Consolidated metadata is currently not part"),
@@ -26,7 +30,7 @@ pytestmark = [
 ]
 CASES = [("new", 2, True)] + [
     (scenario, zarr_format, consolidated)
-    for scenario in ("add", "overwrite")
+    for scenario in ("add", "overwrite", "remove")
     for zarr_format in FORMATS
     for consolidated in (True, False)
 ]
@@ -36,6 +40,15 @@ CASES = [("new", 2, True)] + [
 def results():
     wholes = ARCHIVE.itinerary.cluster(3), ARCHIVE.itinerary.cluster(2, segment="20D")
     return [stand_in(result).load() for result in wholes]
+
+
+@pytest.fixture
+def least(results, monkeypatch):
+    """The labels alone, which meet every kind of operation in a quarter of the requests."""
+    for check in ("check_result", "check_same_trajectories"):
+        monkeypatch.setattr(write, check, lambda *_: None)
+    labels = {LABELS, "cluster", "obs_cluster"}
+    return [result.drop_vars(set(result_names(result)) - labels) for result in results]
 
 
 def deaths(path, action):
@@ -169,12 +182,19 @@ def prepare(place, results, case):
     scenario, zarr_format, consolidated = case
     if scenario != "new":
         save_archive(place.store, zarr_format, consolidated, **place.options)
-    if scenario == "overwrite":
+    if scenario in ("overwrite", "remove"):
         write_result(results[0], place.store, **place.options)
 
 
+def change(place, results, case):
+    if case[0] == "remove":
+        remove(place.store, **place.options)
+    else:
+        write_result(results[1], place.store, overwrite=True, **place.options)
+
+
 def check_promise(place, results, case):
-    """Check what an interrupted write of the second result left, and then its recovery."""
+    """Check what an interrupted `change` left, and then its recovery."""
     scenario, _, consolidated = case
     old, new = results
     archive, names = scenario != "new", place.names()
@@ -190,6 +210,13 @@ def check_promise(place, results, case):
         recovered = read(consolidated)
         assert recovered is not None
         assert recovered is new or seen is not new
+    elif scenario == "remove":
+        recover(place.store, **place.options)
+        recovered = read(consolidated)
+        assert recovered is None or recovered is seen is old
+        if recovered is None:
+            assert not place.names() & set(result_names(old))
+            assert not result_names(reopen(place.store, consolidated, **place.options))
     else:
         write_result(old, place.store, overwrite=seen is not None, **place.options)
         assert read(consolidated) is old
@@ -198,9 +225,8 @@ def check_promise(place, results, case):
 
 def check_deaths(place, results, case, choose):
     prepare(place, results, case)
-    new = results[1]
-    states = place.deaths(lambda: write_result(new, place.store, overwrite=True, **place.options))
-    assert len(states) > 3 * len(result_names(new))
+    states = place.deaths(lambda: change(place, results, case))
+    assert len(states) > (2 if case[0] == "remove" else 3) * len(result_names(results[1]))
     for state in choose(states):
         place.restore(state)
         check_promise(place, results, case)
@@ -218,13 +244,14 @@ def test_promise_holds_after_a_seeded_death(place, results, case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("place", ["disk", "s3"], indirect=True)
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_promise_holds_after_every_death(place, results, case):
+@pytest.mark.parametrize("place", ["disk", "s3"], indirect=True)
+def test_promise_holds_after_every_death(request, place, case):
+    results = request.getfixturevalue("results" if isinstance(place, Disk) else "least")
     check_deaths(place, results, case, list)
 
 
-def write_with_room_for(operations, result, path):
+def with_room_for(operations, action):
     """Fill the disk after some operations that need room, and return how many were tried."""
     tried = itertools.count()
 
@@ -242,7 +269,7 @@ def write_with_room_for(operations, result, path):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("mkdir", "write_bytes", "replace"):
             patch.setattr(Path, name, limited(getattr(Path, name)))
-        write_result(result, path, overwrite=True)
+        action()
     return next(tried)
 
 
@@ -250,13 +277,14 @@ def check_full_disks(path, results, case, choose):
     disk = Disk(path)
     prepare(disk, results, case)
     start = disk.deaths(lambda: None)[0]
+    action = partial(change, disk, results, case)
     # Threads that race to make a folder add a few operations that another run may not have.
-    needed = write_with_room_for(np.inf, results[1], path)
+    needed = with_room_for(np.inf, action)
     failures = 0
     for operations in choose(needed):
         disk.restore(start)
         try:
-            write_with_room_for(operations, results[1], path)
+            with_room_for(operations, action)
         except OSError as error:
             failures += 1
             message = str(error)
@@ -274,8 +302,8 @@ def test_promise_holds_on_some_full_disks(tmp_path, results):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_promise_holds_wherever_the_disk_fills(tmp_path, results, case):
-    check_full_disks(tmp_path / "store", results, case, range)
+def test_promise_holds_wherever_the_disk_fills(tmp_path, least, case):
+    check_full_disks(tmp_path / "store", least, case, range)
 
 
 def die_before_labels(path, result):
@@ -300,6 +328,15 @@ def test_recovery_spares_a_variable_added_since(tmp_path, results):
     with pytest.raises(ValueError, match="'ncut'"):
         recover(path)
     assert reopen(path).ncut == 7
+
+
+def test_killed_removal_is_finished_by_the_next(tmp_path, results):
+    path = save_archive(tmp_path / "store")
+    write_result(results[0], path)
+    states = deaths(path, lambda: remove(path))
+    restore(path, next(state for state in states if f"{path}/{LABELS}/.zarray" not in state))
+    remove(path)
+    xr.testing.assert_identical(reopen(path), ARCHIVE)
 
 
 KILLED_WRITER = """
