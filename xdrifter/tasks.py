@@ -1,8 +1,13 @@
 """Build small Dask graphs, and run them on whichever scheduler is active."""
 
+import atexit
+import contextvars
 import sys
+import threading
+import time
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import nullcontext
 from itertools import product
 from typing import Any, TypeAlias
@@ -13,12 +18,17 @@ import numpy as np
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.core import flatten
+from dask.local import get_async
 from dask.optimization import cull
+from dask.system import CPU_COUNT
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 
 from xdrifter.progress import is_watched, progress
 
 Ref: TypeAlias = TaskRef
+
+_THREAD_NAME = "xdrifter-task"
+_GRACE = 0.5  # Seconds for which abandoned tasks may delay the exit.
 
 
 class Plan:
@@ -29,6 +39,7 @@ class Plan:
     """
 
     def __init__(self, name: str) -> None:
+        check_dask()
         self._name, self._token = name, uuid.uuid4().hex
         self._graph: dict[Any, Any] = {}
 
@@ -72,11 +83,56 @@ class Plan:
             return list(get(graph, keys))
 
 
+def compute(array: da.Array) -> Any:
+    """Compute a small array on the scheduler that a `Plan` would use."""
+    return array.compute(scheduler=_scheduler())
+
+
+def check_dask() -> None:
+    """Refuse Dask's experimental arrays, which cannot be built from a graph of tasks."""
+    if da.array_expr_enabled():
+        raise ValueError(
+            "Dask's setting 'array.query-planning' is on, and xdrifter cannot work with its "
+            "experimental arrays. Turn it off in your Dask configuration, or set "
+            "DASK_ARRAY__QUERY_PLANNING=False, and start Python again."
+        )
+
+
 def _scheduler() -> Any:
+    get = dask.threaded.get
     # No client exists before `distributed` is imported, which Dask would spend half a second on.
     if "distributed" in sys.modules or dask.config.get("scheduler", None):
-        return get_scheduler(cls=da.Array)
-    return dask.threaded.get
+        get = get_scheduler(cls=da.Array)
+    is_default = get is dask.threaded.get and not dask.config.get("pool", None)
+    return _run_on_threads if is_default else get
+
+
+def _run_on_threads(graph: Any, keys: Any, **options: Any) -> Any:
+    """Python waits at exit for Dask's own threads, even for one that a stalled read holds."""
+    return get_async(_start, dask.config.get("num_workers", None) or CPU_COUNT, graph, keys)
+
+
+def _start(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    run = contextvars.copy_context().run
+    threading.Thread(target=run, args=(work,), name=_THREAD_NAME, daemon=True).start()
+    return future
+
+
+@atexit.register
+def _let_tasks_end() -> None:
+    """Compiled code may crash if Python is torn down around it."""
+    deadline = time.monotonic() + _GRACE
+    for thread in threading.enumerate():
+        if thread.name == _THREAD_NAME:
+            thread.join(max(0, deadline - time.monotonic()))
 
 
 def _reporting_to(advance: Callable[[], object]) -> Any:

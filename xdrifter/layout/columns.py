@@ -1,7 +1,6 @@
 """Per-fix variables as Dask arrays with chunks of a size worth a task."""
 
 import math
-import uuid
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -9,12 +8,12 @@ import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
-from dask.base import tokenize
 from dask.utils import parse_bytes
 
 from xdrifter.common import Array
 from xdrifter.layout.clock import Clock
-from xdrifter.layout.sources import stored, unpacked
+from xdrifter.layout.sources import in_memory, read_token, stored, unpacked
+from xdrifter.tasks import check_dask
 
 _WORKING_BYTES_PER_FIX = 64
 
@@ -52,6 +51,7 @@ def _read(
     target: int | None = None,
 ) -> da.Array:
     """Chunk along the stored chunks' edges, so that none of them is fetched twice."""
+    check_dask()
     if not source.ndim:
         source = source.set_dims({dims[0]: 1})
     own_dims = tuple(dim for dim in dims if dim in source.dims)
@@ -61,7 +61,7 @@ def _read(
         array = source.transpose(*own_dims).data.rechunk(chunks)
         return array.map_blocks(_finish, convert, dtype, meta=reader.meta)
     # Equal names let a lazy selection and the pass that uses it share one read.
-    token = uuid.uuid4().hex if source._in_memory else tokenize(source._data, chunks, convert)
+    token = read_token(source, chunks, convert)
     name = f"read-{reader.dtype.name}-{'-'.join(map(str, own_dims))}-{token}"
     return da.from_array(reader, chunks, name=name, meta=reader.meta, getitem=_Reader.__getitem__)
 
@@ -93,7 +93,7 @@ def _finish(values: Array, convert: Callable[[Array], Array], dtype: Any) -> Arr
 
 
 def _stored_widths(source: xr.Variable) -> dict[Hashable, Any]:
-    return {} if source._in_memory else source.encoding.get("preferred_chunks", {})
+    return {} if in_memory(source) else source.encoding.get("preferred_chunks", {})
 
 
 def _merged_chunks(

@@ -11,6 +11,7 @@ from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.layout.block import Block
 from xdrifter.layout.roles import Variables
 from xdrifter.layout.sources import stored, unpacked
+from xdrifter.tasks import compute
 
 _STRETCH = 40
 _REMEDY = "Go back to the whole Dataset and use ds.itinerary.select(where=...) instead."
@@ -53,7 +54,7 @@ def check_fix_ids(fix_ids: da.Array, ids: Array, offsets: IntArray, name: str) -
     rows = np.repeat(filled, 2)
     ends = np.column_stack([offsets[filled], offsets[filled + 1] - 1]).ravel()
     probed = (ends < fix_ids.chunks[0][0]) | (ends >= offsets[-1] - fix_ids.chunks[0][-1])
-    if np.any(fix_ids[ends[probed]].compute() != ids[rows[probed]]):
+    if np.any(compute(fix_ids[ends[probed]]) != ids[rows[probed]]):
         raise _reordered(f"{name!r} gives the fixes other ids than their rows have")
 
 

@@ -15,9 +15,9 @@ from xdrifter.layout.block import Block
 from xdrifter.layout.columns import read_column, read_times
 from xdrifter.layout.detect import Layout
 from xdrifter.layout.ids import read_ids
-from xdrifter.layout.lost import checked_times, plan_gaps, warn_of_gaps
+from xdrifter.layout.lost import watched_variables
 from xdrifter.layout.roles import SELECTED
-from xdrifter.tasks import Plan, Ref
+from xdrifter.tasks import Plan, Ref, compute
 
 T = TypeVar("T")
 
@@ -58,17 +58,17 @@ class Fixes(ABC):
         """Each trajectory's id; its row number if the Dataset has none."""
         if self.layout.id is None:
             return np.arange(self.dataset.sizes.get(self.layout.trajectory_dim, 1))
-        return read_ids(self.dataset.variables[self.layout.id])
+        return read_ids(self._watched[self.layout.id])
 
     @cached_property
     def x(self) -> da.Array:
         return self._chunked(
-            read_column(self.dataset.variables[self.layout.x], self.layout.dims, np.float64)
+            read_column(self._watched[self.layout.x], self.layout.dims, np.float64)
         )
 
     @cached_property
     def y(self) -> da.Array:
-        return self.column(self.dataset.variables[self.layout.y], np.float64)
+        return self.column(self._watched[self.layout.y], np.float64)
 
     @cached_property
     def t(self) -> da.Array:
@@ -76,14 +76,13 @@ class Fixes(ABC):
             return self._aligned(
                 da.arange(self.x.shape[-1], chunks=self.x.chunks[-1:], dtype=float)
             )
-        return self.times(self.dataset.variables[self.layout.time])
+        return self.times(self._watched[self.layout.time])
 
     @cached_property
     def columns(self) -> list[da.Array]:
         """The arrays that make up a `Block`: t, x, y and, if there is one, the selection."""
         mask = self.dataset.variables.get(SELECTED)
-        t = checked_times(self.dataset, self.layout, [self.t, self.x, self.y])
-        return [t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
+        return [self.t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -133,15 +132,16 @@ class Fixes(ABC):
             raise ValueError("The Dataset holds no fixes.")
         plan = Plan("Reading the fixes")
         blocks = self.plan_blocks(plan, self.columns)
-        gaps = plan_gaps(plan, self.dataset, self.layout, self.columns[:3])
-        results = plan.run([*(plan.add(function, planned.block) for planned in blocks), *gaps])
-        warn_of_gaps(results[len(blocks) :])
-        return results[: len(blocks)]
+        return plan.run([plan.add(function, planned.block) for planned in blocks])
 
     def on_first_block(self, function: Callable[[Block], T]) -> T:
         """Apply a function to the first few trajectories alone."""
         plan = Plan("Checking the fixes")
         return plan.run([plan.add(function, self.plan_blocks(plan, self.columns[:3])[0].block)])[0]
+
+    @cached_property
+    def _watched(self) -> dict[str, xr.Variable]:
+        return watched_variables(self.dataset, self.layout)
 
     def _chunked(self, x: da.Array) -> da.Array:
         return x
@@ -166,7 +166,7 @@ class Fixes(ABC):
     def _per_fix(self, variable: xr.Variable, array: da.Array) -> da.Array:
         if self.layout.obs_dim in variable.dims:
             return self._aligned(array)
-        by_row = np.broadcast_to(array.compute(), len(self.ids))
+        by_row = np.broadcast_to(compute(array), len(self.ids))
         return self.map_chunks(np.take, by_row, [self.row], array.dtype)
 
 

@@ -17,7 +17,7 @@ from xdrifter.layout.columns import fixes_per_task
 from xdrifter.layout.fixes import Fixes, Planned
 from xdrifter.layout.ids import joined_characters, plain_ids, sorted_ids
 from xdrifter.layout.ragged import ragged_blocks
-from xdrifter.tasks import Plan
+from xdrifter.tasks import Plan, compute
 
 _MAX_BLOCKS = 64  # Every chunk sends a piece to every block, so this bounds the task graph.
 
@@ -77,9 +77,7 @@ class InterleavedFixes(Fixes):
 
     @cached_property
     def _keys(self) -> da.Array:
-        variable = joined_characters(
-            self.dataset.variables[self.layout.index or str(self.layout.id)]
-        )
+        variable = joined_characters(self._watched[self.layout.index or str(self.layout.id)])
         return self.column(variable, None)
 
     @cached_property
@@ -100,7 +98,7 @@ class InterleavedFixes(Fixes):
         others = roles.user_variables(self.dataset).items()
         columns = {name: v for name, v in others if v.dims == dims and name != chosen}
         for rival in roles.matches(roles.ID, columns):
-            keys = self.column(columns[rival], None).blocks[0].compute()
+            keys = compute(self.column(columns[rival], None).blocks[0])
             if 1 < len(_factorize(keys)[1]) < len(keys):
                 raise ValueError(
                     f"Cannot tell which variable holds the trajectory id: {chosen!r} parts no "

@@ -13,10 +13,9 @@ from xdrifter.layout import damage
 from xdrifter.layout.block import Block
 from xdrifter.layout.columns import read_sparingly
 from xdrifter.layout.detect import Layout
-from xdrifter.layout.fetching import require_chunks
 from xdrifter.layout.fixes import Fixes, Planned, T
 from xdrifter.layout.roles import plain_name, user_variables
-from xdrifter.layout.sources import zarr_array
+from xdrifter.layout.sources import readers
 from xdrifter.tasks import Plan
 
 
@@ -66,9 +65,10 @@ class RaggedFixes(Fixes):
                 try:
                     damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
                 except ValueError:
-                    if (array := zarr_array(variable)) is not None:
-                        width = (getattr(array, "shards", None) or array.chunks)[0]
-                        require_chunks(array, [(0,), ((variable.size - 1) // width,)])
+                    for reader in readers(variable):
+                        last = (reader.shape[0] - 1) // reader.widths[0]
+                        if absent := reader.absent([(0,), (last,)]):
+                            raise reader.missing(min(absent)) from None
                     raise
 
 

@@ -5,6 +5,8 @@ times decoded only to become numbers again. This module looks through xarray's p
 wrappers, and whatever it does not recognise is left as it is.
 """
 
+import uuid
+from collections.abc import Callable
 from copy import copy
 from typing import Any
 
@@ -12,27 +14,30 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
+from dask.base import tokenize
+from dask.task_spec import DataNode, Task
+from xarray.coding.common import lazy_elemwise_func
 from xarray.core.indexing import ExplicitlyIndexed
 
+from xdrifter.common import Array
 from xdrifter.layout.chunks import ChunkReader
+from xdrifter.tasks import check_dask
+
+Change = Callable[[ChunkReader], ChunkReader]
 
 _TRANSPARENT = {"ImplicitToExplicitIndexingAdapter", "MemoryCachedArray", "CopyOnWriteArray"}
 
 
 def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
-    """Return a variable that comes straight from a file without Dask, and raw unless `decoded`."""
-    data: Any = variable._data
+    """Return a variable that comes straight from a file without Dask, and raw unless `decoded`.
+
+    Any other keeps its Dask graph. Either way, a `ChunkReader` reads the Zarr arrays in it.
+    """
     if not isinstance(variable.dtype, np.dtype):
         return xr.Variable(variable.dims, _from_pandas(pd.Series(variable.data)), variable.attrs)
-    attrs = variable.attrs
+    data, attrs = _without_dask(variable._data), variable.attrs
     if isinstance(data, da.Array):
-        layers = data.dask.layers
-        steps = {name for name in layers if not name.startswith("rechunk-")}
-        read = next((name for name in steps if name.startswith(("open_dataset-", "xarray-"))), "")
-        origin = f"original-{read}"
-        if steps != {origin, read}:
-            return variable
-        data = layers[origin][origin]
+        return with_readers(variable)
     while type(data).__name__ in _TRANSPARENT:
         data = data.array
     decoder = getattr(data, "func", None)
@@ -41,7 +46,7 @@ def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
         settings = decoder.keywords  # type: ignore[union-attr]
         attrs = {"units": settings["units"], "calendar": settings["calendar"] or "standard"}
         data = data.array
-    data = _with_own_reader(data)
+    data = _swapped(data, _unchanged)
     if data is variable._data or getattr(data, "shape", None) != variable.shape:
         return variable
     return xr.Variable(variable.dims, data, attrs, variable.encoding)
@@ -53,16 +58,57 @@ def guarded(variable: xr.Variable) -> xr.Variable:
     return direct.chunk(variable.chunksizes) if variable.chunks and not direct.chunks else direct
 
 
-def zarr_array(variable: xr.Variable) -> Any:
-    """Return the Zarr array that a variable shows whole and in stored order, or None."""
-    data: Any = stored(variable)._data
-    while isinstance(data, ExplicitlyIndexed) and hasattr(data, "array"):
-        key = getattr(getattr(data, "key", None), "tuple", ())
-        if not all(isinstance(part, slice) and part.step in (None, 1) for part in key):
-            return None
+def with_readers(variable: xr.Variable, change: Change | None = None) -> xr.Variable:
+    """Put a `ChunkReader`, or what `change` makes of it, on each Zarr array behind a variable."""
+    data: Any = variable._data
+    if isinstance(data, da.Array):
+        check_dask()
+        graph = dict(data.__dask_graph__())
+        if (swapped := _swapped(graph, change or _unchanged)) is not graph:
+            data = da.Array(swapped, data.name, data.chunks, meta=data._meta)
+    else:
+        data = _swapped(data, change or _unchanged)
+    if data is variable._data:
+        return variable
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def readers(variable: xr.Variable) -> list[ChunkReader]:
+    """Return a reader for each Zarr array that feeds a variable, whatever was computed from it."""
+    found: dict[int, ChunkReader] = {}
+
+    def note(reader: ChunkReader) -> ChunkReader:
+        found[id(reader.get_array())] = reader
+        return reader
+
+    data = _without_dask(variable._data)
+    _swapped(dict(data.__dask_graph__()) if isinstance(data, da.Array) else data, note)
+    return list(found.values())
+
+
+def undasked(variable: xr.Variable) -> xr.Variable:
+    """Return a variable without Dask if that only reads it from a file, or else as it is."""
+    if (data := _without_dask(variable._data)) is variable._data:
+        return variable
+    while type(data).__name__ in _TRANSPARENT:
         data = data.array
-    is_zarr = type(data).__name__ in ("ChunkReader", "ZarrArrayWrapper")
-    return data.get_array() if is_zarr and variable.ndim and data.shape == variable.shape else None
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def in_memory(variable: xr.Variable) -> bool:
+    """Say whether a variable's values can be had without reading or computing."""
+    return bool(variable._in_memory)
+
+
+def read_token(variable: xr.Variable, *settings: Any) -> str:
+    """Return a name that is equal for equal reads from a file."""
+    return uuid.uuid4().hex if in_memory(variable) else tokenize(variable._data, *settings)
+
+
+def lazily(function: Callable[[Array], Array], variable: xr.Variable, dtype: Any) -> xr.Variable:
+    """Apply a function to a variable's values when they are read."""
+    data = lazy_elemwise_func(variable._data, function, dtype)
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
 
 
 def unpacked(variable: xr.Variable) -> xr.Variable:
@@ -74,16 +120,47 @@ def unpacked(variable: xr.Variable) -> xr.Variable:
     return xr.decode_cf(dataset, **options).variables["values"]  # type: ignore[arg-type]
 
 
-def _with_own_reader(data: Any) -> Any:
-    """Return a copy of xarray's lazy wrappers with a `ChunkReader` inside, if they hold Zarr."""
-    if type(data).__name__ == "ZarrArrayWrapper":
-        return ChunkReader.replacing(data)
-    if not isinstance(data, ExplicitlyIndexed) or not hasattr(data, "array"):
+def _without_dask(data: Any) -> Any:
+    """Return xarray's lazy array in place of a Dask array that only reads and rechunks it."""
+    if not isinstance(data, da.Array):
         return data
-    if (inner := _with_own_reader(data.array)) is not data.array:
-        data = copy(data)
-        data.array = inner
-    return data
+    check_dask()
+    layers = data.dask.layers
+    steps = {name for name in layers if not name.startswith("rechunk-")}
+    read = next((name for name in steps if name.startswith(("open_dataset-", "xarray-"))), "")
+    origin = f"original-{read}"
+    return layers[origin][origin] if steps == {origin, read} else data
+
+
+def _unchanged(reader: ChunkReader) -> ChunkReader:
+    return reader
+
+
+def _swapped(node: Any, change: Change) -> Any:
+    """Return a graph, task or lazy array with other readers. What has none is not copied."""
+    if isinstance(node, ChunkReader):
+        return change(node)
+    if type(node).__name__ == "ZarrArrayWrapper":
+        return change(ChunkReader(node.get_array(), node.dtype))
+    if type(node) in (dict, list, tuple):
+        old = list(node.values() if isinstance(node, dict) else node)
+        new = [_swapped(part, change) for part in old]
+        if all(a is b for a, b in zip(old, new, strict=True)):
+            return node
+        return dict(zip(node, new, strict=True)) if isinstance(node, dict) else type(node)(new)
+    if isinstance(node, DataNode):
+        value = _swapped(node.value, change)
+        return node if value is node.value else DataNode(node.key, value)
+    if type(node) is Task:
+        args = _swapped(node.args, change)
+        return node if args is node.args else Task(node.key, node.func, *args, **node.kwargs)
+    is_lazy = isinstance(node, ExplicitlyIndexed) or type(node).__name__ in _TRANSPARENT
+    if is_lazy and hasattr(node, "array"):
+        inner = _swapped(node.array, change)
+        if inner is not node.array:
+            node = copy(node)
+            node.array = inner
+    return node
 
 
 def _from_pandas(column: pd.Series) -> Any:
