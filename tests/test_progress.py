@@ -11,7 +11,7 @@ import pytest
 pty = pytest.importorskip("pty")
 
 SCRIPT = """
-import sys, time, contextlib, dask, distributed, numpy as np, xdrifter
+import signal, sys, time, contextlib, dask, distributed, numpy as np, xdrifter
 from xdrifter import progress
 
 def slow(chunk):
@@ -19,6 +19,7 @@ def slow(chunk):
     return chunk
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs inherit "ignore".
     scheduler, PAUSE, progress.DELAY = sys.argv[1], *map(float, sys.argv[2:])
     ds = xdrifter.datasets.double_gyre(20, 10, periods=1).chunk(trajectory=1)
     ds["x"] = ds.x.copy(data=ds.x.data.map_blocks(slow, meta=np.empty((0, 0))))

@@ -1,8 +1,11 @@
+import signal
+import subprocess
+import sys
 from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
-from threading import Thread
+from threading import Event, Thread
 
 import dask
 import fsspec
@@ -33,6 +36,10 @@ class Files(SimpleHTTPRequestHandler):
             return BytesIO(b"<ListBucketResult/>")
         key = self.path.partition(".zarr/")[2]
         self.server.requests[key] += 1
+        if key == self.server.stalls:
+            self.server.stalled.set()
+            self.server.released.wait(60)
+            return None
         if key in self.server.failures:
             return self.send_error(self.server.failures[key])
         return super().send_head()
@@ -49,9 +56,11 @@ class Server(ThreadingHTTPServer):
 def server(tmp_path):
     with Server(("127.0.0.1", 0), partial(Files, directory=tmp_path)) as own:
         own.requests, own.failures = Counter(), {}
+        own.stalls, own.stalled, own.released = None, Event(), Event()
         own.url = f"http://127.0.0.1:{own.server_port}/a.zarr"
         Thread(target=own.serve_forever, args=(0.01,), daemon=True).start()
         yield own
+        own.released.set()
         own.shutdown()
 
 
@@ -243,3 +252,42 @@ def test_slices_equal_those_of_numpy(tmp_path, order, dtype, filtered):
     variable = stored(xr.open_zarr(tmp_path, consolidated=False).variables["v"])
     for key in np.s_[:, 3:9], np.s_[2::7, ::-3], np.s_[-1, 4], np.s_[[9, 2], 5], np.s_[4:4]:
         np.testing.assert_array_equal(variable[key].values, values[key])
+
+
+@pytest.mark.filterwarnings("ignore:.*(Zarr V3 specification|Consolidated metadata)")
+@pytest.mark.parametrize("zarr_format", FORMATS)
+@pytest.mark.parametrize("dtype", [str, object])
+def test_a_failed_request_for_text_ids_names_its_chunk(tmp_path, server, zarr_format, dtype):
+    ds = archive().drop_vars(["id", "rowsize"])
+    ds["ids"] = "obs", ds.ids.values.astype(str).astype(dtype)
+    encoding = {"ids": {"chunks": (500,)}}
+    ds.to_zarr(tmp_path / "a.zarr", zarr_format=zarr_format, consolidated=True, encoding=encoding)
+    assert_same_counts(xdrifter.open_dataset(server.url), ds)
+    key = "ids/3" if zarr_format == 2 else "ids/c/3"
+    server.failures[key] = 500
+    with pytest.raises(OSError, match=f"chunk '{key}'.*500.*try again"):
+        xdrifter.open_dataset(server.url).itinerary.counts()
+
+
+@pytest.mark.parametrize(
+    ("call", "key"),
+    [
+        ("xdrifter.open_dataset(URL).itinerary.counts()", "lon/3"),
+        ("xdrifter.open_dataset(URL).itinerary.counts()", "ids/0"),
+        ("sys.exit(xdrifter.cli.main(['cluster', URL, '-n', '2', '-o', 'out.zarr']))", "lon/3"),
+    ],
+)
+def test_ctrl_c_ends_the_process_while_a_read_is_stalled(tmp_path, server, call, key):
+    write(archive(), tmp_path / "a.zarr")
+    server.stalls = key
+    script = (
+        "import signal, sys, xdrifter.cli\n"
+        f"signal.signal(signal.SIGINT, signal.default_int_handler)\nURL = {server.url!r}\n{call}"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as process:
+        try:
+            assert server.stalled.wait(30)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(5) in (130, -signal.SIGINT)
+        finally:
+            process.kill()

@@ -13,13 +13,15 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from xarray.coding.common import lazy_elemwise_func
 
 from xdrifter.common import Array
 from xdrifter.files.classic import check_length
+from xdrifter.files.saved import open_zarr
 from xdrifter.files.source import Source
 from xdrifter.layout.clock import holds_dates
+from xdrifter.layout.sources import lazily
 from xdrifter.locations import check_zarr_stack
+from xdrifter.tasks import check_dask
 
 _NOT_A_TIME = np.iinfo(np.int64).min
 _INTEGER_FILLS = (-(2**31) + 1, -(2**63) + 2)
@@ -32,8 +34,7 @@ class _TolerantDates(xr.coders.CFDatetimeCoder):
         if variable.dtype.kind not in "if" or not holds_dates(variable):
             return variable
         dtype = variable.dtype if variable.dtype.kind == "f" else np.dtype(np.int64)
-        data = lazy_elemwise_func(variable._data, _without_fills, dtype)
-        masked = xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+        masked = lazily(_without_fills, variable, dtype)
         try:
             return super().decode(masked, name)
         except (ValueError, OverflowError):
@@ -53,6 +54,7 @@ DECODING: dict[str, Any] = {"decode_times": _TolerantDates(), "decode_timedelta"
 
 def open_arrays(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
     """Open a Zarr store or a netCDF file with Dask, passing `options` on to xarray."""
+    check_dask()
     options = {"chunks": {}, **DECODING, **options}
     with quietly():
         if source.format == "zarr":
@@ -60,7 +62,7 @@ def open_arrays(source: Source, rename: Mapping[str, str] | None, **options: Any
             _check_zarr_format(source)
             if source.remote and source.storage_options:
                 options["storage_options"] = source.storage_options
-            dataset = xr.open_dataset(source.location, engine="zarr", **options)
+            dataset = open_zarr(source.location, source.name, **options)
         else:
             with netcdf_errors():
                 dataset = xr.open_dataset(netcdf_path(source), engine="netcdf4", **options)

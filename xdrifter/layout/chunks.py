@@ -110,6 +110,18 @@ class ChunkReader(BackendArray):
         answers = self._fetch(chunks, length=1)
         return {chunk for chunk, answer in zip(chunks, answers, strict=True) if answer is None}
 
+    def sibling(self, name: str, shape: Index) -> "ChunkReader | None":
+        """Return a reader for another array in the same group, if there is one of that shape."""
+        import zarr
+
+        path = f"{self._array.path.rpartition('/')[0]}/{name}".lstrip("/")
+        store = getattr(self._array, "chunk_store", self._array.store)
+        try:
+            array = zarr.open_array(store=store, path=path, mode="r")
+        except (KeyError, ValueError, FileNotFoundError):
+            return None
+        return ChunkReader(array, array.dtype) if array.shape == shape else None
+
     def key(self, chunk: Index) -> str:
         """Return the name under which the store keeps a chunk."""
         if _is_zarr_2(self._array):

@@ -13,9 +13,11 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from xdrifter.common import Array, BoolArray, XdrifterWarning, warn
@@ -44,15 +46,25 @@ def watched_variables(dataset: xr.Dataset, layout: Layout) -> dict[str, xr.Varia
     origins = {name: _origins(name, variable) for name, variable in variables.items()}
     everyone = [(roles[name], reader) for name in roles for reader in origins[name]]
 
+    def judge(name: str, own: ChunkReader) -> _Judge:
+        beside = {role: other for role, other in everyone if _are_beside(own, other)}
+        axis = _obs_axis(own, variables[name], layout)
+        return _Judge(roles[name], beside | {roles[name]: own}, axis, layout)
+
     def watch(name: str, reader: ChunkReader) -> ChunkReader:
         own = next((r for r in origins[name] if r.get_array() is reader.get_array()), None)
         if own is None:
             return reader
-        beside = {role: other for role, other in everyone if _are_beside(own, other)}
-        axis = _obs_axis(own, variables[name], layout)
         watched = copy(own)
-        watched.judge = _Judge(roles[name], beside | {roles[name]: own}, axis, layout)
+        watched.judge = judge(name, own)
         return watched
+
+    # xarray reads an index as it opens a store, so no later read would meet its absent chunks.
+    for name in roles.keys() & dataset.xindexes.keys() if origins[layout.x] else ():
+        suspects = _repetitive_chunks(variables[name])
+        own = origins[layout.x][0].sibling(name, variables[name].shape) if suspects else None
+        if own and (absent := own.absent(suspects)):
+            judge(name, own)(sorted(absent))
 
     return {
         name: with_readers(variable, partial(watch, name))
@@ -70,6 +82,18 @@ def _origins(name: str, variable: xr.Variable) -> list[ChunkReader]:
         return found
     stem = plain_name(name)[:3]  # Enough for lon and longitude to agree.
     return [reader for reader, own in zip(found, names, strict=True) if own[:3] == stem]
+
+
+def _repetitive_chunks(index: xr.Variable) -> list[Index]:
+    """Return the stored chunks of an index in which one repeated or missing value is all."""
+    widths = index.encoding.get("shards") or index.encoding.get("chunks")
+    if not widths or not index.size:
+        return []
+    codes, _ = pd.factorize(index.values)
+    starts = np.arange(0, index.size, widths[0])
+    lowest, highest = np.minimum.reduceat(codes, starts), np.maximum.reduceat(codes, starts)
+    repeated = np.bincount(codes + 1)[lowest + 1] > 1
+    return [(int(i),) for i in np.flatnonzero((lowest == highest) & (repeated | (lowest < 0)))]
 
 
 def _are_beside(one: ChunkReader, other: ChunkReader) -> bool:
@@ -112,16 +136,17 @@ class _Judge:
         witnesses = [role for role in ("x", "y") if role != self.role and role in self.arrays][:1]
         # One batch of requests settles the usual case, which is padding.
         bare = _absent_too(self.arrays[witnesses[0]], regions) if witnesses else set()
-        doubtful = []
         for chunk, region in regions.items():
-            if chunk in bare and self._is_padded and self._fill_is_blank:
-                continue
-            if contradiction := self._contradiction(region):
+            is_padding = chunk in bare and self._is_padded and self._fill_is_blank
+            if not is_padding and (contradiction := self._contradiction(region)):
                 raise own.missing(chunk, f", so {contradiction}", _ADVICE)
-            if chunk in bare and self.role == "x" and self._fill_is_blank:
-                doubtful.append(chunk)
+        doubtful = sorted(bare) if self.role == "x" and self._fill_is_blank else []
+        if self._is_padded:
+            doubtful = self._amid_tracks(doubtful)
         if doubtful:
-            _warn_of_gaps([own.key(chunk) for chunk in doubtful])
+            y = self.arrays["y"]
+            beside = {each for chunk in doubtful for each in _chunks_under(y, regions[chunk])}
+            _warn_of_gaps([*map(own.key, doubtful), *map(y.key, sorted(beside))])
 
     @property
     def _is_padded(self) -> bool:
@@ -145,11 +170,34 @@ class _Judge:
     def _against_blanks(self, region: Region, size: int) -> str | None:
         if n_placed := int(self._placed(region, otherwise=False).sum()):
             return f"{n_placed:,} fixes have no value for it"
-        # Padding holds no fixes, nor do the unused places of an index.
-        if self._is_padded or (self.layout.kind in ("table", "indexed ragged") and self._has_xy):
+        if self._is_padded:
             return None
-        everywhere = all(_absent_too(reader, {(): region}) for reader in self.arrays.values())
-        return f"nothing is left of {size:,} fixes" if everywhere else None
+        gone = {role for role, reader in self.arrays.items() if _absent_too(reader, {(): region})}
+        # An index may have unused places, but then it is blank there too.
+        if gone == self.arrays.keys() - {"owner"}:
+            return f"nothing is left of {size:,} fixes"
+        return None
+
+    def _amid_tracks(self, chunks: list[Index]) -> list[Index]:
+        """Return the chunks of a rectangle that are no padding, as some track resumes after them."""
+        own, axis = self.arrays[self.role], self.axis or 0
+
+        def has_fixes(region: Region, place: int) -> BoolArray:
+            return self._valid(self.role, _along(region, axis, place, place + 1))
+
+        def run(item: tuple[int, Index]) -> tuple[Any, ...]:
+            number, chunk = item
+            return chunk[1 - axis], chunk[axis] - number
+
+        found = []
+        for _, items in groupby(enumerate(sorted(chunks, key=lambda c: c[1 - axis])), run):
+            gap = [chunk for _, chunk in items]
+            region = _region(own, gap[0])
+            start, stop = region[axis].start, _region(own, gap[-1])[axis].stop
+            is_inside = start > 0 and stop < own.shape[axis]
+            if is_inside and np.any(has_fixes(region, start - 1) & has_fixes(region, stop)):
+                found += gap
+        return found
 
     def _against_constant(self, region: Region) -> str | None:
         placed = self._placed(region, otherwise=True)
@@ -159,7 +207,7 @@ class _Judge:
         if not in_a_row:
             return None
         if self.role == "time":
-            is_lost = self._repeats_a_trajectory(region, in_a_row)
+            is_lost = self._repeats_a_trajectory(region, in_a_row) or self._stands_apart(region)
         elif self.role == "owner":
             is_lost = self._holds_several_tracks(region)
         else:  # An idealised flow may well keep particles on an axis.
@@ -167,10 +215,6 @@ class _Judge:
         if is_lost or self._breaks_off(region):
             return f"{int(placed.sum()):,} fixes have the same value for it"
         return None
-
-    @property
-    def _has_xy(self) -> bool:
-        return "x" in self.arrays and "y" in self.arrays
 
     def _values(self, role: Role, region: Region) -> Array:
         """Read a region, with consecutive fixes along the last axis."""
@@ -197,6 +241,18 @@ class _Judge:
         owners = self._values("owner", region)
         return len(np.unique(owners)) < owners.size / 2
 
+    def _stands_apart(self, region: Region) -> bool:
+        """Say whether the fill value is farther from the later times than they are spread."""
+        own, axis = self.arrays["time"], self.axis or 0
+        stop, length = region[axis].stop, own.shape[axis]
+        samples = [
+            _along(region, axis, stop, stop + _ENOUGH),
+            _along(region, axis, length - 1, length),
+        ]
+        later = np.concatenate([own.read(sample).ravel() for sample in samples])
+        later = later[_has_value(own, later) & (later != own.fill)]
+        return len(np.unique(later)) > 2 and np.abs(later - own.fill).min() > np.ptp(later)
+
     def _holds_several_tracks(self, region: Region) -> bool:
         if "time" not in self.arrays:
             return False
@@ -219,9 +275,9 @@ class _Judge:
         axis = self.axis or 0
         start, stop = region[axis].start, region[axis].stop
         for first, outside in ((start - 1, 0), (stop - 2, -1)):
-            # All tracks may begin at one value, so a lone first column has no edge to test.
+            # A lone first column has no edge to test: all tracks may begin at one value.
             if first >= 0 and first + 3 <= self.arrays[self.role].shape[axis]:
-                yield (*region[:axis], slice(first, first + 3), *region[axis + 1 :]), outside
+                yield _along(region, axis, first, first + 3), outside
 
     def _runs_on(self, edge: Region, outside: int) -> Any:
         if self.role == "time":  # Nothing precedes the first instant, however many share it.
@@ -239,12 +295,18 @@ def _region(reader: ChunkReader, chunk: Index) -> Region:
     return tuple(slice(i * width, min((i + 1) * width, length)) for i, width, length in extents)
 
 
+def _along(region: Region, axis: int, start: int, stop: int) -> Region:
+    return (*region[:axis], slice(start, stop), *region[axis + 1 :])
+
+
+def _chunks_under(reader: ChunkReader, region: Region) -> set[Index]:
+    spans = [range(part.start, part.stop) for part in region]
+    return {overlap.chunk for overlap in overlaps(spans, reader.widths)}
+
+
 def _absent_too(reader: ChunkReader, regions: dict[Index, Region]) -> set[Index]:
     """Return the keys of the regions in which an array has no chunk at all."""
-    under = {
-        key: {p.chunk for p in overlaps([range(s.start, s.stop) for s in region], reader.widths)}
-        for key, region in regions.items()
-    }
+    under = {key: _chunks_under(reader, region) for key, region in regions.items()}
     absent = reader.absent(sorted(set().union(*under.values())))
     return {key for key, chunks in under.items() if chunks <= absent}
 
@@ -273,9 +335,9 @@ def _declared_fills(array: Any) -> list[float]:
 def _warn_of_gaps(keys: list[str]) -> None:
     more = f" and {len(keys) - _NAMED:,} more" if len(keys) > _NAMED else ""
     message = (
-        f"The store has no chunks {', '.join(map(repr, keys[:_NAMED]))}{more}, nor those of the "
-        "other coordinate, so their fixes have no position and are left out. Writers omit chunks "
-        "that hold only missing values; if these held more, copy or write the store again."
+        f"The store has no chunks {', '.join(map(repr, keys[:_NAMED]))}{more}, so their fixes "
+        "have no position and are left out. Writers omit chunks that hold only missing values; "
+        "if these held more, copy or write the store again."
     )
     if "distributed" in sys.modules:
         import distributed

@@ -1,0 +1,91 @@
+"""Open a Zarr store with its saved result, unless the trajectories have changed since."""
+
+import json
+import uuid
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import xarray as xr
+from xarray.backends import ZarrBackendEntrypoint, ZarrStore
+
+from xdrifter.common import warn
+from xdrifter.layout import MARK, read_fixes
+from xdrifter.layout.sources import with_readers
+
+_DECODERS = (
+    *("mask_and_scale", "decode_times", "decode_timedelta", "use_cftime"),
+    *("concat_characters", "decode_coords"),
+)
+_STORE_OPTIONS = ("group", "consolidated", "storage_options", "zarr_format")
+
+
+def open_zarr(store: Any, shown: str, **options: Any) -> xr.Dataset:
+    """Open a store as xarray does. `shown` is what a warning calls it."""
+    # Dask names arrays after these arguments, and must not take an earlier result's for a later's.
+    options |= {"engine": _Backend, "opening": uuid.uuid4().hex}
+    dataset = xr.open_dataset(store, **options)
+    if dataset.encoding.pop("out_of_date", False):
+        warn(
+            f"The result saved in {shown} is out of date, because the trajectories have changed "
+            "since, and is left out. Cluster again and save with overwrite=True, or take it out "
+            "with xdrifter.store.remove."
+        )
+    return dataset
+
+
+class _Backend(ZarrBackendEntrypoint):
+    """xarray's own, but a result's variables give the values that were there, or an error."""
+
+    open_dataset_parameters = ("filename_or_obj", "drop_variables", *_DECODERS)
+
+    def open_dataset(  # type: ignore[override]
+        self, filename_or_obj: Any, *, opening: str, drop_variables: Any = None, **options: Any
+    ) -> xr.Dataset:
+        dropped = [drop_variables] if isinstance(drop_variables, str) else [*(drop_variables or ())]
+        try:
+            dataset = super().open_dataset(filename_or_obj, drop_variables=dropped, **options)
+            result = _result(dataset.variables)
+            if not _is_out_of_date(dataset, result):
+                return _guarding(dataset, result)
+        except ValueError as error:
+            if "conflicting sizes" not in str(error):
+                raise
+            where = {key: options[key] for key in _STORE_OPTIONS if key in options}
+            store = ZarrStore.open_group(filename_or_obj, **{"consolidated": None, **where})
+            result = _result(store.get_variables())
+        dataset = super().open_dataset(
+            filename_or_obj, drop_variables=[*dropped, *result], **options
+        )
+        dataset.encoding["out_of_date"] = True
+        return dataset
+
+
+def _result(variables: Mapping[Any, xr.Variable]) -> dict[Hashable, xr.Variable]:
+    return {name: v for name, v in variables.items() if v.attrs.get(MARK) == name}
+
+
+def _guarding(dataset: xr.Dataset, result: dict[Hashable, xr.Variable]) -> xr.Dataset:
+    if not result:
+        return dataset
+    variables = dict(dataset.variables) | {name: with_readers(v) for name, v in result.items()}
+    coords = xr.Coordinates({name: variables[name] for name in dataset.coords}, indexes={})
+    guarded = xr.Dataset({name: variables[name] for name in dataset}, coords, dataset.attrs)
+    guarded.encoding = dataset.encoding
+    guarded.set_close(dataset.close)
+    return guarded
+
+
+def _is_out_of_date(dataset: xr.Dataset, result: dict[Hashable, xr.Variable]) -> bool:
+    """Say whether the fixes beside a result are others than it was made from."""
+    try:
+        parameters = json.loads(result["segment_cluster"].attrs["parameters"])
+        source = parameters["source"]
+        fixes = read_fixes(dataset.drop_vars(result), parameters["options"]["geometry"])
+        layout = fixes.layout
+        if (bool(layout.id), bool(layout.rowsize)) != (bool(source["id"]), bool(source["rowsize"])):
+            return False  # The caller dropped what the comparison needs.
+        if layout.kind in ("table", "indexed ragged") and "obs_cluster" in result:
+            return False  # Its length vouches for the fixes, which saves a pass over their ids.
+        return bool(fixes.fingerprint != source["fingerprint"])
+    except (KeyError, ValueError):  # No result, no fixes, or a fault that the first call reports.
+        return False
