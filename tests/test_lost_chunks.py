@@ -28,6 +28,11 @@ def lose(path, *names, index="3"):
         (in_format_3 if in_format_3.exists() else path / name / index).unlink()
 
 
+def skip_unreadable_times(name):
+    if name == "time" and not ZARR_3:
+        pytest.skip("xarray decodes these as it opens the store, from zarr 2's unset memory")
+
+
 def table(text=False):
     ds = archive().drop_vars(["id", "rowsize"])
     return ds.assign(ids=ds.ids.astype(str)) if text else ds
@@ -71,6 +76,7 @@ def test_lost_chunks_are_refused_in_every_layout(tmp_path, zarr_format, make, na
 @pytest.mark.parametrize("zarr_format", FORMATS)
 @pytest.mark.parametrize("name", ["id", "trajectory", "time"])
 def test_a_lost_chunk_of_an_index_or_of_the_rows_ids_is_refused(tmp_path, zarr_format, name):
+    skip_unreadable_times(name)
     ds = padded().drop_vars("time").rename(traj="trajectory", obs="time")
     ds["time"] = archive().time.values[:200]
     ds["trajectory" if name == "time" else name] = "trajectory", np.arange(30) + 1
@@ -97,6 +103,15 @@ def test_the_check_survives_any_graph(tmp_path, inline_array, change):
     save(whole, tmp_path)
     ds = change(xr.open_dataset(tmp_path, engine="zarr", chunks={}, inline_array=inline_array))
     assert_same_counts(ds, change(whole))
+    lose(tmp_path, "lon")
+    with pytest.raises(ValueError, match="'lon/3' of 'lon' is missing"):
+        ds.itinerary.counts()
+
+
+def test_the_check_survives_masks_made_from_the_same_array(tmp_path):
+    ds = xr.open_zarr(save(archive(), tmp_path))
+    ds = ds.assign(lon=ds.lon % 360, lat=ds.lat.where(ds.lon > -999))
+    ds = ds.itinerary.select(where=ds.lon > 0)
     lose(tmp_path, "lon")
     with pytest.raises(ValueError, match="'lon/3' of 'lon' is missing"):
         ds.itinerary.counts()
@@ -142,6 +157,7 @@ def test_omitted_chunks_of_the_netcdf_fill_value_are_gaps(tmp_path, declared):
 
 
 def test_a_lost_first_column_of_times_is_refused(tmp_path):
+    skip_unreadable_times("time")
     lose(save(padded().isel(obs=slice(20)), tmp_path, chunks={"obs": 1}), "time", index="0.0")
     with pytest.raises(ValueError, match=r"'time/0\.0' of 'time' is missing"):
         xr.open_zarr(tmp_path).itinerary.counts()
@@ -174,6 +190,7 @@ def on_an_axis():
 )
 def test_chunks_of_true_zeros_may_be_omitted(tmp_path, zarr_format, make, chunks, name):
     fill = {"_FillValue": None} | ({"fill_value": 0} if zarr_format == 3 else {})
+    skip_unreadable_times(name)
     ds = make()
     if name == "time":
         fill |= {"units": "days since 2001-01-01", "dtype": "int64"}

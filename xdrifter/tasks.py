@@ -58,7 +58,9 @@ class Plan:
 
     def chunks(self, array: da.Array) -> list[Ref]:
         """Return references to an array's chunks, in C order."""
-        self._graph.update(array.__dask_graph__())
+        # The first task of a name stays, since a mask may bring an unchecked twin of a read.
+        for key, task in array.__dask_graph__().items():
+            self._graph.setdefault(key, task)
         return [TaskRef(key) for key in flatten(array.__dask_keys__())]
 
     def array(self, parts: Sequence[Ref], chunks: Any, dtype: Any) -> da.Array:

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import xarray as xr
@@ -50,8 +50,8 @@ class _Backend(ZarrBackendEntrypoint):
         except ValueError as error:
             if "conflicting sizes" not in str(error):
                 raise
-            where = {key: options[key] for key in _STORE_OPTIONS if key in options}
-            store = ZarrStore.open_group(filename_or_obj, **{"consolidated": None, **where})
+            where = {key: options.get(key) for key in _STORE_OPTIONS}
+            store = ZarrStore.open_group(filename_or_obj, **where)  # type: ignore[arg-type]
             result = _result(store.get_variables())
         dataset = super().open_dataset(
             filename_or_obj, drop_variables=[*dropped, *result], **options
@@ -60,11 +60,11 @@ class _Backend(ZarrBackendEntrypoint):
         return dataset
 
 
-def _result(variables: Mapping[Any, xr.Variable]) -> dict[Hashable, xr.Variable]:
+def _result(variables: Mapping[Any, xr.Variable]) -> dict[str, xr.Variable]:
     return {name: v for name, v in variables.items() if v.attrs.get(MARK) == name}
 
 
-def _guarding(dataset: xr.Dataset, result: dict[Hashable, xr.Variable]) -> xr.Dataset:
+def _guarding(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> xr.Dataset:
     if not result:
         return dataset
     variables = dict(dataset.variables) | {name: with_readers(v) for name, v in result.items()}
@@ -75,7 +75,7 @@ def _guarding(dataset: xr.Dataset, result: dict[Hashable, xr.Variable]) -> xr.Da
     return guarded
 
 
-def _is_out_of_date(dataset: xr.Dataset, result: dict[Hashable, xr.Variable]) -> bool:
+def _is_out_of_date(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> bool:
     """Say whether the fixes beside a result are others than it was made from."""
     try:
         parameters = json.loads(result["segment_cluster"].attrs["parameters"])

@@ -38,6 +38,10 @@ class Overlap(NamedTuple):
     in_chunk: tuple[slice, ...]
     in_region: tuple[slice, ...]
 
+    def of(self, values: Array) -> Array:
+        """Return a view of this part of the region's values."""
+        return values[self.in_region] if self.in_region else values
+
 
 def overlaps(region: Sequence[range], widths: Sequence[int]) -> Iterator[Overlap]:
     """Yield the chunks that a region touches, and no others."""
@@ -102,7 +106,7 @@ class ChunkReader(BackendArray):
                 if answer is None:
                     values[part.in_region] = self.fill
                 else:
-                    self._decode(answer, part, values[*part.in_region, ...])
+                    self._decode(answer, part, part.of(values))
         return values.reshape([len(part) for part in picked if isinstance(part, range)])
 
     def absent(self, chunks: Sequence[Index]) -> set[Index]:
@@ -191,7 +195,7 @@ class ChunkReader(BackendArray):
                 f"{self.key(chunks[-1])!r} ({type(error).__name__}: {without_credentials(error)}). "
                 "Try again. If that fails too, copy or write the store again."
             ) from None
-        chunks = [p.chunk for p in parts if _all_are(values[*p.in_region, ...], self.fill)]
+        chunks = [p.chunk for p in parts if _all_are(p.of(values), self.fill)]
         self._check(chunks, self._fetch(chunks, length=1))
 
     def _decode(self, data: Any, part: Overlap, target: Array) -> None:
