@@ -166,7 +166,7 @@ class Judge:
             return False
         times = self._values("time", region)[self._valid("time", region)]
         forward, backward = np.sum(times[1:] > times[:-1]), np.sum(times[1:] < times[:-1])
-        return bool(forward and backward) or forward + backward < (len(times) - 1) / 2
+        return bool((forward and backward) or forward + backward < (len(times) - 1) / 2)
 
     def _breaks_off(self, region: Region) -> bool:
         """Say whether a trajectory runs across the chunk's edge, and changes its value there."""

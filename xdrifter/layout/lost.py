@@ -34,9 +34,10 @@ def watched_variables(dataset: xr.Dataset, layout: Layout) -> dict[str, xr.Varia
         return Judge(roles[name], beside | {roles[name]: own}, axis, layout)
 
     watched = {}
-    for name, own in ((name, own) for name in roles for own in origins[name]):
-        watched[id(own.get_array())] = reader = copy(own)
-        reader.judge = judge(name, own)
+    for name in roles:
+        for origin in origins[name]:
+            watched[id(origin.get_array())] = reader = copy(origin)
+            reader.judge = judge(name, origin)
 
     def watch(reader: ChunkReader) -> ChunkReader:
         return watched.get(id(reader.get_array()), reader)
