@@ -11,6 +11,7 @@ import zarr
 from test_remote import FORMATS, archive
 
 import xdrifter
+import xdrifter.store
 from xdrifter.result import result_names
 
 GONE = "replaced or removed after this Dataset was opened"
@@ -40,12 +41,7 @@ def overwrite(path):
     archive().itinerary.cluster(2).itinerary.to_zarr(path, overwrite=True)
 
 
-def remove(path):
-    for name in result_names(xr.open_zarr(path)):
-        shutil.rmtree(path / name)
-
-
-@pytest.mark.parametrize("change", [overwrite, remove])
+@pytest.mark.parametrize("change", [overwrite, xdrifter.store.remove])
 @pytest.mark.parametrize("zarr_format", FORMATS)
 def test_every_read_gives_the_old_values_or_an_error(tmp_path, zarr_format, change):
     old = labelled(tmp_path, archive(), zarr_format)
@@ -129,6 +125,8 @@ def test_a_grown_archive_opens_without_its_result(
     np.testing.assert_array_equal(
         ds.itinerary.cluster(2).cluster, larger.itinerary.cluster(2).cluster
     )
+    ds.itinerary.cluster(2).itinerary.to_zarr(tmp_path, overwrite=True)
+    assert xdrifter.open_dataset(tmp_path).sizes["cluster_number"] == 2
 
 
 def test_dropping_the_ids_does_not_make_a_result_out_of_date(tmp_path):

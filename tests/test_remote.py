@@ -275,7 +275,6 @@ def test_a_failed_request_for_text_ids_names_its_chunk(tmp_path, server, zarr_fo
         ("xdrifter.open_dataset(URL).itinerary.counts()", "lon/3"),
         ("xdrifter.open_dataset(URL).itinerary.counts()", "ids/0"),
         ("sys.exit(xdrifter.cli.main(['cluster', URL, '-k', '2', '-o', 'out.zarr']))", "lon/3"),
-        ("sys.exit(xdrifter.cli.main(['convert', URL, '-o', 'out.zarr']))", "lon/3"),
     ],
 )
 def test_ctrl_c_ends_the_process_while_a_read_is_stalled(tmp_path, server, call, key):

@@ -85,9 +85,9 @@ class Plan:
             return list(get(graph, keys))
 
 
-def compute(array: da.Array) -> Any:
-    """Compute a small array on the scheduler that a `Plan` would use."""
-    return array.compute(scheduler=_scheduler())
+def compute(lazy: Any) -> Any:
+    """Compute an array, or a container of arrays, on the scheduler that a `Plan` would use."""
+    return dask.compute(lazy, scheduler=_scheduler())[0]
 
 
 def check_dask() -> None:
