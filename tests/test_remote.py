@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
+from tracks import XARRAY_REVERSES
 
 import xdrifter
 from xdrifter.layout.sources import stored
@@ -250,7 +251,8 @@ def test_slices_equal_those_of_numpy(tmp_path, order, dtype, filtered):
     array = (group.create_array if ZARR_3 else group.create)("v", filters=filters, **options)
     array[:], array.attrs["_ARRAY_DIMENSIONS"] = values, ["a", "b"]
     variable = stored(xr.open_zarr(tmp_path, consolidated=False).variables["v"])
-    for key in np.s_[:, 3:9], np.s_[2::7, ::-3], np.s_[-1, 4], np.s_[[9, 2], 5], np.s_[4:4]:
+    backward = np.s_[2::7, :: -3 if XARRAY_REVERSES else 3]
+    for key in np.s_[:, 3:9], backward, np.s_[-1, 4], np.s_[[9, 2], 5], np.s_[4:4]:
         np.testing.assert_array_equal(variable[key].values, values[key])
 
 
@@ -275,6 +277,7 @@ def test_a_failed_request_for_text_ids_names_its_chunk(tmp_path, server, zarr_fo
         ("xdrifter.open_dataset(URL).itinerary.counts()", "lon/3"),
         ("xdrifter.open_dataset(URL).itinerary.counts()", "ids/0"),
         ("sys.exit(xdrifter.cli.main(['cluster', URL, '-k', '2', '-o', 'out.zarr']))", "lon/3"),
+        ("sys.exit(xdrifter.cli.main(['convert', URL, 'out.zarr']))", "lon/3"),
     ],
 )
 def test_ctrl_c_ends_the_process_while_a_read_is_stalled(tmp_path, server, call, key):

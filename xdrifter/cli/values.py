@@ -35,7 +35,10 @@ def grids(text: str) -> list[Any]:
 
 def levels(text: str) -> list[int]:
     spans = [part.partition("-") for part in text.split(",")]
-    return [k for first, _, last in spans for k in range(int(first), int(last or first) + 1)]
+    ranges = [range(int(first), int(last or first) + 1) for first, _, last in spans]
+    if sum(map(len, ranges)) > 10**6:
+        raise ArgumentTypeError(f"{text!r} lists over a million numbers")
+    return [k for each in ranges for k in each]
 
 
 def duration(text: str) -> Any:

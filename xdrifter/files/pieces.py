@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -15,6 +14,7 @@ from xdrifter.layout.clock import EPOCH_UNITS, holds_dates
 from xdrifter.layout.columns import read_times
 from xdrifter.layout.roles import plain_name, user_variables
 from xdrifter.layout.sources import unpacked
+from xdrifter.tasks import compute
 
 Columns = dict[str, Array]
 
@@ -72,7 +72,7 @@ class Pieces:
         for name, variable in self.per_row.items():
             flat = variable if variable.ndim else variable.set_dims("row")
             if _is_time(flat):
-                values = clean_seconds(read_times(flat, flat.dims).compute(), Clock.of(flat))
+                values = clean_seconds(compute(read_times(flat, flat.dims)), Clock.of(flat))
             else:
                 values = _plain(unpacked(flat).values)
             columns[name] = np.broadcast_to(values, len(self.fixes.ids))
@@ -92,7 +92,7 @@ class Pieces:
             lazy["time"] = fixes.t
         x, y = position_names(layout)
         for block in np.ndindex(fixes.x.numblocks):
-            (chunk,) = dask.compute({name: array.blocks[block] for name, array in lazy.items()})
+            chunk = compute({name: array.blocks[block] for name, array in lazy.items()})
             keep = chunk[ROW] >= 0
             if padded:
                 keep &= (np.abs(chunk[x]) < 1e30) & (np.abs(chunk[y]) < 1e30)
