@@ -118,7 +118,7 @@ def test_row_order_and_seed_do_not_change_the_partition():
 def test_identical_rows_are_never_parted():
     counts = np.repeat(random_counts(0, 6, 8), 30, axis=0)
     labels = spectral.hierarchical(counts, 20, min_cluster_size=1).labels
-    assert same_partition(labels, np.unique(counts, axis=0, return_inverse=True)[1])
+    assert same_partition(labels, np.unique(counts, axis=0, return_inverse=True)[1].ravel())
 
 
 def test_empty_rows_have_no_cluster():
