@@ -41,7 +41,7 @@ class Pieces:
         for name, variable in user_variables(self.fixes.dataset).items():
             dims = set(variable.dims)
             if name in core:
-                self.per_fix[core[name]] = variable
+                self.per_fix[core[name]] = self.fixes.watched[name]
             elif name in structure or name in {x, y, *_TAKEN} or plain_name(name) == "ids":
                 continue
             elif dims == set(layout.dims):

@@ -58,17 +58,15 @@ class Fixes(ABC):
         """Each trajectory's id; its row number if the Dataset has none."""
         if self.layout.id is None:
             return np.arange(self.dataset.sizes.get(self.layout.trajectory_dim, 1))
-        return read_ids(self._watched[self.layout.id])
+        return read_ids(self.watched[self.layout.id])
 
     @cached_property
     def x(self) -> da.Array:
-        return self._chunked(
-            read_column(self._watched[self.layout.x], self.layout.dims, np.float64)
-        )
+        return self._chunked(read_column(self.watched[self.layout.x], self.layout.dims, np.float64))
 
     @cached_property
     def y(self) -> da.Array:
-        return self.column(self._watched[self.layout.y], np.float64)
+        return self.column(self.watched[self.layout.y], np.float64)
 
     @cached_property
     def t(self) -> da.Array:
@@ -76,7 +74,7 @@ class Fixes(ABC):
             return self._aligned(
                 da.arange(self.x.shape[-1], chunks=self.x.chunks[-1:], dtype=float)
             )
-        return self.times(self._watched[self.layout.time])
+        return self.times(self.watched[self.layout.time])
 
     @cached_property
     def columns(self) -> list[da.Array]:
@@ -140,7 +138,8 @@ class Fixes(ABC):
         return plan.run([plan.add(function, self.plan_blocks(plan, self.columns[:3])[0].block)])[0]
 
     @cached_property
-    def _watched(self) -> dict[str, xr.Variable]:
+    def watched(self) -> dict[str, xr.Variable]:
+        """The times, positions and ids by name. They fail to read if a chunk is lost."""
         return watched_variables(self.dataset, self.layout)
 
     def _chunked(self, x: da.Array) -> da.Array:

@@ -77,7 +77,7 @@ class InterleavedFixes(Fixes):
 
     @cached_property
     def _keys(self) -> da.Array:
-        variable = joined_characters(self._watched[self.layout.index or str(self.layout.id)])
+        variable = joined_characters(self.watched[self.layout.index or str(self.layout.id)])
         return self.column(variable, None)
 
     @cached_property
