@@ -12,7 +12,8 @@ from xdrifter.layout import Clock, Fixes
 from xdrifter.samples import possible
 from xdrifter.samples.validity import ORDINARY_LONGITUDE
 
-_STORED_PRECISION = 2e-6  # Seconds. Segment times are stored as dates, to the microsecond.
+# Seconds. Dates are kept to the microsecond, and decoded durations to the nanosecond.
+_STORED_PRECISION = {"date": 2e-6, "duration": 2e-9}
 
 
 class _Spans(NamedTuple):
@@ -25,9 +26,12 @@ class _Spans(NamedTuple):
     labels: IntArray
 
 
-def time_margin(clock: Clock) -> float:
-    """Return how far a segment's stored time may lie from that of its fix."""
-    return _STORED_PRECISION if clock.kind == "date" else 0.0
+def time_margin(clock: Clock, seconds: FloatArray) -> float:
+    """Return how far segments' stored times may lie from their fixes', however those are read."""
+    if not clock.has_unit:
+        return 0.0
+    largest = np.abs(seconds).max(initial=0) + abs(clock.epoch)
+    return _STORED_PRECISION[clock.kind] + 4 * float(np.spacing(largest))
 
 
 def changed_fixes() -> ValueError:
@@ -41,13 +45,14 @@ def changed_fixes() -> ValueError:
 def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
     """Return ``obs_cluster``. A segment's first and last fix bound all its others."""
     layout, coords = fixes.layout, counts.coords
-    margin = time_margin(layout.clock)
-    start, end = (coords[f"segment_{name}_time"] for name in ("start", "end"))
+    times = (coords[f"segment_{name}_time"] for name in ("start", "end"))
+    start, end = (Clock.of(time).seconds(time.values) for time in times)
+    margin = time_margin(layout.clock, np.append(start, end))
     limit = np.full(len(labels), ORDINARY_LONGITUDE if layout.sphere else np.inf)
     spans = _Spans(
         np.searchsorted(coords["segment_trajectory"].values, np.arange(len(fixes.ids) + 1)),
-        Clock.of(start).seconds(start.values) - margin,
-        Clock.of(end).seconds(end.values) + margin,
+        start - margin,
+        end + margin,
         coords["segment_reach"].values if "segment_reach" in coords else limit,
         labels,
     )

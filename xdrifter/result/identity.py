@@ -103,7 +103,7 @@ def _finds_segment_ends(counts: Counts, fixes: Fixes) -> bool:
     rows, times = counts.coords["segment_trajectory"].values, counts.coords["segment_end_time"]
     x, y = (counts.coords[f"segment_end_{axis}"].values for axis in grid.axes)
     ends = np.column_stack([Clock.of(times).seconds(times.values[probed]), x[probed], y[probed]])
-    margin = time_margin(fixes.layout.clock)
+    margin = time_margin(fixes.layout.clock, ends[:, 0])
     return fixes.on_first_block(partial(_holds, grid.sphere, margin, rows[probed], ends))
 
 
