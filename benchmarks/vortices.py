@@ -9,7 +9,7 @@ import xarray as xr
 from benchmarks.measure import compare, in_a_process, report, seconds
 from xdrifter.counts import Settings
 from xdrifter.datasets import bickley_jet
-from xdrifter.distance import Measure, close_pairs, common_tracks
+from xdrifter.methods.separation import Measure, close_pairs, common_tracks
 from xdrifter.result import require_fixes
 
 RADIUS = 3.0

@@ -1,7 +1,7 @@
 """Simulated random walks in a channel that a wall divides."""
 
 import numpy as np
-from tracks import DAY, START, ragged
+from made_up import DAY, START, ragged
 
 LENGTH, WIDTH = 12, 4
 

@@ -12,11 +12,9 @@ ROOT = Path(__file__).parents[1]
 
 # A part may import only the parts listed before it.
 ORDER = [
-    *["version", "common", "jit", "memory", "progress", "tasks", "locations", "land"],
-    *["spectral", "bins"],
-    *["layout", "files", "datasets", "samples", "selection", "counts", "distance"],
-    *["result", "methods", "analysis", "overview", "store", "plot", "export"],
-    *["accessor", "__init__", "cli", "__main__"],
+    *["version", "common", "jit", "memory", "progress", "tasks", "threads", "locations", "land"],
+    *["options", "spectral", "tracks", "counts", "methods", "result", "analysis"],
+    *["files", "store", "datasets", "plot", "export", "accessor", "__init__", "cli", "__main__"],
 ]
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

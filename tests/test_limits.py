@@ -4,8 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from made_up import ragged, walks
 from scipy.sparse import csr_array
-from tracks import ragged, walks
 
 from xdrifter import XdrifterWarning, spectral
 

@@ -3,7 +3,7 @@ import weakref
 
 import numpy as np
 
-from xdrifter.spectral.threads import side_by_side
+from xdrifter.threads import side_by_side
 
 
 def test_nested_calls_return_their_results_in_order():

@@ -28,7 +28,7 @@ class ItineraryAccessor:
         self._dataset = dataset
 
     def __repr__(self) -> str:
-        from xdrifter.overview import overview
+        from xdrifter.export.overview import overview
 
         try:
             return overview(self._dataset)
@@ -78,7 +78,7 @@ class ItineraryAccessor:
         >>> winter.sizes == ds.sizes
         True
         """
-        from xdrifter.selection import select
+        from xdrifter.tracks.selection import select
 
         given = {
             "released_in": released_in,

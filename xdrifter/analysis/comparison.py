@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xdrifter.analysis.agreement import adjusted_rand, overlap
-from xdrifter.analysis.matching import matched_numbers, renumbered
+from xdrifter.analysis.matching import adjusted_rand, matched_numbers, overlap, renumbered
 from xdrifter.analysis.permutation import permutation_test
 from xdrifter.analysis.resampling import MAX_REPLICATES
 from xdrifter.common import IntArray, whole_number

@@ -12,14 +12,14 @@ from xdrifter.analysis.known_bins import KnownBins, settings_of
 from xdrifter.common import DAY, FloatArray, IntArray
 from xdrifter.counts import Settings
 from xdrifter.counts.parts import binned
+from xdrifter.counts.sampling import sample
 from xdrifter.counts.segments import position_variable
+from xdrifter.counts.transitions import partners, resolve_lag
 from xdrifter.jit import kernel
-from xdrifter.layout import Block
 from xdrifter.result import Result, require_fixes
 from xdrifter.result.identity import check_fixes_unchanged, with_selection
 from xdrifter.result.variables import Variables, described
-from xdrifter.samples import sample
-from xdrifter.samples.lags import partners, resolve_lag
+from xdrifter.tracks import Block
 
 _PARAMETERS = "xdrifter_exchange"
 _ROUTE = ("origin", "destination")

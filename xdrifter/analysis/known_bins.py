@@ -6,7 +6,7 @@ import numpy as np
 
 from xdrifter.common import IntArray
 from xdrifter.counts import Counts, Settings
-from xdrifter.layout import Fixes
+from xdrifter.tracks import Fixes
 
 
 def settings_of(counts: Counts, fixes: Fixes) -> Settings:

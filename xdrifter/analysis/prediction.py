@@ -10,13 +10,13 @@ from scipy.sparse import csr_array, eye_array
 from xdrifter.analysis.known_bins import KnownBins, settings_of
 from xdrifter.counts import count
 from xdrifter.counts.settings import detected_geometry
-from xdrifter.layout import Clock, Fixes
 from xdrifter.result import Result, assemble, require_fixes
 from xdrifter.result.format import PREDICTED
 from xdrifter.result.variables import described
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.factored import cluster_sums
-from xdrifter.spectral.membership import assign
+from xdrifter.spectral.score import assign
+from xdrifter.tracks import Clock, Fixes
 
 _TIMES = {"date": "dates", "duration": "durations", "number": "bare numbers", "absent": "absent"}
 

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.analysis.agreement import adjusted_rand
+from xdrifter.analysis.matching import adjusted_rand
 from xdrifter.methods.distance import Distances
 from xdrifter.result.variables import described
 from xdrifter.spectral import Status

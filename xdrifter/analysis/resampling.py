@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 
 from xdrifter import spectral
 from xdrifter.common import Array, IntArray
-from xdrifter.layout import read_ids
 from xdrifter.result import Result
 from xdrifter.spectral.partition import NothingConnectedError
 from xdrifter.tasks import Plan
+from xdrifter.tracks import read_ids
 
 MAX_REPLICATES = 10_000
 

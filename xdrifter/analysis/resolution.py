@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter import spectral
-from xdrifter.analysis.agreement import adjusted_rand
+from xdrifter.analysis.matching import adjusted_rand
 from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.counts import Counts, Settings
 from xdrifter.counts.summing import count_on_grids
@@ -17,9 +17,8 @@ from xdrifter.methods.itinerary import checked, partition
 from xdrifter.result import require_fixes
 from xdrifter.result.format import graph_of
 from xdrifter.result.variables import described
-from xdrifter.spectral.eigen import FOR_VALUES
-from xdrifter.spectral.modes import MAX_MODES, solve_spectrum
-from xdrifter.spectral.threads import side_by_side
+from xdrifter.spectral.eigen import FOR_VALUES, MAX_MODES, solve_spectrum
+from xdrifter.threads import side_by_side
 
 _DEFAULTS = {
     "method": "hierarchical",

@@ -7,8 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.analysis.agreement import overlap
-from xdrifter.analysis.matching import partners, renumbered
+from xdrifter.analysis.matching import overlap, partners, renumbered
 from xdrifter.analysis.resampling import (
     MAX_REPLICATES,
     choices_of,

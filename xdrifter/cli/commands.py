@@ -19,7 +19,7 @@ def cluster(options: Namespace) -> None:
 
 def info(options: Namespace) -> None:
     """Show the layout and the variables that were found, and any result."""
-    from xdrifter.overview import overview
+    from xdrifter.export.overview import overview
 
     print(overview(inputs.open_trajectories(options, options.input)))
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentTypeError
 from typing import Any
 
-from xdrifter.bins import EqualArea
+from xdrifter.counts.equal_area import EqualArea
 
 
 def number_or_text(text: str) -> Any:

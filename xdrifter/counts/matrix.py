@@ -8,9 +8,10 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.bins import Grid, make_grid
 from xdrifter.common import Array, IntArray
-from xdrifter.layout import Clock
+from xdrifter.counts.equal_area import make_grid
+from xdrifter.counts.grids import Grid
+from xdrifter.tracks import Clock
 
 
 @dataclass(frozen=True)

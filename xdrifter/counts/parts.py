@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array, csr_array
 
-from xdrifter.bins.grid import OUTSIDE
 from xdrifter.common import IntArray
+from xdrifter.counts.grids import OUTSIDE
+from xdrifter.counts.sampling import Samples, sample
 from xdrifter.counts.segments import Segments
 from xdrifter.counts.settings import Settings
-from xdrifter.layout import Block
-from xdrifter.samples import Samples, sample
-from xdrifter.samples.lags import partners
+from xdrifter.counts.transitions import partners
+from xdrifter.tracks import Block
 
 
 class Part(NamedTuple):

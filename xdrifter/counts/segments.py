@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from xdrifter.bins import Grid, wrap
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.layout import Fixes
-from xdrifter.samples import Samples
-from xdrifter.samples.validity import ORDINARY_LONGITUDE
+from xdrifter.counts.grids import Grid, wrap
+from xdrifter.counts.sampling import Samples
+from xdrifter.tracks import Fixes
+from xdrifter.tracks.block import ORDINARY_LONGITUDE
 
 _GEOGRAPHIC = {"lon": ("longitude", "degrees_east"), "lat": ("latitude", "degrees_north")}
 

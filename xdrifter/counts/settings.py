@@ -5,11 +5,12 @@ from typing import Any
 
 import xarray as xr
 
-from xdrifter.bins import Grid, make_grid
+from xdrifter.counts.equal_area import make_grid
+from xdrifter.counts.grids import Grid
+from xdrifter.counts.sampling import Sampling
 from xdrifter.counts.windows import Windows
-from xdrifter.layout import Fixes, find_layout
-from xdrifter.samples import Sampling
-from xdrifter.selection import check_geometry, criteria_of, months_of
+from xdrifter.tracks import Fixes, find_layout
+from xdrifter.tracks.selection import check_geometry, criteria_of, months_of
 
 
 @dataclass(frozen=True)

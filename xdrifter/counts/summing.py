@@ -10,12 +10,12 @@ from scipy.sparse import coo_array, csr_array
 from xdrifter.common import IntArray
 from xdrifter.counts.matrix import Counts
 from xdrifter.counts.parts import Part, count_block, numbered
+from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.counts.segments import describe_segments, position_variable
 from xdrifter.counts.settings import Settings, describe_source
 from xdrifter.counts.windows import earliest_time
-from xdrifter.layout import Fixes
-from xdrifter.samples import DROP_REASONS
-from xdrifter.selection import criteria_of, why_empty
+from xdrifter.tracks import Fixes
+from xdrifter.tracks.selection import criteria_of, why_empty
 
 
 def count(fixes: Fixes, settings: Settings) -> Counts:

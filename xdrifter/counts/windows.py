@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.layout import Block, Fixes
-from xdrifter.samples import tidy
+from xdrifter.tracks import Block, Fixes
+from xdrifter.tracks.block import tidy
 
 _TOLERANCE = 1e-4  # Of a window. Model times are sums of rounded steps, often in float32.
 _MAX_WINDOWS = 2**31

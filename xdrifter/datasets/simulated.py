@@ -9,8 +9,7 @@ import xarray as xr
 
 from xdrifter.common import DAY, Array, FloatArray, IntArray, one_of, whole_number
 from xdrifter.datasets.basins import REGIONS
-from xdrifter.datasets.drift import drift
-from xdrifter.datasets.lives import Lives, draw_lives
+from xdrifter.datasets.drift import Lives, draw_lives, drift
 
 Duration = str | timedelta | np.timedelta64
 

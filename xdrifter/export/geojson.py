@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 import xarray as xr
 
-from xdrifter.bins.grid import Bounds
+from xdrifter.counts.grids import Bounds
 from xdrifter.result import Result
 from xdrifter.result.regions import bins_at
 from xdrifter.result.summary import areas, summary

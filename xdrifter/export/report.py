@@ -10,8 +10,8 @@ from xdrifter.common import whole_number
 from xdrifter.export import tables
 from xdrifter.export.page import document, element, picture, table
 from xdrifter.export.recipe import Origin, call, recipe
-from xdrifter.layout.clock import parse_duration
 from xdrifter.result import LABELS, Result, has_fixes
+from xdrifter.tracks.clock import parse_duration
 
 _LAG_IN_STEPS = 30
 

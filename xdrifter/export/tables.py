@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.result import Result, has_fixes, summary
 from xdrifter.result.centres import spell_position
-from xdrifter.samples import DROP_REASONS
 from xdrifter.spectral import Status
 
 

@@ -18,10 +18,10 @@ from xdrifter.common import Array
 from xdrifter.files.classic import check_length
 from xdrifter.files.saved import open_zarr
 from xdrifter.files.source import Source
-from xdrifter.layout.clock import holds_dates
-from xdrifter.layout.sources import lazily
 from xdrifter.locations import check_zarr_stack
 from xdrifter.tasks import check_dask
+from xdrifter.tracks.clock import holds_dates
+from xdrifter.tracks.sources import lazily
 
 _NOT_A_TIME = np.iinfo(np.int64).min
 _INTEGER_FILLS = (-(2**31) + 1, -(2**63) + 2)

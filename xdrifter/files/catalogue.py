@@ -12,8 +12,8 @@ import xarray as xr
 from xdrifter.common import Array, IntArray
 from xdrifter.files.pieces import ROW, Columns, Pieces
 from xdrifter.files.reading import Batch
-from xdrifter.layout import Fixes, read_fixes
-from xdrifter.layout.ids import sorted_ids
+from xdrifter.tracks import Fixes, read_fixes
+from xdrifter.tracks.ids import sorted_ids
 
 _DROGUE_UNKNOWN = 0  # A missing date of loss would say that the drogue stayed on.
 _STALE_ATTRIBUTES = {"feature_type", "coordinates", "cdm_data_type", "cdm_trajectory_variables"}

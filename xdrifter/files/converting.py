@@ -14,8 +14,8 @@ from xdrifter.files.pieces import ROW, Columns
 from xdrifter.files.reading import batches, check_options
 from xdrifter.files.scratch import scratch_folder
 from xdrifter.files.source import find_sources
-from xdrifter.layout.columns import fixes_per_task
 from xdrifter.locations import check_zarr_stack, shown
+from xdrifter.tracks.columns import fixes_per_task
 
 _FIXES_PER_CHUNK = 2**19
 

@@ -9,12 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.common import Array, FloatArray
-from xdrifter.layout import Clock, Fixes, Layout
-from xdrifter.layout.clock import EPOCH_UNITS, holds_dates
-from xdrifter.layout.columns import read_times
-from xdrifter.layout.roles import plain_name, user_variables
-from xdrifter.layout.sources import unpacked
 from xdrifter.tasks import compute
+from xdrifter.tracks import Clock, Fixes, Layout
+from xdrifter.tracks.clock import EPOCH_UNITS, holds_dates
+from xdrifter.tracks.columns import read_times
+from xdrifter.tracks.roles import plain_name, user_variables
+from xdrifter.tracks.sources import unpacked
 
 Columns = dict[str, Array]
 

@@ -9,7 +9,7 @@ from xdrifter.common import check_type
 from xdrifter.files.arrays import netcdf_path, open_arrays
 from xdrifter.files.source import Source, short_names
 from xdrifter.files.stack import Stack, holds_one_track
-from xdrifter.layout import find_layout
+from xdrifter.tracks import find_layout
 
 _ARRAYS = ("zarr", "netcdf")
 

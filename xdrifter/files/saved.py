@@ -9,8 +9,8 @@ import xarray as xr
 from xarray.backends import ZarrBackendEntrypoint, ZarrStore
 
 from xdrifter.common import warn
-from xdrifter.layout import MARK, read_fixes
-from xdrifter.layout.sources import with_readers
+from xdrifter.tracks import MARK, read_fixes
+from xdrifter.tracks.sources import with_readers
 
 _DECODERS = (
     *("mask_and_scale", "decode_times", "decode_timedelta", "use_cftime"),

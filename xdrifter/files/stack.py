@@ -10,9 +10,9 @@ from xdrifter.common import Array
 from xdrifter.files.arrays import DECODING, netcdf_errors, quietly
 from xdrifter.files.pieces import clean_seconds
 from xdrifter.files.source import Source
-from xdrifter.layout import Clock, Layout
-from xdrifter.layout.clock import EPOCH_UNITS
-from xdrifter.layout.sources import unpacked
+from xdrifter.tracks import Clock, Layout
+from xdrifter.tracks.clock import EPOCH_UNITS
+from xdrifter.tracks.sources import unpacked
 
 _DECODING_ATTRIBUTES = ("_FillValue", "missing_value", "scale_factor", "add_offset", "calendar")
 _MAX_FIXES = 2**19

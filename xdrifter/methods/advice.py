@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.bins import RegularGrid, wrap
-from xdrifter.bins.grid import unpack
 from xdrifter.counts import Counts
-from xdrifter.layout import Clock
+from xdrifter.counts.grids import RegularGrid, unpack, wrap
+from xdrifter.tracks import Clock
 
 _FEWEST_CELLS = 9  # The paper's coarsest grid is 3 by 3.
 

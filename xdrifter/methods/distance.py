@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import BoolArray, whole_number
 from xdrifter.counts import Counts, Settings, count
-from xdrifter.distance import Measure, close_pairs, common_tracks
-from xdrifter.layout import Fixes
+from xdrifter.methods.separation import Measure, close_pairs, common_tracks
 from xdrifter.result import assemble, require_fixes
 from xdrifter.result.variables import Variables, described
 from xdrifter.spectral import Status
 from xdrifter.spectral.structures import Structures, find_structures
+from xdrifter.tracks import Fixes
 
 _CAP = 4  # Weights stop growing at a quarter of the radius, or the closest pairs would take over.
 

@@ -9,14 +9,14 @@ import xarray as xr
 from xdrifter import spectral
 from xdrifter.common import one_of
 from xdrifter.counts import Counts, Settings, count
-from xdrifter.layout import Fixes
+from xdrifter.counts.transitions import resolve_lag
 from xdrifter.methods.advice import check_workable, nothing_connected
 from xdrifter.result import assemble, belongs_to, require_fixes
 from xdrifter.result.format import graph_of
-from xdrifter.samples.lags import resolve_lag
-from xdrifter.selection import criteria_of
 from xdrifter.spectral.methods import METHODS
 from xdrifter.spectral.partition import NothingConnectedError, check_options
+from xdrifter.tracks import Fixes
+from xdrifter.tracks.selection import criteria_of
 
 
 def counts(dataset: xr.Dataset, geometry: str = "auto", **options: Any) -> tuple[Fixes, Counts]:

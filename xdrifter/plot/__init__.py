@@ -1,5 +1,280 @@
-"""Maps and diagrams of a result. This package is imported, with matplotlib, on first use."""
+"""The object behind ``out.itinerary.plot``. It documents, and delegates."""
 
-from xdrifter.plot.plots import Plots
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
-__all__ = ["Plots"]
+import xarray as xr
+from matplotlib.axes import Axes
+
+from xdrifter.common import Array
+from xdrifter.plot.clusters import regions, segments, stability
+from xdrifter.plot.comparison import comparison
+from xdrifter.plot.coverage import coverage
+from xdrifter.plot.diagrams import dendrogram, spectrum, sweep
+from xdrifter.plot.exchange import exchange
+from xdrifter.plot.sensitivity import sensitivity
+from xdrifter.plot.tracks import tracks
+from xdrifter.result import Result
+
+
+class Plots:
+    """Maps and diagrams of a result. A cluster has the same colour in all of them."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self._dataset = dataset
+
+    @cached_property
+    def _result(self) -> Result:
+        return Result.of(self._dataset)
+
+    def regions(
+        self,
+        time: Any = None,
+        *,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+        numbers: bool = True,
+    ) -> Axes:
+        """Map the cluster with most samples in each bin; grey if only outliers visit it.
+
+        Parameters
+        ----------
+        time : date, text or float, optional
+            For a result with ``time_bins``, a time in the window to map. By default, the first.
+        ax : matplotlib.axes.Axes, optional
+            A plain Axes, or a GeoAxes in any projection. Limits already set are kept. By default
+            a new figure gets a projection that suits the data.
+        coast : {"110m", "50m", "10m", None}
+            The scale of Natural Earth's land. ``"110m"`` ships with xdrifter; cartopy downloads
+            the finer ones on first use. None draws no land.
+        legend : bool
+            Put a legend to the right of the map.
+        numbers : bool
+            Write each cluster's number on its region.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return regions(self._result, time, ax, coast, legend, numbers)
+
+    def start(
+        self,
+        *,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+        size: float | None = None,
+    ) -> Axes:
+        """Map where each segment starts, in its cluster's colour; grey if it has none.
+
+        The points are drawn in a fixed random order, so that no cluster hides another.
+
+        Parameters
+        ----------
+        ax, coast, legend
+            As in `regions`.
+        size : float, optional
+            The area of a marker in points². By default it shrinks as the segments multiply.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return segments(self._result, "start", ax, coast, legend, size)
+
+    def end(
+        self,
+        *,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+        size: float | None = None,
+    ) -> Axes:
+        """Map where each segment ends, in its cluster's colour; grey if it has none.
+
+        Parameters
+        ----------
+        ax, coast, legend, size
+            As in `start`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return segments(self._result, "end", ax, coast, legend, size)
+
+    def dendrogram(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the hierarchy of splits, as in Fig. 6c of Wichmann et al. (2020).
+
+        Each split is drawn at the normalized cut after it, which grows downwards. Seas that share
+        no bin are joined by a dashed line at 0. Under each leaf is its number of segments.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            A plain Axes. By default a new figure is made.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return dendrogram(self._result, ax)
+
+    def spectrum(self, n: int = 20, *, ax: Axes | None = None) -> Axes:
+        """Draw the leading singular values of R, or the eigenvalues after `almost_invariant`.
+
+        A K-way result that stores `n` values shows those, which leave out what it set aside.
+        Otherwise they are computed for the whole graph, where each component gives a 1.
+        After `cluster_by_distance` it draws ``gap_eigenvalue``, and marks the gap that was chosen.
+
+        Parameters
+        ----------
+        n : int
+            How many values to draw. Zeros are left out.
+        ax
+            As in `dendrogram`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return spectrum(self._result, n, ax)
+
+    def sensitivity(self, *, axes: Any = None) -> Any:
+        """Draw the Dataset that `sensitivity` returned.
+
+        Against the radius, the panels show the eigenvalues with the chosen gap, the number of
+        structures, the gap's confidence, and the share of pairs that were kept.
+
+        Parameters
+        ----------
+        axes : sequence or array of matplotlib.axes.Axes, optional
+            One plain Axes for each panel. By default a new figure is made.
+
+        Returns
+        -------
+        numpy.ndarray of matplotlib.axes.Axes
+        """
+        return sensitivity(self._dataset, axes)
+
+    def sweep(self, split: int | None = None, *, ax: Axes | None = None) -> Axes:
+        """Draw NCut against the threshold of one split, as in Fig. B5a of Wichmann et al. (2020).
+
+        The curve is the NCut of all clusters at that step, so its marked minimum is
+        ``tree_ncut[split]``. A flat or double minimum means that the boundary is uncertain.
+
+        Parameters
+        ----------
+        split : int, optional
+            The label that the split made. By default the first split is drawn.
+        ax
+            As in `dendrogram`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return sweep(self._result, split, ax)
+
+    def tracks(
+        self,
+        n: int = 300,
+        *,
+        clusters: int | Sequence[int] | None = None,
+        random_state: int = 0,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+    ) -> Axes:
+        """Map the samples of randomly chosen segments as lines. This reads the fixes.
+
+        A line breaks where samples lie over 2.5 times farther apart in time than is usual for it.
+
+        Parameters
+        ----------
+        n : int
+            How many segments to draw, shared evenly between the clusters.
+        clusters : int or sequence of int, optional
+            The labels to draw, with -1 for the unlabelled segments and the background. By
+            default, all but -1.
+        random_state : int
+            The same seed draws the same segments.
+        ax, coast, legend
+            As in `regions`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return tracks(self._result, n, clusters, random_state, ax, coast, legend)
+
+    def coverage(
+        self,
+        kind: str = "samples",
+        *,
+        bins: Any = 2,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
+        **options: Any,
+    ) -> Axes:
+        """Map where the selected data lie, as in Fig. 1 of Wichmann et al. (2020).
+
+        This reads the fixes, and needs no result.
+
+        Parameters
+        ----------
+        kind : {"samples", "releases", "lifetime"}
+            The samples in each bin, the trajectories released in it, or each release coloured by
+            the time that the trajectory's selected fixes span. A release is as in `select`.
+        bins
+            As in `counts`.
+        ax, coast
+            As in `regions`.
+        legend : bool
+            Put a colour bar to the right of the map.
+        **options
+            ``step``, ``geometry`` and ``drop_aground``, as in `counts`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return coverage(self._dataset, kind, ax, coast, legend, options | {"bins": bins})
+
+    def stability(
+        self, *, ax: Axes | None = None, coast: str | None = "110m", legend: bool = True
+    ) -> Axes:
+        """Map the regions after `stability`, faded where replicates disagree.
+
+        The parameters are those of `regions`.
+        """
+        return stability(self._result, ax, coast, legend)
+
+    def comparison(self, *, axes: Any = None, coast: str | None = "110m") -> Array:
+        """Map both results of `compare` in matched colours, and the bins that changed.
+
+        Parameters
+        ----------
+        axes : sequence of three Axes, optional
+        coast
+            As in `regions`.
+        """
+        return comparison(self._dataset, axes, coast)
+
+    def exchange(
+        self, *, ax: Axes | None = None, coast: str | None = "110m", minimum: float = 0.01
+    ) -> Axes:
+        """Map what `exchange` found, as arrows between the regions.
+
+        Parameters
+        ----------
+        ax, coast
+            As in `regions`.
+        minimum : float
+            The smallest probability that gets an arrow.
+        """
+        return exchange(self._dataset, ax, coast, minimum)

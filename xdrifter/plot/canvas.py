@@ -1,24 +1,31 @@
 """A map of some bins, on which every kind of map is drawn."""
 
-from typing import Any
+import math
+from collections.abc import Sequence
+from typing import Any, cast
 
 import cartopy.crs as ccrs
 import numpy as np
 from cartopy.mpl.geoaxes import GeoAxes
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox, TransformedPath
 
-from xdrifter.bins import Grid
-from xdrifter.common import FloatArray, IntArray, one_of
+from xdrifter.common import Array, FloatArray, IntArray, one_of
+from xdrifter.counts.grids import Grid
 from xdrifter.plot.basemap import draw_graticule, draw_land
-from xdrifter.plot.bin_image import BinImage
 from xdrifter.plot.figures import check_axes, new_axes
-from xdrifter.plot.frame import Frame
-from xdrifter.plot.view import View
+from xdrifter.plot.view import Frame, View
 from xdrifter.result import Result
 
 _MARGIN = 0.02
 _LARGEST_INCHES = np.array([7.5, 5.5])
 _BASEMAP = "xdrifter-basemap"
+
+_ROW_POINTS = 13.5
+_GAP_INCHES = 0.15
 
 
 class Canvas:
@@ -110,3 +117,68 @@ class Canvas:
             if regional or self.frame.projection is None:
                 ax.set_aspect(view.aspect)
         ax.patch.set_gid(_BASEMAP)
+
+
+class BinImage(Artist):
+    """An image that is made when drawn, so it stays sharp at any zoom and resolution."""
+
+    def __init__(self, frame: Frame, grid: Grid, keys: IntArray, rgba: FloatArray) -> None:
+        super().__init__()
+        self._frame, self._grid, self._keys = frame, grid, keys
+        self._rgba = np.round(255 * np.vstack([rgba, np.zeros(4)])).astype(np.uint8)
+        self.set_in_layout(False)
+
+    def draw(self, renderer: RendererBase) -> None:
+        if self.axes is None or not self.get_visible():
+            return
+        box = Bbox(np.round(self.axes.bbox.get_points()))
+        scale = renderer.get_image_magnification()
+        columns, rows = np.meshgrid(
+            *(np.arange(low + 0.5 / scale, high, 1 / scale) for low, high in box.get_points().T)
+        )
+        pixels = np.column_stack([columns.ravel(), rows.ravel()])
+        x, y = self.axes.transData.inverted().transform(pixels).T
+        image = self._colours_at(*self._frame.unproject(x, y)).reshape(*rows.shape, 4)
+        context = renderer.new_gc()
+        context.set_clip_path(cast(TransformedPath | None, self.get_clip_path()))
+        renderer.draw_image(context, box.x0, box.y0, image)
+        context.restore()
+
+    def _colours_at(self, x: FloatArray, y: FloatArray) -> Array:
+        real = np.isfinite(x) & np.isfinite(y)
+        keys = self._grid.keys(x[real], y[real])
+        place = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        bins = np.full(len(x), -1)
+        bins[real] = np.where(self._keys[place] == keys, place, -1)
+        return self._rgba.take(bins, axis=0)
+
+
+def add_legend(canvas: Canvas, names: Sequence[str], rgba: FloatArray, title: str) -> None:
+    """List named colours to the right of the map, in as many columns as its height asks for."""
+    ax, figure = canvas.ax, canvas.ax.figure.figure
+    rows = max(int(ax.bbox.height / figure.dpi * 72 / _ROW_POINTS) - 1, 5)
+    legend = ax.legend(
+        [Patch(facecolor=colour) for colour in rgba],
+        names,
+        title=title,
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        ncols=math.ceil(len(names) / rows),
+        frameon=False,
+        alignment="left",
+        fontsize=8,
+        title_fontsize=9,
+        handlelength=1.1,
+        handleheight=1.1,
+        handletextpad=0.5,
+        labelspacing=0.35,
+        columnspacing=0.9,
+    )
+    inches = legend.get_window_extent().width / figure.dpi + _GAP_INCHES
+    if canvas.own_figure:
+        figure.set_figwidth(figure.get_figwidth() + inches)
+    elif figure.get_layout_engine() is None:
+        box = ax.get_position(original=True)
+        width = max(box.width - inches * figure.dpi / ax.figure.bbox.width, box.width / 4)
+        ax.set_position((box.x0, box.y0, width, box.height))
+        ax.set_in_layout(True)  # set_position opts out of a later tight_layout.

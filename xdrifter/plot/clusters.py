@@ -3,16 +3,19 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 
 from xdrifter.common import IntArray, one_of
-from xdrifter.plot.canvas import Canvas
-from xdrifter.plot.colours import BACKGROUND, cluster_colours
-from xdrifter.plot.legend import add_legend
-from xdrifter.plot.numbers import number_regions
-from xdrifter.plot.window import window_at
+from xdrifter.plot.canvas import Canvas, add_legend
+from xdrifter.plot.colours import BACKGROUND, cluster_colours, number_regions
 from xdrifter.result import Result
+from xdrifter.result.regions import bins_at
 from xdrifter.spectral import Status
+from xdrifter.tracks.sources import stored
+
+_FAINTEST = 0.1  # A bin that was sampled must not look like one that was not.
 
 
 def regions(
@@ -62,3 +65,48 @@ def cluster_legend(canvas: Canvas, result: Result, listed: IntArray) -> None:
     special = {BACKGROUND: "background", -1: "too little overlap" if by_distance else "none"}
     names = [special.get(label, str(label)) for label in labels]
     add_legend(canvas, names, cluster_colours(np.array(labels)), "Cluster")
+
+
+def stability(result: Result, ax: Axes | None, coast: str | None, legend: bool) -> Axes:
+    """Paint each bin in its cluster's colour, the paler the lower its confidence."""
+    if "bin_confidence" not in result.dataset:
+        raise ValueError(
+            "This result has no bin_confidence. Call out = out.itinerary.stability() first."
+        )
+    bins, window = window_at(result, None)
+    canvas, labels = Canvas.of(result, ax, coast), result["bin_cluster"][bins]
+    colours = cluster_colours(labels)
+    # Squared, because a toss-up between two regions still scores a half.
+    colours[:, 3] = _FAINTEST + (1 - _FAINTEST) * result["bin_confidence"][bins] ** 2
+    canvas.paint(result.counts.keys[bins], colours)
+    title = "Pale where halves of the drifters disagree"
+    canvas.ax.set_title(f"{window}\n{title}" if window else title, size="medium", parse_math=False)
+    x, y = result.positions("bin")
+    number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)
+    if legend:
+        names = [f"{i}: {score:.2f}" for i, score in enumerate(result["cluster_stability"])]
+        add_legend(canvas, names, cluster_colours(np.arange(len(names))), "Stability")
+    return canvas.ax
+
+
+def window_at(result: Result, time: Any) -> tuple[slice, str | None]:
+    """Return the bins of the window that holds `time`, or of the first, and a title if any."""
+    bins = bins_at(result, time)
+    if "bin_time" not in result.dataset:
+        return bins, None
+    if time is None:
+        windows = result["bin_window"]
+        bins = slice(np.searchsorted(windows, windows[0], "right"))
+    start = stored(result.dataset.variables["bin_time"])[bins][0]
+    return bins, f"Window from {_spell(start)}"
+
+
+def _spell(variable: xr.Variable) -> str:
+    time = xr.decode_cf(xr.Dataset({"start": variable}), decode_timedelta=True)["start"].values[()]
+    if isinstance(time, np.datetime64):
+        time = pd.Timestamp(time).round("s")
+    elif isinstance(time, np.timedelta64):
+        time = pd.Timedelta(time).round("s")
+    elif isinstance(time, np.number):
+        return f"time {time:.{np.finfo(np.result_type(time, 1.0)).precision}g}"
+    return str(time).removesuffix(" 00:00:00")

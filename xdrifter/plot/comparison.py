@@ -7,13 +7,11 @@ import numpy as np
 import xarray as xr
 from matplotlib.colors import to_rgba_array
 
-from xdrifter.bins.grid import Bounds
 from xdrifter.common import Array
 from xdrifter.counts import Counts
-from xdrifter.plot.canvas import Canvas
-from xdrifter.plot.colours import MARKED, PALE, cluster_colours
-from xdrifter.plot.legend import add_legend
-from xdrifter.plot.numbers import number_regions
+from xdrifter.counts.grids import Bounds
+from xdrifter.plot.canvas import Canvas, add_legend
+from xdrifter.plot.colours import MARKED, PALE, cluster_colours, number_regions
 from xdrifter.plot.view import View
 
 _PANEL_INCHES = np.array([6.0, 3.4])

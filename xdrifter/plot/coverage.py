@@ -11,13 +11,13 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from xdrifter import methods
-from xdrifter.bins.grid import OUTSIDE, wrap
 from xdrifter.common import DAY, FloatArray, one_of
 from xdrifter.counts import Counts
-from xdrifter.layout import Clock, Fixes
+from xdrifter.counts.grids import OUTSIDE, wrap
 from xdrifter.plot.canvas import Canvas
 from xdrifter.result.format import LABELS, read_parameters, result_names
-from xdrifter.selection.release import may_run_backward, release_points
+from xdrifter.tracks import Clock, Fixes
+from xdrifter.tracks.release import may_run_backward, release_points
 
 _BAR_INCHES = 0.9
 

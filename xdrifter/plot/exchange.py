@@ -11,12 +11,11 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 
 from xdrifter.analysis.exchange import read_exchange
-from xdrifter.bins import wrap
 from xdrifter.common import FloatArray
 from xdrifter.counts import Counts
+from xdrifter.counts.grids import wrap
 from xdrifter.plot.canvas import Canvas
-from xdrifter.plot.colours import INK, cluster_colours
-from xdrifter.plot.numbers import badge
+from xdrifter.plot.colours import INK, badge, cluster_colours
 
 _WIDEST_POINTS = 5.0
 _LEGEND_INCHES = 1.0

@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from xdrifter.bins import wrap
 from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.counts import Settings
-from xdrifter.layout import Block, Clock
+from xdrifter.counts.grids import wrap
+from xdrifter.counts.sampling import Sampling, sample
 from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.clusters import cluster_legend, segment_shades
 from xdrifter.plot.colours import cluster_colours
-from xdrifter.plot.frame import Frame
+from xdrifter.plot.view import Frame
 from xdrifter.result import Result, require_fixes
 from xdrifter.result.identity import check_fixes_unchanged, selected_fixes
-from xdrifter.samples import Sampling, sample
+from xdrifter.tracks import Block, Clock
 
 _GAP = 2.5  # Of the median interval. Samples of irregular fixes lie up to two steps apart.
 _LOPSIDED = 0.9

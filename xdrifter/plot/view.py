@@ -1,12 +1,12 @@
-"""Choose the part of the globe to show, and its projection."""
+"""Choose the part of the globe to show, and convert between positions and an Axes."""
 
 from dataclasses import dataclass
 
 import cartopy.crs as ccrs
 import numpy as np
 
-from xdrifter.bins import wrap
-from xdrifter.bins.grid import Bounds
+from xdrifter.common import FloatArray
+from xdrifter.counts.grids import Bounds, wrap
 
 # A world map is cut at 30°E, which runs over land for most of its length.
 _WORLD_CENTRE = -150.0
@@ -65,3 +65,33 @@ class View:
             polar = ccrs.NorthPolarStereo if self.north > 0 else ccrs.SouthPolarStereo
             return polar(10 * round(self.centre / 10) if self.width < 240 else 0)
         return (ccrs.Robinson if self.world else ccrs.PlateCarree)(self.centre)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A GeoAxes has a `projection`, plain axes of longitude a `centre`, and the plane neither."""
+
+    projection: ccrs.Projection | None = None
+    centre: float | None = None
+
+    def project(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return axes coordinates, which are NaN where the projection cannot show a position."""
+        if self.projection is not None:
+            return _transform(self.projection.as_geodetic(), self.projection, x, y)
+        return (x if self.centre is None else self.centre + wrap(x - self.centre)), y
+
+    def unproject(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return positions, which are NaN off the globe."""
+        if self.projection is not None:
+            x, y = _transform(self.projection, self.projection.as_geodetic(), x, y)
+        elif self.centre is None:
+            return x, y
+        return x, np.where(np.abs(y) <= 90, y, np.nan)
+
+
+def _transform(
+    source: ccrs.CRS, target: ccrs.CRS, x: FloatArray, y: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    points = target.transform_points(source, x, y)
+    points[~np.isfinite(points)] = np.nan
+    return points[:, 0], points[:, 1]

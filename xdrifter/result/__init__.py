@@ -1,6 +1,5 @@
 """Results: plain Datasets that hold the labels and all that is needed to go on from them."""
 
-from xdrifter.layout import MARK
 from xdrifter.result.assemble import assemble, cut
 from xdrifter.result.attach import attach
 from xdrifter.result.format import LABELS, Result, check_result, result_names
@@ -13,6 +12,7 @@ from xdrifter.result.identity import (
 )
 from xdrifter.result.regions import regions
 from xdrifter.result.summary import summary
+from xdrifter.tracks import MARK
 
 __all__ = [
     "LABELS",

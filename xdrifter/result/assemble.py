@@ -8,7 +8,6 @@ import xarray as xr
 
 from xdrifter.common import whole_number
 from xdrifter.counts import Counts
-from xdrifter.layout import MARK, Fixes
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import FORMAT_VERSION, LABELS, Result, result_names
 from xdrifter.result.identity import check_fixes_unchanged, selected_fixes
@@ -24,6 +23,7 @@ from xdrifter.result.variables import (
 from xdrifter.result.votes import majority, purity, segments_from_bins, winners
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.factored import cluster_sums
+from xdrifter.tracks import MARK, Fixes
 from xdrifter.version import __version__
 
 

@@ -2,11 +2,11 @@
 
 import xarray as xr
 
-from xdrifter.layout.sources import guarded, stored
 from xdrifter.result.assemble import replace_result
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import Result, result_names
 from xdrifter.result.identity import check_same_trajectories, has_fixes, selected_fixes
+from xdrifter.tracks.sources import guarded, stored
 
 
 def attach(archive: xr.Dataset, side: xr.Dataset) -> xr.Dataset:

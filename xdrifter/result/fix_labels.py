@@ -8,9 +8,8 @@ import xarray as xr
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Counts
 from xdrifter.jit import kernel
-from xdrifter.layout import Clock, Fixes
-from xdrifter.samples import possible
-from xdrifter.samples.validity import ORDINARY_LONGITUDE
+from xdrifter.tracks import Clock, Fixes
+from xdrifter.tracks.block import ORDINARY_LONGITUDE, possible
 
 # Seconds. Dates are kept to the microsecond, and decoded durations to the nanosecond.
 _STORED_PRECISION = {"date": 2e-6, "duration": 2e-9}

@@ -9,13 +9,13 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.bins import Grid
 from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.counts import Counts
-from xdrifter.layout import MARK, Clock, read_ids
-from xdrifter.layout.sources import stored
-from xdrifter.selection import criteria_of
+from xdrifter.counts.grids import Grid
 from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Tree
+from xdrifter.tracks import MARK, Clock, read_ids
+from xdrifter.tracks.selection import criteria_of
+from xdrifter.tracks.sources import stored
 
 FORMAT_VERSION = 1
 LABELS = "segment_cluster"

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xdrifter.bins import wrap
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.counts import Counts
-from xdrifter.layout import (
+from xdrifter.counts.grids import wrap
+from xdrifter.result.fix_labels import changed_fixes, time_margin
+from xdrifter.result.format import LABELS, Result, read_parameters, result_names
+from xdrifter.tracks import (
     SELECTED,
     Block,
     Clock,
@@ -19,9 +21,7 @@ from xdrifter.layout import (
     read_fixes,
     read_ids,
 )
-from xdrifter.result.fix_labels import changed_fixes, time_margin
-from xdrifter.result.format import LABELS, Result, read_parameters, result_names
-from xdrifter.selection import criteria_of, select, spell_criteria
+from xdrifter.tracks.selection import criteria_of, select, spell_criteria
 
 _PROBED_AMONG = 2000  # The first segments, whose ends travel in the task graph.
 

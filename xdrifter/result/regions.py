@@ -8,9 +8,9 @@ import xarray as xr
 from xdrifter.common import Array
 from xdrifter.counts.segments import position_variable
 from xdrifter.counts.windows import Windows
-from xdrifter.layout.clock import parse_duration
 from xdrifter.result.format import Result
-from xdrifter.selection.periods import read_period
+from xdrifter.tracks.clock import parse_duration
+from xdrifter.tracks.periods import read_period
 
 MAX_CELLS = 200_000_000
 

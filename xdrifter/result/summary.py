@@ -8,9 +8,9 @@ from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray, one_of
 from xdrifter.result.centres import centres
 from xdrifter.result.format import PREDICTED, Result
 from xdrifter.result.identity import require_fixes
-from xdrifter.samples.drogue import Drogue, drogue_states
 from xdrifter.spectral.score import coherence
 from xdrifter.tasks import Plan
+from xdrifter.tracks.drogue import Drogue, drogue_states
 
 
 def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:

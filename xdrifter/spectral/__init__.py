@@ -6,12 +6,12 @@ rows are linked by Q = GGᵀ, or any `Graph`.
 
 from typing import Any
 
+from xdrifter.spectral.eigen import Spectrum, spectrum
 from xdrifter.spectral.explicit import ExplicitGraph
 from xdrifter.spectral.factored import FactoredGraph, normalize
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.hierarchy import hierarchical
 from xdrifter.spectral.methods import cluster
-from xdrifter.spectral.modes import Spectrum, spectrum
 from xdrifter.spectral.partition import Partition, Status, Tree
 from xdrifter.spectral.refinement import refine
 from xdrifter.spectral.score import ncut

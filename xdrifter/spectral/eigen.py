@@ -1,13 +1,18 @@
-"""The leading eigenvectors of the random walk on a graph."""
+"""The leading eigenvectors of the random walk on a graph, which may be disconnected."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from xdrifter.common import FloatArray
+from xdrifter.common import FloatArray, IntArray, whole_number
+from xdrifter.memory import require_memory
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
-from xdrifter.spectral.graph import Graph
+from xdrifter.spectral.factored import FactoredGraph, as_graph
+from xdrifter.spectral.graph import Graph, ranked_components
+from xdrifter.spectral.products import Rows
+from xdrifter.threads import serial_blas
 
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
 
@@ -15,6 +20,10 @@ NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are a
 TIGHT = 1e-7
 FOR_VALUES = 1e-3  # An eigenvalue's error is the square of its vector's.
 _WHOLE_SPACE = 64
+
+MAX_MODES = 500
+
+_COPIES = 6  # Of the vectors, at the least. The solver needs more unless the bins are few.
 
 
 def leading_pairs(
@@ -81,3 +90,77 @@ def _smoothed(noise: FloatArray, precondition: Operator, known: FloatArray) -> F
     for _ in range(3 if len(noise) else 0):
         smooth = orthonormal(precondition(smooth), known)
     return np.vstack([smooth + 0.01 * noise[: len(smooth)], noise[len(smooth) :]])
+
+
+class Spectrum(NamedTuple):
+    """Eigenvalues of D⁻¹Q in falling order, and right eigenvectors as rows, with vᵀDv = 1.
+
+    Each vector lies in one connected component, `component`, and is zero elsewhere.
+    """
+
+    values: FloatArray
+    vectors: FloatArray
+    component: IntArray
+
+
+def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
+    """Return the leading eigenpairs of the random walk on a graph.
+
+    For counts G, the eigenvalues are the squared singular values of R, and the vectors are the
+    embedding of Wichmann et al. (2020, Algorithm 1). Components are solved one by one, so the
+    eigenvalue 1 comes once for each, exactly.
+
+    Parameters
+    ----------
+    graph : sparse array or Graph
+        The counts G, or a graph without an offset.
+    count : int
+        How many pairs to find. Eigenvalues that are not positive mark no cluster, and are left out.
+    random_state : int
+        Seeds the eigensolver.
+    """
+    return solve_spectrum(as_graph(graph), whole_number("count", count), random_state, TIGHT)
+
+
+def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spectrum:
+    """Return `spectrum` to a tolerance of `leading_pairs`."""
+    count = min(count, len(graph))
+    check_size(count, len(graph))
+    component = ranked_components(graph)
+    volumes = np.bincount(component, graph.degrees)
+    n_parts = min(int(np.count_nonzero(volumes)), count)
+    parts = [np.flatnonzero(component == part) for part in range(n_parts)]
+    pairs = [(1.0, part, volumes[part] ** -0.5) for part in range(n_parts)]
+    with serial_blas():
+        for part, nodes in enumerate(parts if count > n_parts else ()):
+            piece = graph.restrict(nodes)
+            found = zip(*_solve(piece, count - n_parts, seed, tolerance), strict=True)
+            pairs += [(value, part, vector) for value, vector in found if value > NEGLIGIBLE]
+
+    # Rounded, so that mirror-image components tie and the larger one goes first.
+    pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[:count]
+    vectors = np.zeros((len(pairs), len(graph)))
+    for vector, (_, part, entries) in zip(vectors, pairs, strict=True):
+        vector[parts[part]] = entries
+    values, owners = (np.array([pair[i] for pair in pairs]) for i in (0, 1))
+    return Spectrum(values, vectors, owners)
+
+
+def check_size(count: int, n_nodes: int) -> None:
+    """Refuse more eigenvectors than any use needs, or than the memory holds."""
+    remedy = (
+        "Ask for fewer. For many clusters, use method='hierarchical', which needs one at a time."
+    )
+    if count > MAX_MODES:
+        raise ValueError(f"{count:,} eigenvectors are over the limit of {MAX_MODES:,}. {remedy}")
+    what = f"{count:,} eigenvectors on {n_nodes:,} nodes"
+    require_memory(8 * _COPIES * count * n_nodes, what, remedy)
+
+
+def _solve(graph: Graph, count: int, seed: int, tolerance: float) -> tuple[FloatArray, FloatArray]:
+    """Work on the smaller side of R."""
+    if not isinstance(graph, FactoredGraph) or graph.counts.shape[1] >= len(graph):
+        return leading_pairs(graph, count, seed, tolerance=tolerance)
+    values, on_columns = leading_pairs(graph.dual(), count, seed, tolerance=tolerance)
+    on_rows = Rows(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
+    return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xdrifter.common import IntArray, one_of, warn
 from xdrifter.spectral.factored import cluster_sums
-from xdrifter.spectral.membership import assign
 from xdrifter.spectral.methods import cluster
+from xdrifter.spectral.score import assign
 
 
 class ItineraryClustering(ClusterMixin, BaseEstimator):

@@ -13,7 +13,7 @@ from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.spectral.split import Split, best_split
-from xdrifter.spectral.threads import serial_blas, side_by_side
+from xdrifter.threads import serial_blas, side_by_side
 
 _WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, under the GIL.
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray, one_of, whole_number
+from xdrifter.spectral.eigen import Spectrum
 from xdrifter.spectral.factored import as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
-from xdrifter.spectral.modes import Spectrum
 
 
 class Status(IntEnum):

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
 from xdrifter.spectral.kernels import arrays
-from xdrifter.spectral.threads import side_by_side
+from xdrifter.threads import side_by_side
 
 _WORTH_A_THREAD = 400_000  # Non-zeros.
 

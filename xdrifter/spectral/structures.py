@@ -7,14 +7,13 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.eigen import FOR_VALUES, leading_pairs
+from xdrifter.spectral.eigen import FOR_VALUES, Spectrum, check_size, leading_pairs, spectrum
 from xdrifter.spectral.explicit import ExplicitGraph
 from xdrifter.spectral.graph import ranked, ranked_components
-from xdrifter.spectral.kmeans import kmeans
-from xdrifter.spectral.modes import Spectrum, check_size, spectrum
 from xdrifter.spectral.partition import Partition, Status
 from xdrifter.spectral.score import coherence
-from xdrifter.spectral.threads import serial_blas
+from xdrifter.spectral.simultaneous import kmeans
+from xdrifter.threads import serial_blas
 
 SEARCHED, _MOST = 20, 160
 _LEVEL = 0.9

@@ -10,7 +10,6 @@ import dask
 import xarray as xr
 
 from xdrifter.common import one_of
-from xdrifter.layout.sources import guarded, stored
 from xdrifter.result import (
     LABELS,
     check_result,
@@ -25,6 +24,7 @@ from xdrifter.store.group import Group
 from xdrifter.store.lock import sole_writer
 from xdrifter.store.refusals import plain_refusals
 from xdrifter.store.transaction import read_journal, replacing, settle
+from xdrifter.tracks.sources import guarded, stored
 
 OBS_LABELS = "obs_cluster"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from xdrifter.files.tables.tidy import Columns, Rename, column, final_names, refuse_repeats
-from xdrifter.layout.roles import ID, LAT, LON, X, Y, candidates, matches
+from xdrifter.tracks.roles import ID, LAT, LON, X, Y, candidates, matches
 
 _DELIMITERS = "\t;|, "
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")

@@ -11,7 +11,7 @@ import xarray as xr
 from xdrifter.common import Array, warn
 from xdrifter.files.tables.dates import CLOCK, COMPACT, ZONE, Dates
 from xdrifter.files.tables.positions import numbers
-from xdrifter.layout.roles import LAT, LON, TIME, X, Y, matches, plain_name
+from xdrifter.tracks.roles import LAT, LON, TIME, X, Y, matches, plain_name
 
 Rename: TypeAlias = Mapping[str, str] | None
 Columns: TypeAlias = dict[str, xr.Variable]

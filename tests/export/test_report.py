@@ -1,0 +1,127 @@
+import base64
+import functools
+import http.server
+import threading
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from made_up import ragged, walks
+
+from xdrifter.cli import main
+
+
+class Page(HTMLParser):
+    """The tags of a report, and the text under each heading."""
+
+    def __init__(self, *arguments):
+        super().__init__()
+        assert main(["report", *arguments, "-o", "report.html"]) == 0
+        self.tags, self.sections, self.code = [], {"": ""}, ""
+        self.source = Path("report.html").read_text(encoding="utf-8")
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, text):
+        if self.lasttag == "h2" and text.strip():
+            self.sections[text] = ""
+        else:
+            self.sections[list(self.sections)[-1]] += text + " "
+        self.code += text * (self.lasttag == "pre")
+
+    @property
+    def left_out(self):
+        return [title for title, text in self.sections.items() if "Left out." in text]
+
+
+@pytest.fixture(autouse=True)
+def archive(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ds = ragged(walks(120))
+    ds["lat"][[5, 300, 700]] = np.nan
+    ds["long"] = ds.rowsize > 45
+    ds.to_netcdf("drifters.nc")
+    return ds
+
+
+def test_the_page_holds_every_section_and_needs_no_other_file():
+    page = Page("drifters.nc", "-k", "3", "--bins", "2", "--replicates", "4")
+    assert page.left_out == []
+    assert "missing or impossible 3 " in page.sections["What was dropped"]
+    links = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
+    assert len(links) == 5
+    for link in links:
+        assert base64.b64decode(link.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
+
+
+@pytest.mark.parametrize(
+    ("flags", "left_out"),
+    [
+        ("-k 3 --bins 200km --time 2008-03/ --within -50,-30,20,40 --where long", []),
+        ("-k 3 --bins 2 --method kway --geometry plane", ["Tree"]),
+        ("-k 3 --bins 2 --lag 2D", ["Stability"]),
+        (
+            "-k 2 --radius 900 --time 2008-06-10/2008-06-12 --min-overlap 0.1",
+            ["Tree", "Stability", "Exchange"],
+        ),
+    ],
+)
+def test_the_code_on_the_page_repeats_the_run(flags, left_out):
+    assert main(["cluster", "drifters.nc", "-o", "labels.zarr", *flags.split()]) == 0
+    page, names = Page("drifters.nc", "--replicates", "2", *flags.split()), {}
+    assert page.left_out == left_out
+    exec(page.code, names)
+    saved = xr.open_zarr("labels.zarr").segment_cluster
+    np.testing.assert_array_equal(names["out"].segment_cluster, saved)
+    assert names["out"].segment_cluster.parameters == saved.parameters
+
+
+def test_a_side_store_needs_its_archive_for_exchange_alone(archive):
+    archive.itinerary.cluster(3, bins=2).itinerary.stability(6).itinerary.to_zarr("labels.zarr")
+    page = Page("labels.zarr")
+    assert page.left_out == ["Exchange"]
+    assert "--archive" in page.sections["Exchange"]
+    assert "6 times" in page.sections["Stability"]
+    page = Page("labels.zarr", "--archive", "drifters.nc", "--exchange-lag", "5D", "--overwrite")
+    assert page.left_out == []
+    assert "exchange('5D')" in page.code
+
+
+def test_a_prediction_is_not_passed_off_as_a_clustering(archive):
+    archive.itinerary.cluster(3, bins=2).itinerary.predict(archive).itinerary.to_zarr("new.zarr")
+    page = Page("new.zarr", "--archive", "drifters.nc")
+    assert page.left_out == ["Tree", "Stability"]
+    assert "predict(ds)" in page.code
+    assert "NCut" not in page.sections[""]
+
+
+def test_names_and_attributes_stay_text(archive):
+    name = "it's <b>mine & more.nc"
+    archive.assign_attrs(title="<script>1</script>").to_netcdf(name)
+    page, names = Page(name, "-k", "2", "--replicates", "0"), {}
+    assert not {"b", "script"} & {tag for tag, _ in page.tags}
+    assert name in page.sections[""]
+    assert "<script>1</script>" in page.sections[""]
+    exec(page.code, names)
+    assert names["ds"].title == "<script>1</script>"
+
+
+def test_the_credentials_of_a_url_never_appear(archive, tmp_path, capsys):
+    rows = archive.drop_dims("traj").assign(id=("obs", np.repeat(np.arange(120), archive.rowsize)))
+    xr.decode_cf(rows).to_dataframe().to_csv("fixes.csv", index=False)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        place = f"127.0.0.1:{server.server_port}/fixes.csv"
+        try:
+            page = Page(
+                f"http://ann:my-word@{place}?token=my-token", "-k", "2", "--replicates", "0"
+            )
+        finally:
+            server.shutdown()
+    assert f"'http://{place}'" in page.code
+    assert not any(secret in page.source for secret in ("ann:", "my-word", "my-token"))

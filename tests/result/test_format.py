@@ -1,0 +1,87 @@
+"""What a result looks like on disk: to later releases, and to readers that follow CF."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+
+import xdrifter
+
+DATA = Path(__file__).parents[1] / "data"
+RECORD = json.loads((DATA / "format_1.json").read_text())
+UNITS = re.compile(r"1|degree|degrees_(east|north)|\w+ since \d{4}-.+")
+
+
+@pytest.fixture(scope="module", params=[xr.open_zarr, xdrifter.open_dataset])
+def saved(request, tmp_path_factory):
+    store = tmp_path_factory.mktemp("format") / "result.zarr"
+    shutil.unpack_archive(DATA / "format_1.zip", store)
+    return request.param(store)
+
+
+def assert_is_level(result, n_clusters):
+    for name, values in RECORD["levels"][str(n_clusters)].items():
+        np.testing.assert_allclose(result[name], values, rtol=1e-9, err_msg=name)
+
+
+def test_a_result_in_format_1_opens_whole(saved):
+    result = saved.compute()
+    assert result.segment_cluster.attrs["xdrifter_format"] == 1
+    assert_is_level(result, 4)
+    assert result.segment_id.values.tolist() == RECORD["segment_id"]
+    assert result.segment_start_time.values.min() == np.datetime64(RECORD["first_start"])
+    assert result.counts_data.sum() == RECORD["n_samples"]
+
+
+@pytest.mark.parametrize("n_clusters", [2, 4])
+def test_a_result_in_format_1_cuts_to_the_recorded_levels(saved, n_clusters):
+    assert_is_level(saved.itinerary.cut(n_clusters), n_clusters)
+
+
+@pytest.mark.parametrize("method", ["hierarchical", "kway"])
+@pytest.mark.parametrize("sphere", [True, False])
+def test_the_variables_of_a_result_follow_cf(tmp_path, sphere, method):
+    if sphere:
+        tracks, bins = xdrifter.datasets.simulated_ocean(120, step="1D"), 5
+    else:
+        tracks, bins = xdrifter.datasets.double_gyre(12, 6, periods=2), 0.2
+    result = tracks.itinerary.cluster(3, bins=bins, method=method)
+    assert result.attrs == tracks.attrs
+    result.to_netcdf(tmp_path / "result.nc")
+
+    with netCDF4.Dataset(tmp_path / "result.nc") as file:
+        for name in result.variables.keys() - tracks.variables.keys():
+            variable, attrs = file[name], vars(file[name])
+            for word in {name, *variable.dimensions, *attrs} - {"_FillValue"}:
+                assert re.fullmatch(r"[A-Za-z]\w*", word), name
+            assert attrs["long_name"], name
+            assert UNITS.fullmatch(attrs.get("units", "1")), name
+            if name.endswith("_lon"):
+                assert variable.units == "degrees_east"
+            if name.endswith("_lat"):
+                assert variable.units == "degrees_north"
+            if name.endswith("_time") and sphere:
+                assert " since " in variable.units
+                assert variable.calendar == "proleptic_gregorian"
+
+        status = file["segment_status"]
+        assert status.flag_values.dtype == status.dtype
+        assert len(set(status.flag_values)) == len(status.flag_meanings.split())
+        assert set(status[:]) <= set(status.flag_values)
+
+
+def test_cf_xarray_still_finds_the_fixes_in_a_result(tmp_path):
+    pytest.importorskip("cf_xarray")
+    tracks = xdrifter.datasets.simulated_ocean(120, step="1D").compute()
+    tracks.lon.attrs["standard_name"], tracks.lat.attrs["standard_name"] = "longitude", "latitude"
+    tracks.to_zarr(tmp_path, zarr_format=2)
+    result = tracks.itinerary.cluster(3, bins=5)
+    result.itinerary.to_zarr(tmp_path)
+    for found in (result, xr.open_zarr(tmp_path)):
+        assert (found.cf["longitude"].name, found.cf["latitude"].name) == ("lon", "lat")
+    assert result.itinerary.regions().cf["longitude"].name == "lon"

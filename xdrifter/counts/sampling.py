@@ -1,0 +1,186 @@
+"""Pick one fix per slot of time, and cut trajectories into segments."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xdrifter.common import DAY, BoolArray, FloatArray, IntArray, one_of
+from xdrifter.counts.aground import aground
+from xdrifter.jit import kernel
+from xdrifter.tracks import Block, Clock
+from xdrifter.tracks.block import tidy
+from xdrifter.tracks.periods import MIDNIGHT_MARGIN, days_left_in_season
+
+DROP_REASONS = {
+    "invalid": "fixes whose position or time is missing or impossible",
+    "unselected": "valid fixes outside the selection",
+    "between_samples": "selected fixes that are not the first of their time slot",
+    "aground": "samples of drifters that sat still",
+    "outside": "samples beyond the edges of the bins",
+}
+
+_JITTER = 0.01  # Of a step. Without it, two minutes of clock jitter lose 17% of daily samples.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How fixes become samples. Durations are on the clock's common scale."""
+
+    clock: Clock
+    sphere: bool
+    step: float | None
+    segment: float | None
+    drop_aground: bool
+    months: tuple[int, ...] | None = None
+
+    @classmethod
+    def resolve(
+        cls,
+        clock: Clock,
+        sphere: bool,
+        step: Any,
+        segment: Any,
+        drop_aground: bool,
+        months: tuple[int, ...] | None,
+    ) -> "Sampling":
+        """Check the user's options, and settle the ones left at ``"auto"``."""
+
+        def length(name: str, value: Any, default: str) -> float | None:
+            if isinstance(value, str) and value == "auto":
+                value = default if clock.has_unit else None
+            return None if value is None else clock.duration(name, value)
+
+        one_of("drop_aground", drop_aground, True, False)
+        lengths = length("step", step, "1D"), length("segment", segment, "365D")
+        return cls(clock, sphere, *lengths, bool(drop_aground), months)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The samples of one block, as places in its time-sorted fixes.
+
+    Segment s belongs to trajectory ``row[s]``, has the samples ``picks[offsets[s]:offsets[s + 1]]``
+    and runs from fix ``first[s]`` to fix ``last[s]``. `far` lists the valid fixes beyond ±360°,
+    and `origins` each trajectory's earliest valid time.
+    """
+
+    block: Block
+    picks: IntArray
+    offsets: IntArray
+    row: IntArray
+    first: IntArray
+    last: IntArray
+    far: IntArray
+    dropped: dict[str, int]
+    origins: FloatArray
+
+    @property
+    def t(self) -> FloatArray:
+        return self.block.t.take(self.picks)
+
+    @property
+    def x(self) -> FloatArray:
+        return self.block.x.take(self.picks)
+
+    @property
+    def y(self) -> FloatArray:
+        return self.block.y.take(self.picks)
+
+    @property
+    def segment(self) -> IntArray:
+        """Each sample's segment, counted within the block."""
+        return np.repeat(np.arange(len(self.row)), np.diff(self.offsets))
+
+    def slots(self, step: float) -> FloatArray:
+        """Return each sample's slot, counted from its trajectory's earliest valid time."""
+        origins = self.origins[self.row - self.block.first_row]
+        elapsed = self.t - np.repeat(origins, np.diff(self.offsets))
+        return np.floor(elapsed * (1 / step) + (_JITTER + _ROUNDING))
+
+    def without(self, places: IntArray, reason: str) -> "Samples":
+        """Drop the samples at these places, and the segments that are left empty."""
+        picks = np.delete(self.picks, places) if len(places) else self.picks
+        offsets = self.offsets - np.searchsorted(places, self.offsets)
+        kept = np.diff(offsets) > 0
+        segments = self.row[kept], self.first[kept], self.last[kept]
+        offsets, dropped = np.append(offsets[:-1][kept], len(picks)), {reason: len(places)}
+        return Samples(
+            self.block, picks, offsets, *segments, self.far, self.dropped | dropped, self.origins
+        )
+
+
+def sample(block: Block, sampling: Sampling) -> Samples:
+    """Sample one block of whole trajectories."""
+    block, valid, far = tidy(block, sampling.sphere, sampling.clock.fills)
+    selected = valid if block.selected is None else valid & block.selected
+    season = days_left_in_season(sampling.clock.calendar, sampling.months)
+    picks = np.empty(len(valid), np.int64)
+    step, segment = sampling.step or 0.0, sampling.segment or np.inf
+    n_picks, segments, origins = _pick(
+        block.offsets, block.t, valid, selected, step, segment, season, picks
+    )
+    picks, (row, first, last, starts) = picks[:n_picks], segments.T
+
+    left: Any = [len(valid), np.count_nonzero(valid), np.count_nonzero(selected), *[n_picks] * 3]
+    dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
+    offsets = np.append(starts, n_picks)
+    samples = Samples(
+        block, picks, offsets, row + block.first_row, first, last, far, dropped, origins
+    )
+    still = np.empty(0, np.int64)
+    if sampling.drop_aground and sampling.sphere and sampling.clock.has_unit:
+        still = aground(np.searchsorted(picks, block.offsets), picks, block.t, block.x, block.y)
+    return samples.without(still, "aground")
+
+
+@kernel
+def _pick(
+    offsets: IntArray,
+    t: FloatArray,
+    valid: BoolArray,
+    selected: BoolArray,
+    step: float,
+    segment: float,
+    season: FloatArray,
+    picks: IntArray,
+) -> tuple[int, IntArray, FloatArray]:
+    """Fill `picks`, and return their number, the segments and each row's earliest time.
+
+    A segment is its row, its first and last fix, and its first pick.
+    A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
+    """
+    segments = np.empty((len(t), 4), np.int64)  # Pages that stay untouched cost nothing.
+    origins, n_picks, n_segments = np.zeros(len(offsets) - 1), 0, 0
+    per_step, per_segment = 1 / step, 1 / segment
+    for row in range(len(offsets) - 1):
+        start, stop = offsets[row], offsets[row + 1]
+        while start < stop and not valid[start]:
+            start += 1
+        if start == stop:
+            continue
+        origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, np.inf
+        origins[row] = origin
+        for i in range(np.uint64(start), np.uint64(stop)):
+            if not selected[i]:
+                continue
+            elapsed = t[i] - origin
+            slots = elapsed * per_step + (_JITTER + _ROUNDING) if step else next_slot
+            if slots >= next_slot or t[i] >= next_break:
+                slot = np.floor(slots)
+                windows = (slot * step if step else elapsed) * per_segment + _ROUNDING
+                if windows >= next_window or t[i] >= next_break:
+                    day = np.floor((t[i] + MIDNIGHT_MARGIN) / DAY)
+                    next_break = (day + season[int(day % len(season))]) * DAY - MIDNIGHT_MARGIN
+                    next_window = math.floor(windows) + 1.0
+                    segments[n_segments, 0], segments[n_segments, 1] = row, i
+                    segments[n_segments, 3] = n_picks
+                    n_segments += 1
+                if slots >= next_slot:
+                    next_slot = slot + 1
+                    picks[n_picks] = i
+                    n_picks += 1
+            segments[n_segments - 1, 2] = i
+    return n_picks, segments[:n_segments], origins

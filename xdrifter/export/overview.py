@@ -1,0 +1,58 @@
+"""Describe what xdrifter finds in a Dataset, without reading its observations."""
+
+import numpy as np
+import xarray as xr
+
+from xdrifter.result import LABELS, Result, has_fixes, result_names
+from xdrifter.tracks import Fixes, read_fixes
+from xdrifter.tracks.selection import criteria_of, spell_criteria
+
+
+def overview(dataset: xr.Dataset) -> str:
+    """Return the text of the accessor's repr."""
+    clustered = LABELS in result_names(dataset)
+    if clustered and not has_fixes(dataset):
+        title, lines = "a result without its fixes", {}
+    else:
+        fixes = read_fixes(dataset)
+        title, lines = fixes.layout.kind, _layout_lines(fixes)
+    if criteria := criteria_of(dataset):
+        lines["selection"] = spell_criteria(criteria)
+    if clustered:
+        lines |= _result_lines(Result.of(dataset))
+    rows = (f"  {name:<13} {text}" for name, text in lines.items())
+    return "\n".join([f"<xdrifter itinerary: {title}>", *rows])
+
+
+def _layout_lines(fixes: Fixes) -> dict[str, str]:
+    layout, clock = fixes.layout, fixes.layout.clock
+    names = {"ids": layout.id, "row sizes": layout.rowsize, "index": layout.index}
+    found = [f"{role} in {name!r}" for role, name in names.items() if name]
+    times = {
+        "date": f"{layout.time!r}, dates in the {clock.calendar} calendar",
+        "duration": f"{layout.time!r}, durations",
+        "number": f"{layout.time!r}, bare numbers",
+        "absent": "none; fixes are taken in stored order",
+    }
+    count = "uncounted"  # Counting a lazy table's ids would take a pass over it.
+    if layout.kind != "table" or fixes.dataset.variables[layout.id]._in_memory:
+        count = f"{len(fixes.ids):,}"
+    geometry = "sphere" if layout.sphere else "plane"
+    return {
+        "trajectories": ", ".join([count, *found]),
+        "fixes": f"{fixes.dataset[layout.x].size:,} along {' and '.join(map(repr, layout.dims))}",
+        "position": f"{layout.x!r} and {layout.y!r}, on the {geometry}",
+        "time": times[clock.kind],
+    }
+
+
+def _result_lines(result: Result) -> dict[str, str]:
+    parameters = result.parameters
+    settings = parameters["method"] | parameters["options"]
+    if parameters["selection"]:
+        settings["selection"] = spell_criteria(parameters["selection"])
+    return {
+        "result": f"{result.n_clusters} clusters of {len(result.labels):,} segments "
+        f"({np.sum(result.labels < 0):,} unlabelled), NCut {result['ncut']:.4f}",
+        "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
+    }

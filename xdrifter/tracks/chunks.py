@@ -1,0 +1,288 @@
+"""Read slices of a Zarr array by decoding its chunks directly.
+
+zarr 2 takes a refused request for an absent chunk, zarr 3 is slower, and neither names the chunk
+that failed.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from xdrifter.common import Array
+from xdrifter.locations import without_credentials
+from xdrifter.tracks.fetching import (
+    ALL_STORED,
+    FLAT_KEYS,
+    WRITE_ID,
+    ask_mapping,
+    ask_store,
+    read_files,
+)
+from xdrifter.tracks.roles import MARK
+
+Index = tuple[int, ...]
+
+_IN_FLIGHT = 64
+_COMPRESSORS = ("blosc", "gzip", "zstd")
+
+
+class Overlap(NamedTuple):
+    """What a chunk shares with a region, as slices of the chunk and as slices of the region."""
+
+    chunk: Index
+    in_chunk: tuple[slice, ...]
+    in_region: tuple[slice, ...]
+
+    def of(self, values: Array) -> Array:
+        """Return a view of this part of the region's values."""
+        return values[self.in_region] if self.in_region else values
+
+
+def overlaps(region: Sequence[range], widths: Sequence[int]) -> Iterator[Overlap]:
+    """Yield the chunks that a region touches, and no others."""
+    for axes in product(*map(_overlaps_along, region, widths)):
+        yield Overlap(*zip(*axes, strict=True))
+
+
+def _overlaps_along(wanted: range, width: int) -> Iterator[tuple[int, slice, slice]]:
+    done = 0
+    while done < len(wanted):
+        chunk, first = divmod(wanted[done], width)
+        count = min(len(range(first, width, wanted.step)), len(wanted) - done)
+        inside = slice(first, first + (count - 1) * wanted.step + 1, wanted.step)
+        yield chunk, inside, slice(done, done + count)
+        done += count
+
+
+class _Encoding(NamedTuple):
+    """The codecs that undo a chunk's encoding, in turn, and the layout of what they leave."""
+
+    codecs: list[Any]
+    dtype: np.dtype
+    order: Any
+
+
+class ChunkReader(BackendArray):
+    """Stands in for xarray's wrapper of a Zarr array.
+
+    `judge`, if set, is given the chunks that turn out to be absent, and may refuse them.
+    """
+
+    def __init__(self, array: Any, dtype: np.dtype) -> None:
+        self._array, self._encoding = array, _encoding(array)
+        self.shape, self.dtype = array.shape, dtype
+        self.widths: Index = getattr(array, "shards", None) or array.chunks
+        self.fill = np.zeros((), dtype)[()] if array.fill_value is None else array.fill_value
+        # Noted now, because zarr 2 reads the attributes anew on each worker.
+        self._of_result, self._write_id = MARK in array.attrs, array.attrs.get(WRITE_ID)
+        self._all_stored = _stores_every_chunk(array)
+        self.judge: Callable[[list[Index]], None] | None = None
+
+    def get_array(self) -> Any:
+        return self._array
+
+    def __getitem__(self, key: Any) -> Any:
+        support = indexing.IndexingSupport.BASIC
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self.read)
+
+    def read(self, key: tuple[Any, ...]) -> Array:
+        """Return the values that integers and ascending slices pick."""
+        picked = [range(length)[part] for part, length in zip(key, self.shape, strict=True)]
+        region = [part if isinstance(part, range) else range(part, part + 1) for part in picked]
+        values = np.empty([len(axis) for axis in region], self.dtype)
+        waiting = overlaps(region, self.widths) if region else iter([Overlap((), (), ())])
+        if self._encoding is None:
+            self._read_with_zarr(region, list(waiting), values)
+        while batch := list(islice(waiting, _IN_FLIGHT)):
+            chunks = [part.chunk for part in batch]
+            answers = self._fetch(chunks)
+            self._check(chunks, answers)
+            for part, answer in zip(batch, answers, strict=True):
+                if answer is None:
+                    values[part.in_region] = self.fill
+                else:
+                    self._decode(answer, part, part.of(values))
+        return values.reshape([len(part) for part in picked if isinstance(part, range)])
+
+    def absent(self, chunks: Sequence[Index]) -> set[Index]:
+        """Return those of the chunks that the store does not have."""
+        answers = self._fetch(chunks, length=1)
+        return {chunk for chunk, answer in zip(chunks, answers, strict=True) if answer is None}
+
+    def sibling(self, name: str, shape: Index) -> "ChunkReader | None":
+        """Return a reader for another array in the same group, if there is one of that shape."""
+        import zarr
+
+        path = f"{self._array.path.rpartition('/')[0]}/{name}".lstrip("/")
+        store = getattr(self._array, "chunk_store", self._array.store)
+        try:
+            array = zarr.open_array(store=store, path=path, mode="r")
+        except (KeyError, ValueError, FileNotFoundError):
+            return None
+        return ChunkReader(array, array.dtype) if array.shape == shape else None
+
+    def key(self, chunk: Index) -> str:
+        """Return the name under which the store keeps a chunk."""
+        if _is_zarr_2(self._array):
+            key = self._array._chunk_key(chunk or (0,))
+            return str(getattr(self._array.chunk_store, "_normalize_key", str)(key))
+        return f"{self._array.path}/{self._array.metadata.encode_chunk_key(chunk)}".lstrip("/")
+
+    def missing(self, chunk: Index, effect: str = "", advice: str = "") -> ValueError:
+        """Return the error for a chunk that the store has lost."""
+        return ValueError(
+            f"Chunk {self.key(chunk)!r} of {self._array.basename!r} is missing from the "
+            f"store{effect}. Copy or write the store again.{advice}"
+        )
+
+    def _damaged(self, chunk: Index, cause: object) -> ValueError:
+        return ValueError(
+            f"Chunk {self.key(chunk)!r} of {self._array.basename!r} is damaged "
+            f"({without_credentials(cause)}). Copy or write the store again."
+        )
+
+    def _fetch(self, chunks: Sequence[Index], length: int | None = None) -> list[Any]:
+        return _request(self._array, [self.key(chunk) for chunk in chunks], "chunk", length)
+
+    def _check(self, chunks: list[Index], answers: list[Any]) -> None:
+        """Refuse answers that are another write's, empty, or absent without reason."""
+        self._check_same_write()
+        absent = []
+        for chunk, answer in zip(chunks, answers, strict=True):
+            if answer is None:
+                absent.append(chunk)
+            elif not len(answer):
+                raise self._damaged(chunk, "it is empty")
+        if absent and self._all_stored:
+            raise self.missing(absent[0])
+        if absent and self.judge:
+            self.judge(absent)
+
+    def _check_same_write(self) -> None:
+        """A write removes an array's documents before its chunks, so ask after fetching those."""
+        if not self._of_result:
+            return
+        array = self._array
+        file = ".zattrs" if _format(array) == 2 else "zarr.json"
+        (found,) = _request(array, [f"{array.path}/{file}".lstrip("/")], "the attributes")
+        if found is not None:
+            document = json.loads(bytes(found))
+            attrs = document if _format(array) == 2 else document.get("attributes", {})
+            if attrs.get(WRITE_ID) == self._write_id:
+                return
+        raise ValueError(
+            f"The stored result was replaced or removed after this Dataset was opened, so its "
+            f"{array.basename!r} is gone. Open the store again. To keep a result while its store "
+            "is overwritten, call .load() on it first."
+        )
+
+    def _read_with_zarr(self, region: list[range], parts: list[Overlap], values: Array) -> None:
+        """Read shards and rare codecs. Only chunks that look absent are asked for again."""
+        try:
+            values[...] = self._array[tuple(slice(r.start, r.stop, r.step) for r in region)]
+        except MemoryError:
+            raise
+        except Exception as error:  # Each store and codec has its own exceptions.
+            chunks = [part.chunk for part in parts]
+            self._check(chunks, self._fetch(chunks, length=1))
+            raise OSError(
+                f"Cannot read {self._array.basename!r} in chunks {self.key(chunks[0])!r} to "
+                f"{self.key(chunks[-1])!r} ({type(error).__name__}: {without_credentials(error)}). "
+                "Try again. If that fails too, copy or write the store again."
+            ) from None
+        chunks = [p.chunk for p in parts if _all_are(p.of(values), self.fill)]
+        self._check(chunks, self._fetch(chunks, length=1))
+
+    def _decode(self, data: Any, part: Overlap, target: Array) -> None:
+        from numcodecs.compat import ensure_contiguous_ndarray
+
+        assert self._encoding is not None
+        codecs, dtype, order = self._encoding
+        chunk, shape = part.chunk, self._array.chunks
+        fits = (target.shape, target.dtype) == (shape, dtype) and target.flags[order]
+        fits &= dtype.kind in "biufMm" and target.ndim > 0
+        try:
+            for codec in codecs:
+                if codec.codec_id == "blosc":
+                    header = bytes(ensure_contiguous_ndarray(data).view(np.uint8)[:16])
+                    # Blosc trusts the length in its header, and would read past a truncated chunk.
+                    if len(header) < 16 or memoryview(data).nbytes < int.from_bytes(
+                        header[12:], "little"
+                    ):
+                        raise ValueError("it is truncated")
+                    unpacked = int.from_bytes(header[4:8], "little")
+                    if codec is codecs[-1] and fits and unpacked == target.nbytes:
+                        codec.decode(data, out=target)
+                        return
+                data = codec.decode(data)
+            flat = data if dtype.kind in "OT" else ensure_contiguous_ndarray(data).view(dtype)
+            target[...] = flat.reshape(shape, order=order)[part.in_chunk]
+        except MemoryError:
+            raise
+        except Exception as error:  # Each codec has its own exceptions.
+            raise self._damaged(chunk, error) from None
+
+
+def _request(array: Any, keys: list[str], what: str, length: int | None = None) -> list[Any]:
+    """Request keys all at once. Return each one's bytes, or None if the store has none."""
+    if _is_zarr_2(array):
+        answers = ask_mapping(array.chunk_store, keys)
+    elif type(array.store).__name__ == "LocalStore" and length is None:
+        # A disk has no latency to hide, and zarr's event loop costs more than the reads.
+        answers = read_files(array.store.root, keys)
+    else:
+        from zarr.core.sync import sync
+
+        answers = sync(ask_store(array.store, keys, length))
+    for key, answer in zip(keys, answers, strict=True):
+        if isinstance(answer, BaseException):
+            kind = PermissionError if isinstance(answer, PermissionError) else OSError
+            raise kind(
+                f"The request for {what} {key!r} of {array.basename!r} failed "
+                f"({type(answer).__name__}: {without_credentials(answer)}). Check the connection "
+                "and your access to the store, and try again."
+            ) from None
+    return answers
+
+
+def _all_are(values: Array, fill: Any) -> bool:
+    def are_fill(some: Array) -> bool:
+        return bool(np.all(some == fill if fill == fill else some != some))
+
+    return are_fill(values[(slice(1),) * values.ndim]) and are_fill(values)
+
+
+def _is_zarr_2(array: Any) -> bool:
+    """Say whether zarr 2 opened an array, as opposed to zarr 3 in either format."""
+    return not hasattr(array, "metadata")
+
+
+def _format(array: Any) -> int:
+    return 2 if _is_zarr_2(array) else int(array.metadata.zarr_format)
+
+
+def _stores_every_chunk(array: Any) -> bool:
+    """Say whether xdrifter wrote an array, in which case an absent chunk is a lost one."""
+    if _format(array) == 2:
+        return ALL_STORED in array.attrs
+    return MARK in array.attrs and array.metadata.chunk_key_encoding.to_dict() == FLAT_KEYS
+
+
+def _encoding(array: Any) -> _Encoding | None:
+    import numcodecs
+
+    described = array if _is_zarr_2(array) else array.metadata
+    if _format(array) == 2:
+        codecs = [*(described.filters or ()), described.compressor]
+        return _Encoding([c for c in codecs[::-1] if c is not None], array.dtype, described.order)
+    serializer, *compressors = (codec.to_dict() for codec in described.codecs)
+    if serializer["name"] != "bytes" or any(c["name"] not in _COMPRESSORS for c in compressors):
+        return None
+    endian = serializer.get("configuration", {}).get("endian", "little")
+    codecs = [numcodecs.get_codec({"id": codec["name"]}) for codec in compressors[::-1]]
+    return _Encoding(codecs, array.dtype.newbyteorder(endian), "C")

@@ -1,0 +1,216 @@
+"""Name a Dataset's layout and variables, from its metadata alone."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+
+from xdrifter.common import one_of
+from xdrifter.tracks import roles
+from xdrifter.tracks.clock import Clock, holds_dates
+from xdrifter.tracks.damage import check_dimensions
+from xdrifter.tracks.ids import has_character_dim, joined_characters
+from xdrifter.tracks.roles import Variables, matches, pick, plain_name
+from xdrifter.tracks.sources import stored
+
+Kind = Literal["contiguous ragged", "indexed ragged", "padded", "single trajectory", "table"]
+
+_PAIRS = (roles.LON, roles.LAT), (roles.X, roles.Y)
+_MESHES = {"flat": False, "spherical": True}  # Parcels says degrees on either.
+
+
+class NoPositionsError(ValueError):
+    """The Dataset holds nothing that looks like positions."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a Dataset keeps its trajectories. All but `kind`, `sphere` and `clock` are names."""
+
+    kind: Kind
+    sphere: bool
+    clock: Clock
+    x: str
+    y: str
+    time: str | None
+    obs_dim: str
+    trajectory_dim: str
+    id: str | None = None
+    rowsize: str | None = None
+    index: str | None = None
+
+    @property
+    def dims(self) -> tuple[str, ...]:
+        """The dimensions of the positions, trajectories first."""
+        return (self.trajectory_dim, self.obs_dim) if self.kind == "padded" else (self.obs_dim,)
+
+
+def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
+    """Find the layout of a Dataset, or raise an error that says what is missing or ambiguous."""
+    one_of("geometry", geometry, "auto", "sphere", "plane")
+    variables = roles.user_variables(dataset)
+    rowsize = _rowsize(variables)
+    x, y, sphere = _positions(variables, rowsize, geometry)
+    if geometry == "auto":
+        sphere = _MESHES.get(str(dataset.attrs.get("parcels_mesh")), sphere)
+    if rowsize is not None:
+        check_dimensions(variables, rowsize, x)
+    shape = _shape(variables, rowsize, x)
+
+    allowed = {shape["obs_dim"]}, set(map(str, variables[x].dims))
+    along = {name: v for name, v in variables.items() if set(v.dims) in allowed}
+    time = pick(roles.TIME, along)
+    clock = Clock("absent") if time is None else Clock.of(variables[time])
+    dated = matches(roles.TIME, {name: v for name, v in along.items() if holds_dates(v)})
+    if clock.kind in ("duration", "number") and dated:
+        raise ValueError(
+            f"Cannot tell which variable holds the time: the candidates are {dated[0]!r} and "
+            f"{time!r}, which may be the time of day. To use {dated[0]!r}, call "
+            f"ds.rename({{{time!r}: 'clock', {dated[0]!r}: 'time'}}) (or use --rename)."
+        )
+    return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **shape)
+
+
+def _rowsize(variables: Variables) -> str | None:
+    """Return the name of the row sizes, unless they are just a column beside the positions."""
+    rowsize = pick(roles.ROWSIZE, variables)
+    if rowsize is None or roles.ROWSIZE.declared(variables[rowsize]) or variables[rowsize].ndim > 1:
+        return rowsize
+    beside = _along(variables, variables[rowsize].dims)
+    longest = max(variable.size for variable in variables.values())
+    is_column = variables[rowsize].size == longest > 1 and matches(roles.LON, beside)
+    return None if is_column else rowsize
+
+
+def _shape(variables: Variables, rowsize: str | None, x: str) -> dict[str, Any]:
+    """Return the fields of a `Layout` that say how fixes form trajectories."""
+    dims = tuple(map(str, variables[x].dims))
+    if len(dims) > 2:
+        raise ValueError(
+            f"{x!r} has dimensions {dims}, but trajectories have at most two: trajectory and time. "
+            "Pick one member with ds.isel(...), or join the others with ds.stack(...)."
+        )
+    index = pick(roles.INDEX, _along(variables, dims))
+    shape: dict[str, Any] = {"obs_dim": dims[-1], "trajectory_dim": _unused_dim(variables)}
+    if len(dims) == 2:
+        across = _trajectory_dim(variables, dims)
+        shape = {"kind": "padded", "trajectory_dim": across, "obs_dim": dims[dims[0] == across]}
+    elif rowsize is not None:
+        shape |= {"kind": "contiguous ragged", "rowsize": rowsize}
+        shape["trajectory_dim"] = str(next(iter(variables[rowsize].dims), shape["trajectory_dim"]))
+    elif index is not None and (instances := _instance_dim(variables, index)):
+        shape |= {"kind": "indexed ragged", "index": index, "trajectory_dim": instances}
+    elif column := index or _id_column(variables, dims):
+        return shape | {"kind": "table", "id": column}
+    else:
+        shape["kind"] = "single trajectory"
+    return shape | {"id": _trajectory_id(variables, shape["trajectory_dim"])}
+
+
+def _instance_dim(variables: Variables, index: str) -> str | None:
+    """Return the dimension that an index points into, if any variable still lies on it."""
+    name = variables[index].attrs.get("instance_dimension")
+    return name if any(name in variable.dims for variable in variables.values()) else None
+
+
+def _trajectory_dim(variables: Variables, dims: tuple[str, ...]) -> str:
+    """Tell a rectangle's two dimensions apart, by the best evidence that there is."""
+    for evidence in (
+        lambda dim, other: any(map(roles.ID.declared, _along(variables, (dim,)).values())),
+        lambda dim, other: plain_name(dim) in roles.TRAJECTORY_DIMS,
+        lambda dim, other: plain_name(other) in roles.OBS_DIMS,
+        lambda dim, other: matches(roles.ID, _along(variables, (dim,))),
+        lambda dim, other: matches(roles.TIME, _along(variables, (other,))),
+    ):
+        found = [dim for dim, other in (dims, dims[::-1]) if evidence(dim, other)]
+        if len(found) == 1:
+            return found[0]
+    raise ValueError(
+        f"Cannot tell which of the dimensions {dims} counts the trajectories. To use {dims[0]!r}, "
+        f"call ds.rename({{{dims[0]!r}: 'trajectory'}}) (on the command line, --rename "
+        f"'{dims[0]}=trajectory')."
+    )
+
+
+def _id_column(variables: Variables, dims: tuple[str, ...]) -> str | None:
+    """Return a table's id column, or None if the fixes are sure to be one trajectory."""
+    columns = _along(variables, dims)
+    if len(found := matches(roles.ID, columns)) == 1:
+        return found[0]
+    if not found and (owners := matches(roles.ID, variables)):
+        if (n_ids := joined_characters(variables[owners[0]]).size) == 1:
+            return None
+        raise ValueError(
+            f"Found {n_ids} ids in {owners[0]!r}, but nothing that ties the fixes to them. Rename "
+            "the count of each trajectory's fixes to 'rowsize', as in ds.rename({'n': 'rowsize'})."
+        )
+    # Taking many drifters for one would give a wrong result without any sign of it.
+    found = found or roles.candidates(roles.ID, columns)
+    times = matches(roles.TIME, columns)
+    counters = [name for name in dims if name in columns and columns[name].to_index().is_unique]
+    if not found and not (times and times == counters):
+        others = set(columns) - {*times, *counters}
+        found = [n for n in columns if n in others and not _has_role(n) and _may_be_ids(columns[n])]
+    if found:
+        error = roles.ambiguity(roles.ID, found)
+        raise ValueError(f"{error} If all fixes are one trajectory, call ds.assign(id=0).")
+    return None
+
+
+def _may_be_ids(column: xr.Variable) -> bool:
+    if column.dtype.kind != "f":
+        return column.dtype.kind in "iuSUTO"
+    return "units" not in column.attrs and bool(np.all(stored(column)[:100].values % 1 == 0))
+
+
+def _has_role(name: str) -> bool:
+    return any(plain_name(name) in role.names[0].split() for pair in _PAIRS for role in pair)
+
+
+def _unused_dim(variables: Variables) -> str:
+    """Name the trajectory dimension of a layout that has none."""
+    taken = {*variables, *(dim for variable in variables.values() for dim in variable.dims)}
+    return next(name for name in ("traj", "trajectory", "itinerary_traj") if name not in taken)
+
+
+def _positions(variables: Variables, rowsize: str | None, geometry: str) -> tuple[str, str, bool]:
+    """Return the names of x and y, and whether they lie on the sphere."""
+    per_trajectory = variables[rowsize].dims if rowsize and variables[rowsize].ndim == 1 else ()
+    per_fix = {name: v for name, v in variables.items() if v.dims not in ((), per_trajectory)}
+    pairs = _PAIRS[:: -1 if geometry == "plane" else 1]
+    x_role, y_role = next((pair for pair in pairs if matches(pair[0], per_fix)), pairs[0])
+    x, y = pick(x_role, per_fix), pick(y_role, per_fix)
+    if x is None or y is None:
+        missing = x_role if x is None else y_role
+        names = ", ".join(map(repr, list(variables)[:20])) or "none"
+        raise NoPositionsError(
+            f"Found no {missing.title} among the variables ({names}). Positions are called lon "
+            f"and lat, or x and y on a plane: use ds.rename({{'NAME': {missing.name!r}}})."
+        )
+    if set(variables[x].dims) != set(variables[y].dims):
+        raise ValueError(
+            f"{x!r} has dimensions {variables[x].dims} but {y!r} has {variables[y].dims}. "
+            "This looks like a grid; trajectories have one x and one y for each fix."
+        )
+    for name in (x, y):
+        if variables[name].dtype.kind not in "iuf":
+            raise ValueError(f"{name!r} holds {variables[name].dtype} values. Make them numbers.")
+    in_degrees = x_role is roles.LON or roles.LON.likely(variables[x])
+    return x, y, in_degrees if geometry == "auto" else geometry == "sphere"
+
+
+def _along(variables: Variables, dims: tuple[Hashable, ...]) -> Variables:
+    """Return the variables on just these dimensions. Undecoded strings have one more."""
+    return {
+        name: variable
+        for name, variable in variables.items()
+        if dims == variable.dims[: -1 if has_character_dim(variable) else None]
+    }
+
+
+def _trajectory_id(variables: Variables, dim: str) -> str | None:
+    """Return the ids' name. They only label rows here, so a tie need not stop the user."""
+    exists = any(dim in variable.dims for variable in variables.values())
+    return min(matches(roles.ID, _along(variables, (dim,) if exists else ())), default=None)

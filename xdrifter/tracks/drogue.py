@@ -1,0 +1,53 @@
+"""The three states of a drifter's drogue."""
+
+from enum import IntEnum
+
+import dask.array as da
+import numpy as np
+
+from xdrifter.common import FloatArray, IntArray
+from xdrifter.tracks import Fixes
+from xdrifter.tracks.clock import holds_dates
+from xdrifter.tracks.roles import plain_name, user_variables
+
+
+class Drogue(IntEnum):
+    DROGUED = 0
+    UNDROGUED = 1
+    UNKNOWN = 2
+
+
+def drogue_states(fixes: Fixes) -> da.Array | None:
+    """Return each fix's `Drogue` state lazily, or None if the Dataset does not record it.
+
+    GDP's ``drogue_status`` shows "unknown" as undrogued. Only a ``drogue_lost_date`` of
+    1970-01-01 tells the two apart; a missing one means that the drogue stayed on.
+    """
+    variables = {plain_name(name): v for name, v in user_variables(fixes.dataset).items()}
+    status, lost = variables.get("droguestatus"), variables.get("droguelostdate")
+    if status is not None and status.dtype.kind not in "biuf":
+        raise ValueError("'drogue_status' must hold booleans, or 1 and 0, but it holds text.")
+    if lost is not None and not holds_dates(lost):
+        raise ValueError("'drogue_lost_date' must hold dates. Convert it with pandas.to_datetime.")
+    if lost is None:
+        if status is None:
+            return None
+        return fixes.map_chunks(_from_status, None, [fixes.column(status, np.float32)], np.int8)
+
+    dates = fixes.times(lost)
+    if status is None:
+        return fixes.map_chunks(_from_dates, None, [dates, fixes.t], np.int8)
+    return fixes.map_chunks(_from_status, None, [fixes.column(status, np.float32), dates], np.int8)
+
+
+def _from_status(_: None, status: FloatArray, lost: FloatArray | None = None) -> IntArray:
+    states = (status == 0).view(np.int8)
+    states[(status != 0) & (status != 1)] = Drogue.UNKNOWN
+    if lost is not None:
+        states[lost == 0] = Drogue.UNKNOWN
+    return states
+
+
+def _from_dates(_: None, lost: FloatArray, t: FloatArray) -> IntArray:
+    # Undeclared fills such as -1e34 and -999999 are missing dates too; no drifter is that old.
+    return _from_status(None, ~((t >= lost) & (lost > 0)), lost)

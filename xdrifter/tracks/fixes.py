@@ -1,0 +1,180 @@
+"""A Dataset's observations, lazily, in a form that no longer depends on the layout."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from xdrifter.common import Array, IntArray
+from xdrifter.tasks import Plan, Ref, compute
+from xdrifter.tracks.block import Block
+from xdrifter.tracks.columns import read_column, read_times
+from xdrifter.tracks.detect import Layout
+from xdrifter.tracks.ids import read_ids
+from xdrifter.tracks.lost import watched_variables
+from xdrifter.tracks.roles import SELECTED
+
+T = TypeVar("T")
+
+
+class Planned(NamedTuple):
+    """A `Block` still to be computed: the trajectories it holds, and the chunks it draws on."""
+
+    block: Ref
+    rows: range
+    chunks: range
+
+
+class Fixes(ABC):
+    """Time, position, trajectory row and selection of every fix, as like-chunked Dask arrays.
+
+    Each layout's subclass says which row a fix is in, and how chunks become blocks.
+    """
+
+    def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
+        self.dataset, self.layout = dataset, layout
+
+    @property
+    @abstractmethod
+    def offsets(self) -> IntArray:
+        """The number of fixes before each trajectory, and after the last."""
+
+    @property
+    @abstractmethod
+    def row(self) -> da.Array:
+        """Each fix's trajectory, or -1."""
+
+    @abstractmethod
+    def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
+        """Add the tasks that gather whole trajectories, in row order."""
+
+    @cached_property
+    def ids(self) -> Array:
+        """Each trajectory's id; its row number if the Dataset has none."""
+        if self.layout.id is None:
+            return np.arange(self.dataset.sizes.get(self.layout.trajectory_dim, 1))
+        return read_ids(self.watched[self.layout.id])
+
+    @cached_property
+    def x(self) -> da.Array:
+        return self._chunked(read_column(self.watched[self.layout.x], self.layout.dims, np.float64))
+
+    @cached_property
+    def y(self) -> da.Array:
+        return self.column(self.watched[self.layout.y], np.float64)
+
+    @cached_property
+    def t(self) -> da.Array:
+        if self.layout.time is None:
+            return self._aligned(
+                da.arange(self.x.shape[-1], chunks=self.x.chunks[-1:], dtype=float)
+            )
+        return self.times(self.watched[self.layout.time])
+
+    @cached_property
+    def columns(self) -> list[da.Array]:
+        """The arrays that make up a `Block`: t, x, y and, if there is one, the selection."""
+        mask = self.dataset.variables.get(SELECTED)
+        return [self.t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the ids and of the fixes that each of them owns."""
+        ids = self.ids.astype("<i8" if self.ids.dtype.kind == "i" else "<U")
+        return hashlib.sha256(
+            ids.tobytes() + self._ownership().astype("<i8").tobytes()
+        ).hexdigest()[:32]
+
+    def column(self, variable: xr.Variable, dtype: Any) -> da.Array:
+        """Read a variable for every fix, chunked as the positions are."""
+        return self._per_fix(variable, read_column(variable, self._dims_of(variable), dtype))
+
+    def times(self, variable: xr.Variable) -> da.Array:
+        """Like `column`, for times, which come on the clock's common scale."""
+        return self._per_fix(variable, read_times(variable, self._dims_of(variable)))
+
+    def variable(self, values: da.Array) -> xr.Variable:
+        """Put per-fix values on the dimensions of the Dataset's own positions."""
+        own = self.dataset.variables[self.layout.x].dims
+        return xr.Variable(self.layout.dims, values).transpose(*own)
+
+    def map_chunks(
+        self, function: Callable[..., Array], shared: Any, columns: Sequence[da.Array], dtype: Any
+    ) -> da.Array:
+        """Apply ``function(shared, *chunks)`` lazily. `shared` enters the task graph once."""
+        plan = Plan(function.__name__.strip("_"))
+        common, chunks = plan.share(shared), zip(*map(plan.chunks, columns), strict=True)
+        parts = [plan.add(function, common, *chunk) for chunk in chunks]
+        return plan.array(parts, self.x.chunks, dtype)
+
+    def map_tracks(self, function: Callable[[Block], Array]) -> da.Array:
+        """Lazily give each fix the boolean that `function` finds for its trajectory."""
+        plan = Plan("by-track")
+        rows = plan.chunks(self.row)
+        sources: list[list[Any]] = [[] for _ in rows]
+        for planned in self.plan_blocks(plan, self.columns[:3]):
+            found = plan.add(function, planned.block)
+            for chunk in planned.chunks:
+                sources[chunk] += [planned.rows.start, found]
+        parts = [plan.add(_spread, row, *found) for row, found in zip(rows, sources, strict=True)]
+        return plan.array(parts, self.x.chunks, bool)
+
+    def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
+        """Apply a function to blocks of whole trajectories, in one pass and in row order."""
+        if not self.x.size:
+            raise ValueError("The Dataset holds no fixes.")
+        plan = Plan("Reading the fixes")
+        blocks = self.plan_blocks(plan, self.columns)
+        return plan.run([plan.add(function, planned.block) for planned in blocks])
+
+    def on_first_block(self, function: Callable[[Block], T]) -> T:
+        """Apply a function to the first few trajectories alone."""
+        plan = Plan("Checking the fixes")
+        return plan.run([plan.add(function, self.plan_blocks(plan, self.columns[:3])[0].block)])[0]
+
+    @cached_property
+    def watched(self) -> dict[str, xr.Variable]:
+        """The times, positions and ids by name. They fail to read if a chunk is lost."""
+        return watched_variables(self.dataset, self.layout)
+
+    def _chunked(self, x: da.Array) -> da.Array:
+        return x
+
+    def _ownership(self) -> IntArray:
+        return self.offsets
+
+    def _aligned(self, array: da.Array) -> da.Array:
+        array = array.rechunk(self.x.chunks[-array.ndim :])
+        return da.broadcast_to(array, self.x.shape, self.x.chunks)
+
+    def _dims_of(self, variable: xr.Variable) -> tuple[str, ...]:
+        layout = self.layout
+        dims = layout.dims if layout.obs_dim in variable.dims else (layout.trajectory_dim,)
+        if not set(variable.dims) <= set(dims):
+            raise ValueError(
+                f"Expected one value for each fix {layout.dims} or for each trajectory "
+                f"({layout.trajectory_dim!r}), but got dimensions {variable.dims}."
+            )
+        return dims
+
+    def _per_fix(self, variable: xr.Variable, array: da.Array) -> da.Array:
+        if self.layout.obs_dim in variable.dims:
+            return self._aligned(array)
+        by_row = np.broadcast_to(compute(array), len(self.ids))
+        return self.map_chunks(np.take, by_row, [self.row], array.dtype)
+
+
+def _spread(row: IntArray, *blocks: Any) -> Array:
+    """Look rows up in results that are given as first row, values, first row, values, ..."""
+    if not blocks:
+        return np.zeros(row.shape, bool)
+    lowest = blocks[0]
+    table = np.zeros(blocks[-2] + len(blocks[-1]) - lowest, bool)
+    for first, values in zip(blocks[::2], blocks[1::2], strict=True):
+        table[first - lowest :][: len(values)] = values
+    return table.take(row - lowest, mode="clip")

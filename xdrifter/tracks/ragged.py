@@ -1,0 +1,114 @@
+"""Trajectories stored one after another: contiguous ragged arrays, and a single trajectory."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from itertools import pairwise
+
+import dask.array as da
+import numpy as np
+import xarray as xr
+
+from xdrifter.common import Array, IntArray
+from xdrifter.tasks import Plan
+from xdrifter.tracks import damage
+from xdrifter.tracks.block import Block
+from xdrifter.tracks.columns import read_sparingly
+from xdrifter.tracks.detect import Layout
+from xdrifter.tracks.fixes import Fixes, Planned, T
+from xdrifter.tracks.roles import plain_name, user_variables
+from xdrifter.tracks.sources import readers
+
+
+class RaggedFixes(Fixes):
+    """Fixes whose rows follow from the row sizes."""
+
+    def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
+        super().__init__(dataset, layout)
+        n_fixes = dataset.sizes[layout.obs_dim]
+        self._offsets = np.array([0, n_fixes])
+        if layout.rowsize is not None:
+            rowsize = dataset.variables[layout.rowsize]
+            self._offsets = damage.row_offsets(rowsize, layout.rowsize, layout.obs_dim, n_fixes)
+
+    @property
+    def offsets(self) -> IntArray:
+        return self._offsets
+
+    @cached_property
+    def row(self) -> da.Array:
+        plan, rows, offsets = Plan("rows"), [], self.offsets
+        for begin, end in pairwise(np.cumsum([0, *self.x.chunks[0]])):
+            first, stop = (
+                np.searchsorted(offsets, begin, "right") - 1,
+                np.searchsorted(offsets, end),
+            )
+            sizes = np.diff(offsets[first : stop + 1].clip(begin, end))
+            rows.append(plan.add(_repeat_rows, int(first), sizes))
+        return plan.array(rows, self.x.chunks, np.int32)
+
+    def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
+        return ragged_blocks(plan, columns, self.offsets)
+
+    def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
+        self._check_fix_ids()
+        results = super().map_blocks(partial(_examine, function))
+        damage.check_seams([seams for _, seams in results])
+        return [result for result, _ in results]
+
+    def _check_fix_ids(self) -> None:
+        if self.layout.id is None or self.ids.dtype.kind != "i":
+            return
+        for name, variable in user_variables(self.dataset).items():
+            per_fix = variable.dims == self.layout.dims and variable.dtype.kind in "iu"
+            if per_fix and plain_name(name) == "ids":
+                fix_ids = read_sparingly(variable, np.int64)
+                try:
+                    damage.check_fix_ids(fix_ids, self.ids, self.offsets, name)
+                except ValueError:
+                    for reader in readers(variable):
+                        last = (reader.shape[0] - 1) // reader.widths[0]
+                        if absent := reader.absent([(0,), (last,)]):
+                            raise reader.missing(min(absent)) from None
+                    raise
+
+
+def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) -> list[Planned]:
+    """Plan one block for the rows inside each chunk, and one for each row across an edge."""
+    edges = np.cumsum([0, *columns[0].chunks[0]])
+    chunks = list(zip(*(plan.chunks(column) for column in columns), strict=True))
+    before = np.searchsorted(offsets, edges[1:-1], "right") - 1
+    across = offsets[before] < edges[1:-1]
+    cuts = np.unique(np.concatenate([[0, len(offsets) - 1], before, before[across] + 1]))
+
+    blocks = []
+    for first, stop in pairwise(cuts.tolist()):
+        begin, end = offsets[first], offsets[stop]
+        if begin == end:
+            continue
+        spanned = range(np.searchsorted(edges, begin, "right") - 1, np.searchsorted(edges, end))
+        spans = (slice(max(begin - edges[chunk], 0), end - edges[chunk]) for chunk in spanned)
+        pieces = [
+            plan.add(_piece, span, len(spanned) > 1, *chunks[chunk])
+            for chunk, span in zip(spanned, spans, strict=True)
+        ]
+        block = plan.add(_join, first, offsets[first : stop + 1] - begin, *pieces)
+        blocks.append(Planned(block, range(first, stop), spanned))
+    return blocks
+
+
+def _examine(function: Callable[[Block], T], block: Block) -> tuple[T, damage.Seams]:
+    return function(block), damage.seams(block)
+
+
+def _repeat_rows(first: int, sizes: IntArray) -> IntArray:
+    return np.repeat(np.arange(first, first + len(sizes), dtype=np.int32), sizes)
+
+
+def _piece(span: slice, waits: bool, *columns: Array) -> list[Array]:
+    # A view that waited for the neighbouring chunk would keep its own whole chunk alive.
+    return [column[span].copy() if waits else column[span] for column in columns]
+
+
+def _join(first_row: int, offsets: IntArray, *pieces: list[Array]) -> Block:
+    columns = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
+    return Block(first_row, offsets, *columns)

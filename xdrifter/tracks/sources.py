@@ -1,0 +1,170 @@
+"""Reach the stored array behind an xarray variable.
+
+Reading an archive through xarray's Dask arrays is mostly overhead: one task per stored chunk, and
+times decoded only to become numbers again. This module looks through xarray's private
+wrappers, and whatever it does not recognise is left as it is.
+"""
+
+import uuid
+from collections.abc import Callable
+from copy import copy
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import xarray as xr
+from dask.base import tokenize
+from dask.task_spec import DataNode, Task
+from xarray.coding.common import lazy_elemwise_func
+from xarray.core.indexing import ExplicitlyIndexed
+
+from xdrifter.common import Array
+from xdrifter.tasks import check_dask
+from xdrifter.tracks.chunks import ChunkReader
+
+Change = Callable[[ChunkReader], ChunkReader]
+
+_TRANSPARENT = {"ImplicitToExplicitIndexingAdapter", "MemoryCachedArray", "CopyOnWriteArray"}
+
+
+def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
+    """Return a variable that comes straight from a file without Dask, and raw unless `decoded`.
+
+    Any other keeps its Dask graph. Either way, a `ChunkReader` reads the Zarr arrays in it.
+    """
+    if not isinstance(variable.dtype, np.dtype):
+        return xr.Variable(variable.dims, _from_pandas(pd.Series(variable.data)), variable.attrs)
+    data, attrs = _without_dask(variable._data), variable.attrs
+    if isinstance(data, da.Array):
+        return with_readers(variable)
+    while type(data).__name__ in _TRANSPARENT:
+        data = data.array
+    decoder = getattr(data, "func", None)
+    decodes = getattr(getattr(decoder, "func", None), "__name__", "")
+    if decodes == "decode_cf_datetime" and not decoded:
+        settings = decoder.keywords  # type: ignore[union-attr]
+        attrs = {"units": settings["units"], "calendar": settings["calendar"] or "standard"}
+        data = data.array
+    data = _swapped(data, _unchanged)
+    if data is variable._data or getattr(data, "shape", None) != variable.shape:
+        return variable
+    return xr.Variable(variable.dims, data, attrs, variable.encoding)
+
+
+def guarded(variable: xr.Variable) -> xr.Variable:
+    """Return a variable that is as lazy as before, but is read by `ChunkReader` if it can be."""
+    direct = stored(variable)
+    return direct.chunk(variable.chunksizes) if variable.chunks and not direct.chunks else direct
+
+
+def with_readers(variable: xr.Variable, change: Change | None = None) -> xr.Variable:
+    """Put a `ChunkReader`, or what `change` makes of it, on each Zarr array behind a variable."""
+    data: Any = variable._data
+    if isinstance(data, da.Array):
+        check_dask()
+        graph = dict(data.__dask_graph__())
+        if (swapped := _swapped(graph, change or _unchanged)) is not graph:
+            data = da.Array(swapped, data.name, data.chunks, meta=data._meta)
+    else:
+        data = _swapped(data, change or _unchanged)
+    if data is variable._data:
+        return variable
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def readers(variable: xr.Variable) -> list[ChunkReader]:
+    """Return a reader for each Zarr array that feeds a variable, whatever was computed from it."""
+    found: dict[int, ChunkReader] = {}
+
+    def note(reader: ChunkReader) -> ChunkReader:
+        found[id(reader.get_array())] = reader
+        return reader
+
+    data = _without_dask(variable._data)
+    _swapped(dict(data.__dask_graph__()) if isinstance(data, da.Array) else data, note)
+    return list(found.values())
+
+
+def undasked(variable: xr.Variable) -> xr.Variable:
+    """Return a variable without Dask if that only reads it from a file, or else as it is."""
+    if (data := _without_dask(variable._data)) is variable._data:
+        return variable
+    while type(data).__name__ in _TRANSPARENT:
+        data = data.array
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def in_memory(variable: xr.Variable) -> bool:
+    """Say whether a variable's values can be had without reading or computing."""
+    return bool(variable._in_memory)
+
+
+def read_token(variable: xr.Variable, *settings: Any) -> str:
+    """Return a name that is equal for equal reads from a file."""
+    return uuid.uuid4().hex if in_memory(variable) else tokenize(variable._data, *settings)
+
+
+def lazily(function: Callable[[Array], Array], variable: xr.Variable, dtype: Any) -> xr.Variable:
+    """Apply a function to a variable's values when they are read."""
+    data = lazy_elemwise_func(variable._data, function, dtype)
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def unpacked(variable: xr.Variable) -> xr.Variable:
+    """Apply the fill values and scaling that a variable still declares, lazily."""
+    if not {"_FillValue", "missing_value", "scale_factor", "add_offset"} & set(variable.attrs):
+        return variable
+    dataset = xr.Dataset({"values": variable.to_base_variable()})
+    options = {"decode_times": False, "decode_timedelta": False, "decode_coords": False}
+    return xr.decode_cf(dataset, **options).variables["values"]  # type: ignore[arg-type]
+
+
+def _without_dask(data: Any) -> Any:
+    """Return xarray's lazy array in place of a Dask array that only reads and rechunks it."""
+    if not isinstance(data, da.Array):
+        return data
+    check_dask()
+    layers = data.dask.layers
+    steps = {name for name in layers if not name.startswith("rechunk-")}
+    read = next((name for name in steps if name.startswith(("open_dataset-", "xarray-"))), "")
+    origin = f"original-{read}"
+    return layers[origin][origin] if steps == {origin, read} else data
+
+
+def _unchanged(reader: ChunkReader) -> ChunkReader:
+    return reader
+
+
+def _swapped(node: Any, change: Change) -> Any:
+    """Return a graph, task or lazy array with other readers. What has none is not copied."""
+    if isinstance(node, ChunkReader):
+        return change(node)
+    if type(node).__name__ == "ZarrArrayWrapper":
+        return change(ChunkReader(node.get_array(), node.dtype))
+    if type(node) in (dict, list, tuple):
+        old = list(node.values() if isinstance(node, dict) else node)
+        new = [_swapped(part, change) for part in old]
+        if all(a is b for a, b in zip(old, new, strict=True)):
+            return node
+        return dict(zip(node, new, strict=True)) if isinstance(node, dict) else type(node)(new)
+    if isinstance(node, DataNode):
+        value = _swapped(node.value, change)
+        return node if value is node.value else DataNode(node.key, value)
+    if type(node) is Task:
+        args = _swapped(node.args, change)
+        return node if args is node.args else Task(node.key, node.func, *args, **node.kwargs)
+    is_lazy = isinstance(node, ExplicitlyIndexed) or type(node).__name__ in _TRANSPARENT
+    if is_lazy and hasattr(node, "array"):
+        inner = _swapped(node.array, change)
+        if inner is not node.array:
+            node = copy(node)
+            node.array = inner
+    return node
+
+
+def _from_pandas(column: pd.Series) -> Any:
+    """Turn a column with one of pandas' own dtypes into a NumPy array."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dt.tz_convert(None).to_numpy()
+    return column.to_numpy(bool, na_value=False) if column.dtype.kind == "b" else column.to_numpy()
