@@ -4,13 +4,16 @@ import os
 import re
 from collections.abc import Iterable
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 from packaging.version import Version
 
 _SCHEME = r"(?:\w://|https?:/(?!/))"  # pathlib drops one of the slashes.
 _CHAIN = r"(::(?=[\w:+]+://))"
+
+
+StorageOptions: TypeAlias = dict[str, Any] | None
 
 
 class _Url(NamedTuple):
@@ -20,6 +23,12 @@ class _Url(NamedTuple):
     login: str
     place: str
     query: str
+
+    @property
+    def possible_login(self) -> str:
+        """What precedes an "@" in the path of a server, since a login may hold a "/" too."""
+        on_server = re.search(r"(https?|ftps?|ssh|smb|davs?|hdfs):/+$", self.scheme, re.IGNORECASE)
+        return self.place.rpartition("@")[0] if on_server else ""
 
 
 def _parse(url: str) -> _Url:
@@ -43,8 +52,24 @@ def _parse(url: str) -> _Url:
 
 def shown(location: str | os.PathLike[str]) -> str:
     """Return a path as it is, and of a URL only the scheme, host and path of each link."""
-    links = map(_parse, re.split(_CHAIN, os.fspath(location)))
-    return "".join(link.scheme + link.place for link in links)
+    return "".join(
+        link.scheme + ("..." if link.possible_login else link.place) for link in _links(location)
+    )
+
+
+def address(location: str) -> str:
+    """Return what tells one place from another. Unlike `shown`, it may hold part of a login."""
+    return "".join(link.scheme + link.place for link in _links(location))
+
+
+def path_end(location: str) -> str:
+    """Return what `shown` does, but of an ambiguous URL the part that cannot be a login."""
+    links = _links(location)
+    return links[-1].place.rpartition("@")[2] if links[-1].possible_login else shown(location)
+
+
+def _links(location: str | os.PathLike[str]) -> list[_Url]:
+    return [_parse(link) for link in re.split(_CHAIN, os.fspath(location))]
 
 
 def without_credentials(text: object, locations: Iterable[object] | None = None) -> str:
@@ -62,7 +87,7 @@ def without_credentials(text: object, locations: Iterable[object] | None = None)
         cleaned = cleaned.replace(url, shown(url))
     cleaned = re.sub(rf"{_SCHEME}\S*", _shown_match, cleaned)
     for url in urls:
-        for link in map(_parse, re.split(_CHAIN, url)):
+        for link in _links(url):
             cleaned = _without_echoes(cleaned, link)
     return cleaned
 
@@ -73,6 +98,8 @@ def _shown_match(match: re.Match[str]) -> str:
 
 def _without_echoes(text: str, url: _Url) -> str:
     """Remove a URL's secrets word by word, since libraries quote them cut up and encoded."""
+    if url.possible_login:
+        url = url._replace(login=f"{url.login}{url.possible_login}@", place="")
     for part in (url.login, url.query):
         text = text.replace(part, "") if len(part) > 1 else text
     values = " ".join(re.findall(r"(?:=|^[?#;](?!.*[=,]))([^&]*)", url.query))

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -11,6 +12,9 @@ from typing import Any, TypeVar
 from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
+
+REQUESTS_IN_FLIGHT = 16
+_SOLVER_HELPERS = max(1, min(os.cpu_count() or 1, 4) - 1)
 
 _lock = threading.Lock()
 _limits: list[Any] = []
@@ -36,9 +40,9 @@ def serial_blas() -> Iterator[None]:
 
 
 @cache
-def _helpers(process: int) -> Executor:
-    """One pool for each process, because a fork does not inherit threads."""
-    return ThreadPoolExecutor(max(1, min(os.cpu_count() or 1, 4) - 1), "xdrifter")
+def _pool(process: int, n_threads: int) -> Executor:
+    """Keep threads for each process, because a fork does not inherit threads."""
+    return ThreadPoolExecutor(n_threads, "xdrifter")
 
 
 def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
@@ -47,7 +51,7 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         return [function(items[0])]
     # A cancelled call stays queued while the threads are busy, and must not keep its arrays alive.
     calls = {place: partial(function, item) for place, item in enumerate(items)}
-    pool = _helpers(os.getpid())
+    pool = _pool(os.getpid(), _SOLVER_HELPERS)
     futures = [pool.submit(lambda own: calls[own](), place) for place in range(1, len(items))]
     try:
         results = {0: function(items[0])}
@@ -58,3 +62,34 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
             future.cancel()
         calls.clear()
     return [results[place] for place in range(len(items))]
+
+
+def in_turn(function: Callable[[Any], T], items: Iterable[Any], ahead: int) -> Iterator[T]:
+    """Map in order, while threads work on up to `ahead` later items. Calls can nest.
+
+    After a failure, no further item is begun and none is still running.
+    """
+    pool = _pool(os.getpid(), REQUESTS_IN_FLIGHT)
+    pending: deque[tuple[Any, Future[T]]] = deque()
+
+    def finish_oldest() -> T:
+        item, future = pending[0]
+        result = function(item) if future.cancel() else future.result()
+        pending.popleft()
+        return result
+
+    try:
+        for item in items:
+            pending.append((item, pool.submit(function, item)))
+            if len(pending) > ahead:
+                yield finish_oldest()
+        while pending:
+            yield finish_oldest()
+    finally:
+        wait([future for _, future in pending if not future.cancel()])
+
+
+def each(action: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    """Apply `action` to all `items` in no set order, hiding an object store's latency."""
+    listed = list(items)
+    return list(in_turn(action, listed, ahead=len(listed)))

@@ -16,6 +16,7 @@ from made_up import ragged, walks
 import xdrifter
 from xdrifter.cli import main
 from xdrifter.files import tables
+from xdrifter.files.source import find_sources, short_names
 from xdrifter.locations import shown, without_credentials
 from xdrifter.store.errors import explaining_failure
 
@@ -193,3 +194,12 @@ def test_nothing_that_is_saved_holds_a_secret(host, capsys, name):
     assert_clean(xr.open_zarr("k.zarr").load().to_dict())
     title = name.partition("?")[0].partition("#")[0]
     assert f"<title>Regions in {title}</title>" in Path("k.html").read_text()
+
+
+@pytest.mark.parametrize("start", ["http://me:123/hush@host", "https://hush/en@host"])
+def test_a_login_that_passes_for_a_host_is_not_shown(start):
+    urls = [f"{start}/a.nc", f"{start}/b.nc"]
+    assert shown(urls[0]) == start.partition("//")[0] + "//..."
+    assert_clean(without_credentials(f"No route to {urls[0]}, or to hush", urls))
+    assert short_names(find_sources(urls, None)) == ["a", "b"]
+    assert shown("s3://bucket/a@b.nc") == "s3://bucket/a@b.nc"

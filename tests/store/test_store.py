@@ -13,7 +13,7 @@ from distributed import Client
 from xdrifter.locations import without_credentials
 from xdrifter.result import LABELS, MARK, result_names
 from xdrifter.store import encode, keys, recover, remove, write_result
-from xdrifter.tracks.fetching import WRITE_ID
+from xdrifter.tracks.chunks import WRITE_ID
 
 FORMATS = [2, 3] if keys.ZARR_3 else [2]
 pytestmark = [

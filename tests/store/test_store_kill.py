@@ -23,6 +23,7 @@ from test_store import ARCHIVE, FORMATS, assert_holds, make_archive, reopen, sav
 
 from xdrifter.result import LABELS, result_names
 from xdrifter.store import keys, lock, recover, remove, write, write_result
+from xdrifter.threads import each
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:Consolidated metadata is currently not part"),
@@ -162,8 +163,8 @@ class Bucket:
 
     def restore(self, state):
         now = self.objects()
-        keys.each(self.fs.rm_file, now.keys() - state.keys())
-        keys.each(lambda item: self.fs.pipe_file(*item), state.items() - now.items())
+        each(self.fs.rm_file, now.keys() - state.keys())
+        each(lambda item: self.fs.pipe_file(*item), state.items() - now.items())
         keys.open_keys(self.store, **self.options).forget_listings()
 
     def names(self):

@@ -18,6 +18,7 @@ from test_store import ARCHIVE, FORMATS, assert_holds, first, reopen, save_archi
 
 from xdrifter.result import result_names
 from xdrifter.store import keys, lock, write_result
+from xdrifter.threads import each
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata is currently not part")
 
@@ -110,7 +111,7 @@ def test_racing_writers_never_hold_the_lock_together(shared):
         except BlockingIOError:
             pass
 
-    keys.each(enter, range(4))
+    each(enter, range(4))
     assert set(company) == {1}
 
 

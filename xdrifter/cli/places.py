@@ -7,7 +7,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from xdrifter.locations import shown
+from xdrifter.locations import address
 
 
 def is_same(output: str, source: str) -> bool:
@@ -39,9 +39,9 @@ def _place(location: str) -> Path | str:
     link = re.split(r"::(?![\da-f:]*\])", location)[-1]  # The last of a chain, sparing IPv6 hosts.
     protocol, remote, _ = link.partition("://")
     if not remote or protocol in ("file", "local"):
-        return Path(fsspec.filesystem("file")._strip_protocol(link))
+        return Path(fsspec.url_to_fs(link)[1])
     kind = fsspec.get_filesystem_class(protocol)  # One class may have several, as s3 and s3a.
-    return f"{kind.__name__}:{posixpath.normpath(shown(link).partition('://')[2].lstrip('/'))}"
+    return f"{kind.__name__}:{posixpath.normpath(address(link).partition('://')[2].lstrip('/'))}"
 
 
 def _matches(pattern: Path) -> list[Path]:

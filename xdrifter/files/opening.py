@@ -10,6 +10,7 @@ from xdrifter.files.catalogue import Catalogue, fix_order, joined
 from xdrifter.files.pieces import ROW
 from xdrifter.files.reading import batches, check_options, read
 from xdrifter.files.source import find_sources
+from xdrifter.locations import StorageOptions
 
 
 def open_dataset(
@@ -17,7 +18,7 @@ def open_dataset(
     *,
     rename: Mapping[str, str] | None = None,
     group: str | None = None,
-    storage_options: dict[str, Any] | None = None,
+    storage_options: StorageOptions = None,
     **reader_options: Any,
 ) -> xr.Dataset:
     """Open trajectories in Zarr, netCDF, CSV, AOML text or Parquet, or from a DataFrame.

@@ -16,7 +16,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 from xdrifter.common import check_type
-from xdrifter.locations import shown, without_credentials
+from xdrifter.locations import StorageOptions, address, path_end, shown, without_credentials
 
 Format = Literal["zarr", "netcdf", "parquet", "aoml", "csv", "dataframe"]
 
@@ -39,7 +39,7 @@ class Source:
     """One path, URL, Zarr store object or DataFrame."""
 
     location: Any = field(repr=False)
-    storage_options: dict[str, Any] | None = field(default=None, repr=False)
+    storage_options: StorageOptions = field(default=None, repr=False)
     _zipped_root: str | None = field(default=None, init=False)
 
     @property
@@ -48,6 +48,11 @@ class Source:
         if isinstance(self.location, str):
             return shown(self.location)
         return f"the {type(self.location).__name__}"
+
+    @property
+    def path(self) -> PurePosixPath:
+        """The name as a path, which keeps the file's own even if messages show only a scheme."""
+        return PurePosixPath(path_end(self.location) if self.remote else self.name)
 
     @property
     def remote(self) -> bool:
@@ -94,7 +99,7 @@ class Source:
 
     def clean_attributes(self, attrs: dict[Any, Any]) -> dict[Any, Any]:
         """Take credentials out of attributes that quote the request, as ERDDAP's history does."""
-        file = PurePosixPath(self.name).name
+        file = self.path.name
         return attrs | {
             key: without_credentials(text, [self.location])
             for key, text in attrs.items()
@@ -111,7 +116,7 @@ class Source:
             yield file
 
     def file_system(self) -> tuple[Any, str]:
-        from fsspec.core import url_to_fs
+        from fsspec import url_to_fs
 
         files, path = url_to_fs(self.location, **self.storage_options or {})
         return files, path
@@ -152,7 +157,7 @@ class Source:
 
     @property
     def _suffix(self) -> str:
-        return PurePosixPath(self.name).suffix.lower()
+        return self.path.suffix.lower()
 
     def _local_format(self) -> Format:
         path = Path(self.location)
@@ -205,10 +210,10 @@ class Source:
             raise ValueError("it is not Zarr, netCDF, Parquet or text. Save it as one of these.")
         from xdrifter.files.tables import looks_like_aoml
 
-        return "aoml" if looks_like_aoml(self.name, head) else "csv"
+        return "aoml" if looks_like_aoml(self.path.name, head) else "csv"
 
 
-def find_sources(given: Any, storage_options: dict[str, Any] | None) -> list[Source]:
+def find_sources(given: Any, storage_options: StorageOptions) -> list[Source]:
     """Expand lists and patterns. A file that is named twice is read once."""
     check_type("storage_options", storage_options, Mapping | None, "{'anon': True}")
     items = list(given) if isinstance(given, list | tuple | Iterator) else [given]
@@ -221,7 +226,7 @@ def find_sources(given: Any, storage_options: dict[str, Any] | None) -> list[Sou
 
 def short_names(sources: list[Source]) -> list[str]:
     """Return each file's name without its suffix, or with its folder where two are alike."""
-    stems = [PurePosixPath(source.name).stem for source in sources]
+    stems = [source.path.stem for source in sources]
     if len(set(stems)) == len(stems):
         return stems
     names = [source.name for source in sources]
@@ -232,7 +237,7 @@ def short_names(sources: list[Source]) -> list[str]:
     return [name.removeprefix(shared) for name in names]
 
 
-def _expand(item: Any, storage_options: dict[str, Any] | None) -> list[Any]:
+def _expand(item: Any, storage_options: StorageOptions) -> list[Any]:
     if not isinstance(item, str | os.PathLike):
         is_store = isinstance(item, Mapping) or type(item).__module__.startswith("zarr")
         is_store |= hasattr(item, "supports_listing")
@@ -244,7 +249,7 @@ def _expand(item: Any, storage_options: dict[str, Any] | None) -> list[Any]:
         )
     source = Source(os.fspath(item), storage_options)
     if source.remote:
-        if "*" not in source.name:
+        if "*" not in address(source.location):
             return [source.location]
         with source.named_in_errors():
             files, pattern = source.file_system()

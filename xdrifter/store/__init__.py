@@ -2,8 +2,7 @@
 
 `write` checks the request, `encode` turns variables into Zarr documents and chunks, and
 `transaction` swaps them in while `lock` keeps other writers out. `group` knows Zarr's two formats,
-`keys` the kinds of storage, `caches` what may lie in front of them, and `refusals` and `errors`
-what their failures mean.
+`keys` the kinds of storage, and `errors` what their failures mean.
 """
 
 from xdrifter.store.write import recover, remove, write_result

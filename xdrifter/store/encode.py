@@ -13,9 +13,10 @@ import xarray as xr
 
 from xdrifter.common import Array
 from xdrifter.store.group import Documents, Group
-from xdrifter.store.keys import Keys, each, join, open_keys
+from xdrifter.store.keys import Keys, join, open_keys
 from xdrifter.tasks import Plan
-from xdrifter.tracks.fetching import ALL_STORED, FLAT_KEYS, WRITE_ID
+from xdrifter.threads import each
+from xdrifter.tracks.chunks import ALL_STORED, FLAT_KEYS, WRITE_ID
 
 CHUNK_BYTES = 8 * 2**20
 # Labels come in long runs, which the fastest level already shrinks a thousandfold.

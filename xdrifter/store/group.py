@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from xdrifter.common import check_type
+from xdrifter.locations import StorageOptions
 from xdrifter.result import LABELS, MARK
-from xdrifter.store.errors import describe
-from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, SessionKeys, each, join, open_keys
-from xdrifter.store.refusals import plain_refusals
+from xdrifter.store.errors import describe, plain_refusals
+from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, SessionKeys, join, open_keys
+from xdrifter.threads import each
 
 # An array's metadata, by file name.
 Documents: TypeAlias = dict[str, Any]
@@ -79,9 +80,7 @@ class Group:
     zarr_format: int
 
     @classmethod
-    def locate(
-        cls, store: Any, path: str | None, storage_options: dict[str, Any] | None
-    ) -> "Group":
+    def locate(cls, store: Any, path: str | None, storage_options: StorageOptions) -> "Group":
         """Find the store's format, and refuse a place that holds anything but a group."""
         check_type("group", path, str | None, "'runs/a'")
         check_type("storage_options", storage_options, Mapping | None, "{'profile': 'lab'}")

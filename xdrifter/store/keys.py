@@ -7,21 +7,23 @@ import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterable, MutableMapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import fsspec
 import zarr
+from fsspec.implementations import cached
 from fsspec.implementations.local import LocalFileSystem
 
-from xdrifter.store import caches
+from xdrifter.locations import StorageOptions
+from xdrifter.threads import each
+from xdrifter.tracks.chunks import cached_store, file_systems, wait_for
 
 ZARR_3 = int(zarr.__version__.split(".")[0]) >= 3
 STAGING = ".xdrifter-staging"
 LOCK = ".xdrifter-lock"
-REQUESTS_IN_FLIGHT = 16
+_CACHES = (cached.CachingFileSystem, cached.WholeFileCacheFileSystem, cached.SimpleCacheFileSystem)
 
 
 def join(*parts: str) -> str:
@@ -29,16 +31,10 @@ def join(*parts: str) -> str:
     return "/".join(part for part in parts if part)
 
 
-def each(action: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    """Apply `action` to all `items` in no set order, hiding an object store's latency."""
-    with ThreadPoolExecutor(REQUESTS_IN_FLIGHT) as pool:
-        return list(pool.map(action, items))
-
-
 class Keys(ABC):
     """The operations that writing needs. `source` and `options` open the store in xarray."""
 
-    def __init__(self, source: Any, options: dict[str, Any] | None = None) -> None:
+    def __init__(self, source: Any, options: StorageOptions = None) -> None:
         self.source, self.options = source, options
 
     @abstractmethod
@@ -96,14 +92,14 @@ class Keys(ABC):
     def forget_listings(self) -> None:
         """Empty fsspec's caches, also in the twins of this file system that Zarr reads through."""
         if fs := getattr(self, "fs", None) or getattr(self.source, "fs", None):
-            for instance in (fs, *type(fs)._cache.values()):
+            for instance in (fs, *file_systems(type(fs))):
                 instance.invalidate_cache()
 
 
 class FileKeys(Keys):
     """A folder of an fsspec file system whose uploads are atomic, as object stores' are."""
 
-    def __init__(self, fs: Any, root: str, source: Any, options: dict[str, Any] | None) -> None:
+    def __init__(self, fs: Any, root: str, source: Any, options: StorageOptions) -> None:
         super().__init__(source, options)
         self.fs, self.root = fs, root.rstrip("/")
 
@@ -144,7 +140,13 @@ class FileKeys(Keys):
         return self.fs.isfile(self.path(key))
 
     def evict(self, keys: Iterable[str]) -> None:
-        caches.evict([self.path(key) for key in keys])
+        paths = [self.path(key) for key in keys]
+        for cache in [fs for kind in _CACHES for fs in file_systems(kind)]:
+            for path in paths:
+                with suppress(OSError):
+                    cache.pop_from_cache(path)
+                    # simplecache keeps no record of its copies.
+                    Path(cache.storage[-1], cache.hash_name(path)).unlink()
 
 
 class DiskKeys(FileKeys):
@@ -207,23 +209,29 @@ class StoreKeys(Keys):
     """A store object of zarr-python 3."""
 
     def get(self, key: str) -> bytes | None:
-        value = _wait(self.source.get(key, zarr.core.buffer.default_buffer_prototype()))
+        from zarr.buffer import default_buffer_prototype
+
+        value = wait_for(self.source.get(key, default_buffer_prototype()))
         return None if value is None else value.to_bytes()
 
     def put(self, key: str, value: bytes) -> None:
-        _wait(self.source.set(key, zarr.core.buffer.cpu.Buffer.from_bytes(value)))
+        from zarr.buffer import cpu
+
+        wait_for(self.source.set(key, cpu.Buffer.from_bytes(value)))
 
     def delete(self, key: str) -> None:
-        _wait(self.source.delete(key))
+        wait_for(self.source.delete(key))
 
     def below(self, folder: str) -> list[str]:
         self.forget_listings()
         start = folder + "/" if folder else ""
-        return [key.removeprefix(start) for key in _wait(_collect(self.source.list_prefix, start))]
+        return [
+            key.removeprefix(start) for key in wait_for(_collect(self.source.list_prefix, start))
+        ]
 
     def children(self, folder: str) -> set[str]:
         self.forget_listings()
-        return set(_wait(_collect(self.source.list_dir, folder))) - {""}
+        return set(wait_for(_collect(self.source.list_dir, folder))) - {""}
 
     def can_travel(self) -> bool:
         if isinstance(self.source, zarr.storage.MemoryStore):
@@ -245,11 +253,7 @@ class SessionKeys(StoreKeys):
         return True  # It has no folders to leave behind.
 
     def clear(self, folder: str) -> None:
-        _wait(self.source.delete_dir(folder))
-
-
-def _wait(request: Any) -> Any:
-    return zarr.core.sync.sync(request)
+        wait_for(self.source.delete_dir(folder))
 
 
 async def _collect(listing: Callable[[str], AsyncIterator[str]], folder: str) -> list[str]:
@@ -257,9 +261,7 @@ async def _collect(listing: Callable[[str], AsyncIterator[str]], folder: str) ->
     return [name async for name in listing(folder)]
 
 
-def open_keys(
-    store: Any, storage_options: dict[str, Any] | None = None, drafts: str = STAGING
-) -> Keys:
+def open_keys(store: Any, storage_options: StorageOptions = None, drafts: str = STAGING) -> Keys:
     """Return the keys of a path, an fsspec URL or a Zarr store object, for writing."""
     if isinstance(store, str | os.PathLike):
         url = os.fspath(store)
@@ -268,7 +270,7 @@ def open_keys(
         if re.search(r"(^|::)(https?|zip|tar|reference)(://|::)", url):
             raise PermissionError("this kind of URL is read-only")
         fs, root = fsspec.url_to_fs(url, **(storage_options or {}))
-        if plain := caches.beneath_caches(fs):
+        if plain := _beneath_caches(fs):
             return _open_folder(plain, root, drafts)
         if isinstance(fs, LocalFileSystem):
             return DiskKeys(root, drafts)
@@ -278,14 +280,14 @@ def open_keys(
     read_only = getattr(store, "read_only", False) or getattr(store, "mode", None) == "r"
     if read_only or isinstance(store, zarr.storage.ZipStore):
         raise PermissionError("the store is read-only, or cannot delete")
-    if caches.is_cache(store):
-        return open_keys(store._store, None, drafts)
+    if (beneath := cached_store(store)) is not None:
+        return open_keys(beneath, None, drafts)
     if type(store).__name__ == "IcechunkStore":
         return SessionKeys(store)
     if type(getattr(store, "store", None)).__name__ == "LocalStore":  # obstore's.
         return DiskKeys(Path(store.store.prefix or "/").absolute().as_posix(), drafts)
     fs = getattr(store, "fs", None)
-    if plain := caches.beneath_caches(fs):
+    if plain := _beneath_caches(fs):
         return _open_folder(plain, _root(store), drafts)
     on_disk = isinstance(getattr(fs, "sync_fs", fs), LocalFileSystem)
     if on_disk or type(store).__name__ in ("LocalStore", "DirectoryStore"):
@@ -308,3 +310,21 @@ def _open_folder(fs: Any, root: str, drafts: str) -> Keys:
 
 def _root(store: Any) -> str:
     return str(getattr(store, "root", None) or store.path)
+
+
+def _beneath_caches(fs: Any) -> Any:
+    """Return the file system that `fs` caches, or None. A stale copy would hide variables."""
+    fs = getattr(fs, "sync_fs", fs)
+    if not isinstance(fs, _CACHES):
+        return None
+    return _beneath_caches(fs.fs) or getattr(fs.fs, "sync_fs", fs.fs)
+
+
+def empty_cache(store: Any) -> None:
+    """Empty Zarr's own cache, if `store` is one."""
+    if type(store).__name__ == "LRUStoreCache":
+        store.invalidate()
+    elif type(store).__name__ == "CacheStore":
+        wait_for(store.clear_cache())
+    if (beneath := cached_store(store)) is not None:
+        empty_cache(beneath)

@@ -20,7 +20,8 @@ from typing import Any
 from xdrifter.result import LABELS, MARK
 from xdrifter.store.encode import Staged, copy
 from xdrifter.store.group import Documents, Group, attributes, read_json, write_json
-from xdrifter.store.keys import STAGING, SessionKeys, each, join, open_keys
+from xdrifter.store.keys import STAGING, SessionKeys, join, open_keys
+from xdrifter.threads import each
 
 JOURNAL = join(STAGING, "journal.json")
 NESTED_KEYS = {"name": "default", "configuration": {"separator": "/"}}

@@ -10,6 +10,7 @@ import dask
 import xarray as xr
 
 from xdrifter.common import one_of
+from xdrifter.locations import StorageOptions
 from xdrifter.result import (
     LABELS,
     check_result,
@@ -18,13 +19,12 @@ from xdrifter.result import (
     identity_names,
     result_names,
 )
-from xdrifter.store.caches import empty_cache
-from xdrifter.store.errors import describe, explaining_failure
+from xdrifter.store.errors import describe, explaining_failure, plain_refusals
 from xdrifter.store.group import Group
+from xdrifter.store.keys import empty_cache
 from xdrifter.store.lock import sole_writer
-from xdrifter.store.refusals import plain_refusals
 from xdrifter.store.transaction import read_journal, replacing, settle
-from xdrifter.tracks.sources import guarded, stored
+from xdrifter.tracks.sources import guarded, in_memory, stored
 
 OBS_LABELS = "obs_cluster"
 
@@ -36,7 +36,7 @@ def write_result(
     overwrite: bool = False,
     obs: bool | None = None,
     group: str | None = None,
-    storage_options: dict[str, Any] | None = None,
+    storage_options: StorageOptions = None,
 ) -> None:
     """Save a result to a new Zarr store, or add it to one that holds the same trajectories.
 
@@ -99,7 +99,7 @@ def write_result(
 
 
 def recover(
-    store: Any, *, group: str | None = None, storage_options: dict[str, Any] | None = None
+    store: Any, *, group: str | None = None, storage_options: StorageOptions = None
 ) -> None:
     """Complete or roll back an interrupted write, as the next write would.
 
@@ -118,9 +118,7 @@ def recover(
         pass
 
 
-def remove(
-    store: Any, *, group: str | None = None, storage_options: dict[str, Any] | None = None
-) -> None:
+def remove(store: Any, *, group: str | None = None, storage_options: StorageOptions = None) -> None:
     """Take the result out of a store, even one that no longer fits its archive.
 
     Your own variables and attributes are unchanged. If the process dies, readers see the whole
@@ -154,7 +152,7 @@ def _place(store: Any, path: str | None) -> str:
     return f"the group {path!r} of {describe(store)}" if path else describe(store)
 
 
-def _find(store: Any, path: str | None, options: dict[str, Any] | None, verb: str) -> Group:
+def _find(store: Any, path: str | None, options: StorageOptions, verb: str) -> Group:
     """Return a group that exists, since locking a mistyped path would create it."""
     with explaining_failure(store), plain_refusals():
         found = Group.locate(store, path, options)
@@ -167,7 +165,7 @@ def _find(store: Any, path: str | None, options: dict[str, Any] | None, verb: st
 
 
 @contextmanager
-def _settled(store: Any, path: str | None, options: dict[str, Any] | None) -> Iterator[Group]:
+def _settled(store: Any, path: str | None, options: StorageOptions) -> Iterator[Group]:
     """Yield the group, locked against other writers and rid of any interrupted write."""
     with explaining_failure(store), plain_refusals():
         found = Group.locate(store, path, options)
@@ -184,7 +182,7 @@ def _settled(store: Any, path: str | None, options: dict[str, Any] | None) -> It
 
 def _loaded(variable: xr.Variable) -> xr.Variable:
     """Load in place, so that a result read lazily from a store outlives a write to that store."""
-    if not variable._in_memory:
+    if not in_memory(variable):
         variable.values = stored(variable).values
     return variable
 

@@ -1,12 +1,15 @@
 """Read slices of a Zarr array by decoding its chunks directly.
 
 zarr 2 takes a refused request for an absent chunk, zarr 3 is slower, and neither names the chunk
-that failed.
+that failed. The private names of zarr and fsspec are used here alone, each with a public fallback.
 """
 
+import asyncio
+import gc
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from itertools import islice, product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,20 +18,20 @@ from xarray.core import indexing
 
 from xdrifter.common import Array
 from xdrifter.locations import without_credentials
-from xdrifter.tracks.fetching import (
-    ALL_STORED,
-    FLAT_KEYS,
-    WRITE_ID,
-    ask_mapping,
-    ask_store,
-    read_files,
-)
 from xdrifter.tracks.roles import MARK
 
 Index = tuple[int, ...]
 
 _IN_FLIGHT = 64
 _COMPRESSORS = ("blosc", "gzip", "zstd")
+# How the writer signs an array of which it stored every chunk. A copy by xarray may omit chunks, so
+# the sign is one that xarray drops: an attribute named "_nc..." in format 2, flat keys in format 3.
+ALL_STORED = "_nchunks_all_stored"
+FLAT_KEYS = {"name": "default", "configuration": {"separator": "."}}
+# Differs with every write, so that a reader can tell an array from the one that replaced it.
+WRITE_ID = "_nc_write_id"
+
+_ABSENT = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
 
 
 class Overlap(NamedTuple):
@@ -129,8 +132,7 @@ class ChunkReader(BackendArray):
     def key(self, chunk: Index) -> str:
         """Return the name under which the store keeps a chunk."""
         if _is_zarr_2(self._array):
-            key = self._array._chunk_key(chunk or (0,))
-            return str(getattr(self._array.chunk_store, "_normalize_key", str)(key))
+            return _zarr_2_key(self._array, chunk or (0,))
         return f"{self._array.path}/{self._array.metadata.encode_chunk_key(chunk)}".lstrip("/")
 
     def missing(self, chunk: Index, effect: str = "", advice: str = "") -> ValueError:
@@ -231,14 +233,12 @@ class ChunkReader(BackendArray):
 def _request(array: Any, keys: list[str], what: str, length: int | None = None) -> list[Any]:
     """Request keys all at once. Return each one's bytes, or None if the store has none."""
     if _is_zarr_2(array):
-        answers = ask_mapping(array.chunk_store, keys)
+        answers = _ask_mapping(array.chunk_store, keys)
     elif type(array.store).__name__ == "LocalStore" and length is None:
         # A disk has no latency to hide, and zarr's event loop costs more than the reads.
-        answers = read_files(array.store.root, keys)
+        answers = _read_files(array.store.root, keys)
     else:
-        from zarr.core.sync import sync
-
-        answers = sync(ask_store(array.store, keys, length))
+        answers = wait_for(_ask_store(array.store, keys, length))
     for key, answer in zip(keys, answers, strict=True):
         if isinstance(answer, BaseException):
             kind = PermissionError if isinstance(answer, PermissionError) else OSError
@@ -286,3 +286,82 @@ def _encoding(array: Any) -> _Encoding | None:
     endian = serializer.get("configuration", {}).get("endian", "little")
     codecs = [numcodecs.get_codec({"id": codec["name"]}) for codec in compressors[::-1]]
     return _Encoding(codecs, array.dtype.newbyteorder(endian), "C")
+
+
+def _read_files(root: Path, keys: list[str]) -> list[Any]:
+    """Return each key's bytes, None if it is absent, or the exception that it raised."""
+    return [_read_file(root / key) for key in keys]
+
+
+def _read_file(path: Path) -> Any:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        return None if isinstance(error, _ABSENT) else error
+
+
+async def _ask_store(store: Any, keys: list[str], length: int | None) -> list[Any]:
+    """Like `_read_files`, for a store of zarr 3, and for the first `length` bytes if given."""
+    from zarr.abc.store import RangeByteRequest
+    from zarr.buffer import default_buffer_prototype
+
+    async def ask(key: str) -> Any:
+        part = None if length is None else RangeByteRequest(0, length)
+        found = await store.get(key, default_buffer_prototype(), part)
+        return None if found is None else found.as_numpy_array()
+
+    return await asyncio.gather(*map(ask, keys), return_exceptions=True)
+
+
+def _ask_mapping(store: Any, keys: list[str]) -> list[Any]:
+    """Like `_read_files`, for a store of zarr 2."""
+    # Its FSStore would report every OSError as an absent key, so ask the mapper below it.
+    if hasattr(store, "map"):
+        found = store.map.getitems(keys, on_error="return")
+        return [None if isinstance(found[key], KeyError) else found[key] for key in keys]
+    return [_look_up(store, key) for key in keys]
+
+
+def _look_up(store: Any, key: str) -> Any:
+    try:
+        return store[key]
+    except KeyError as error:
+        cause = error.__cause__
+        return cause if isinstance(cause, OSError) and not isinstance(cause, _ABSENT) else None
+    except Exception as error:  # Each store has its own exceptions.
+        return error
+
+
+def _zarr_2_key(array: Any, chunk: Index) -> str:
+    try:
+        key = array._chunk_key(chunk)
+    except AttributeError:
+        described = json.loads(array.store[f"{array.path}/.zarray".lstrip("/")])
+        separator = described.get("dimension_separator") or "."
+        key = f"{array.path}/{separator.join(map(str, chunk))}".lstrip("/")
+    return str(getattr(array.chunk_store, "_normalize_key", str)(key))
+
+
+def wait_for(request: Coroutine[Any, Any, Any]) -> Any:
+    """Run a request to a store of zarr 3, on zarr's own event loop if that can be reached."""
+    try:
+        from zarr.core.sync import sync
+    except ImportError:
+        from fsspec.asyn import get_loop
+
+        return asyncio.run_coroutine_threadsafe(request, get_loop()).result()
+    return sync(request)
+
+
+def file_systems(kind: Any) -> list[Any]:
+    """Return this process's instances of a class of fsspec."""
+    try:
+        return list(kind._cache.values())
+    except AttributeError:
+        return [found for found in gc.get_objects() if type(found) is kind]
+
+
+def cached_store(store: Any) -> Any:
+    """Return the store beneath one of Zarr's own caches, or None to use `store` as it is."""
+    is_cache = type(store).__name__ in ("CacheStore", "LRUStoreCache")
+    return getattr(store, "_store", None) if is_cache else None

@@ -2,7 +2,8 @@
 
 Reading an archive through xarray's Dask arrays is mostly overhead: one task per stored chunk, and
 times decoded only to become numbers again. This module looks through xarray's private
-wrappers, and whatever it does not recognise is left as it is.
+wrappers, and whatever it does not recognise is left as it is. Without those private names,
+variables are read through xarray, and `lost` opens their store anew to check it.
 """
 
 import uuid
@@ -16,16 +17,28 @@ import pandas as pd
 import xarray as xr
 from dask.base import tokenize
 from dask.task_spec import DataNode, Task
-from xarray.coding.common import lazy_elemwise_func
-from xarray.core.indexing import ExplicitlyIndexed
 
 from xdrifter.common import Array
 from xdrifter.tasks import check_dask
 from xdrifter.tracks.chunks import ChunkReader
 
+try:
+    from xarray.backends.zarr import ZarrArrayWrapper
+    from xarray.coding.common import lazy_elemwise_func
+    from xarray.core.indexing import ExplicitlyIndexed
+except ImportError:
+    _HAS_WRAPPERS = False
+else:
+    _HAS_WRAPPERS = True
+
 Change = Callable[[ChunkReader], ChunkReader]
 
 _TRANSPARENT = {"ImplicitToExplicitIndexingAdapter", "MemoryCachedArray", "CopyOnWriteArray"}
+
+
+def can_look_inside(variable: xr.Variable) -> bool:
+    """Say whether xarray has the private names that this module uses."""
+    return _HAS_WRAPPERS and hasattr(variable, "_data") and hasattr(variable, "_in_memory")
 
 
 def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
@@ -35,6 +48,8 @@ def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
     """
     if not isinstance(variable.dtype, np.dtype):
         return xr.Variable(variable.dims, _from_pandas(pd.Series(variable.data)), variable.attrs)
+    if not can_look_inside(variable):
+        return variable
     data, attrs = _without_dask(variable._data), variable.attrs
     if isinstance(data, da.Array):
         return with_readers(variable)
@@ -60,12 +75,14 @@ def guarded(variable: xr.Variable) -> xr.Variable:
 
 def with_readers(variable: xr.Variable, change: Change | None = None) -> xr.Variable:
     """Put a `ChunkReader`, or what `change` makes of it, on each Zarr array behind a variable."""
+    if not can_look_inside(variable):
+        return variable
     data: Any = variable._data
     if isinstance(data, da.Array):
         check_dask()
         graph = dict(data.__dask_graph__())
         if (swapped := _swapped(graph, change or _unchanged)) is not graph:
-            data = da.Array(swapped, data.name, data.chunks, meta=data._meta)
+            data = da.Array(swapped, data.name, data.chunks, dtype=data.dtype)
     else:
         data = _swapped(data, change or _unchanged)
     if data is variable._data:
@@ -75,6 +92,8 @@ def with_readers(variable: xr.Variable, change: Change | None = None) -> xr.Vari
 
 def readers(variable: xr.Variable) -> list[ChunkReader]:
     """Return a reader for each Zarr array that feeds a variable, whatever was computed from it."""
+    if not can_look_inside(variable):
+        return []
     found: dict[int, ChunkReader] = {}
 
     def note(reader: ChunkReader) -> ChunkReader:
@@ -88,6 +107,8 @@ def readers(variable: xr.Variable) -> list[ChunkReader]:
 
 def undasked(variable: xr.Variable) -> xr.Variable:
     """Return a variable without Dask if that only reads it from a file, or else as it is."""
+    if not can_look_inside(variable):
+        return variable
     if (data := _without_dask(variable._data)) is variable._data:
         return variable
     while type(data).__name__ in _TRANSPARENT:
@@ -97,16 +118,23 @@ def undasked(variable: xr.Variable) -> xr.Variable:
 
 def in_memory(variable: xr.Variable) -> bool:
     """Say whether a variable's values can be had without reading or computing."""
-    return bool(variable._in_memory)
+    if can_look_inside(variable):
+        return bool(variable._in_memory)
+    from_file = bool({"preferred_chunks", "source"} & variable.encoding.keys())
+    return isinstance(variable, xr.IndexVariable) or not (variable.chunks or from_file)
 
 
 def read_token(variable: xr.Variable, *settings: Any) -> str:
     """Return a name that is equal for equal reads from a file."""
-    return uuid.uuid4().hex if in_memory(variable) else tokenize(variable._data, *settings)
+    if in_memory(variable) or not can_look_inside(variable):
+        return uuid.uuid4().hex
+    return tokenize(variable._data, *settings)
 
 
 def lazily(function: Callable[[Array], Array], variable: xr.Variable, dtype: Any) -> xr.Variable:
     """Apply a function to a variable's values when they are read."""
+    if not can_look_inside(variable):
+        return variable.copy(data=np.asarray(function(variable.values), dtype))
     data = lazy_elemwise_func(variable._data, function, dtype)
     return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
 
@@ -140,7 +168,7 @@ def _swapped(node: Any, change: Change) -> Any:
     """Return a graph, task or lazy array with other readers. What has none is not copied."""
     if isinstance(node, ChunkReader):
         return change(node)
-    if type(node).__name__ == "ZarrArrayWrapper":
+    if isinstance(node, ZarrArrayWrapper):
         return change(ChunkReader(node.get_array(), node.dtype))
     if type(node) in (dict, list, tuple):
         old = list(node.values() if isinstance(node, dict) else node)

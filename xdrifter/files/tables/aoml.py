@@ -3,9 +3,7 @@
 import io
 import os
 import re
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import filterfalse
 
@@ -17,6 +15,7 @@ from xdrifter.common import Array
 from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.streams import Options, Source, line_blocks, opened
 from xdrifter.files.tables.tidy import Rename, column, tidy
+from xdrifter.threads import in_turn
 
 BATCH_BYTES = 2**23
 
@@ -80,7 +79,9 @@ def aoml_batches(
     )
     with opened(source, storage_options) as file:
         empty = True
-        for rows in _parsed(line_blocks(file, BATCH_BYTES)):
+        blocks = filterfalse(bytes.isspace, line_blocks(file, BATCH_BYTES))
+        # pandas parses on threads only the files that it opens itself.
+        for rows in in_turn(_parse, blocks, ahead=_THREADS):
             empty = False
             columns = {"id": column(rows["id"].to_numpy()), "time": column(_times(rows))}
             for name, units in _UNITS.items():
@@ -94,17 +95,6 @@ def aoml_batches(
             yield tidy(columns, rename, Dates())
         if empty:
             raise ValueError("it is empty.")
-
-
-def _parsed(blocks: Iterator[bytes]) -> Iterator[pd.DataFrame]:
-    """Parse a few blocks ahead, on threads: pandas does so only for files that it opens itself."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        pending: deque[Future[pd.DataFrame]] = deque()
-        for block in filterfalse(bytes.isspace, blocks):
-            pending.append(pool.submit(_parse, block))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def _parse(block: bytes) -> pd.DataFrame:
