@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.inputs import cached
 from benchmarks.measure import compare
-from xdrifter.files.tables import read_aoml, read_csv, read_parquet
+from xdrifter.files.tables import read
 
 DRIFTERS, FIXES_EACH = 2000, 1500
 
@@ -34,13 +34,17 @@ def run() -> None:
     csv = cached("walks.csv", lambda path: random_walks().to_csv(path, index=False))
     aoml = cached("walks.dat", write_aoml)
     parquet = cached("walks.parquet", lambda path: random_walks().to_parquet(path))
-    compare("CSV", lambda: read_csv(csv), "pandas", lambda: pd.read_csv(csv, engine="pyarrow"), 2)
+    compare(
+        "CSV", lambda: read("csv", csv), "pandas", lambda: pd.read_csv(csv, engine="pyarrow"), 2
+    )
     compare(
         "AOML text",
-        lambda: read_aoml(aoml),
+        lambda: read("aoml", aoml),
         "pandas",
         lambda: pd.read_csv(aoml, sep=r"\s+", header=None),
         2,
         repeats=1,
     )
-    compare("Parquet", lambda: read_parquet(parquet), "pandas", lambda: pd.read_parquet(parquet), 2)
+    compare(
+        "Parquet", lambda: read("parquet", parquet), "pandas", lambda: pd.read_parquet(parquet), 2
+    )

@@ -4,6 +4,7 @@ import random
 import threading
 import traceback
 import warnings
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -117,7 +118,7 @@ def test_no_spelling_reaches_a_dataset_an_error_or_a_warning(host):
     names += ["refused.nc", "refused.csv", "refused.zarr"]
     outcomes = []
     for url in spellings(host, names, 150, seed=0):
-        for call in [xdrifter.open_dataset, *[tables.read_csv] * (".csv" in url)]:
+        for call in [xdrifter.open_dataset, *[partial(tables.read, "csv")] * (".csv" in url)]:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 try:

@@ -87,8 +87,8 @@ SAVED_AS = {
 @pytest.mark.parametrize("way", SAVED_AS)
 def test_csv_as_people_save_it_gives_the_clean_table(saved, way):
     path = saved(SAVED_AS[way])
-    assert_clean(tables.read_csv(path))
-    assert_clean(*tables.csv_batches(path))
+    assert_clean(tables.read("csv", path))
+    assert_clean(*tables.parts("csv", path))
 
 
 REFUSED = {
@@ -111,34 +111,34 @@ REFUSED = {
 @pytest.mark.parametrize("cause", REFUSED)
 def test_bad_csv_is_refused_with_its_name_and_the_cause(saved, cause):
     with pytest.raises(ValueError, match=rf"tracks\.csv.*{cause}"):
-        tables.read_csv(saved(REFUSED[cause]))
+        tables.read("csv", saved(REFUSED[cause]))
 
 
 def test_date_format_settles_day_and_month(saved):
-    ds = tables.read_csv(saved(spelled(time="01/02/2020")), date_format="%d/%m/%Y")
+    ds = tables.read("csv", saved(spelled(time="01/02/2020")), date_format="%d/%m/%Y")
     assert (ds.time == np.datetime64("2020-02-01")).all()
 
 
 def test_a_zone_in_the_heading_is_not_ignored_silently(saved):
     with pytest.warns(XdrifterWarning, match="CET"):
-        tables.read_csv(saved(TEXT.replace("time", "time (CET)")))
+        tables.read("csv", saved(TEXT.replace("time", "time (CET)")))
 
 
 def test_ids_keep_their_leading_zeros(saved):
     ids = ["007", "7", "300234010000001"]
-    assert tables.read_csv(saved(spelled(id=ids))).id.values.tolist() == ids
+    assert tables.read("csv", saved(spelled(id=ids))).id.values.tolist() == ids
 
 
 def test_rename_comes_before_roles(saved):
     path = saved(dated("%d %b %Y %H:%M").replace("time", "Zeit (UTC)"))
-    assert_clean(tables.read_csv(path, rename={"Zeit": "time"}))
+    assert_clean(tables.read("csv", path, rename={"Zeit": "time"}))
 
 
 def test_compressed_files_are_read_unless_truncated(saved):
     packed = gzip.compress(TEXT.encode())
-    assert_clean(tables.read_csv(saved(packed, "a.csv.gz")))
+    assert_clean(tables.read("csv", saved(packed, "a.csv.gz")))
     with pytest.raises(ValueError, match=r"a\.csv\.gz.*truncated"):
-        tables.read_csv(saved(packed[:-12], "a.csv.gz"))
+        tables.read("csv", saved(packed[:-12], "a.csv.gz"))
 
 
 def test_csv_batches_agree_with_the_whole_when_the_last_row_changes_types(saved, monkeypatch):
@@ -146,7 +146,7 @@ def test_csv_batches_agree_with_the_whole_when_the_last_row_changes_types(saved,
     monkeypatch.setattr(tables.delimited, "BATCH_BYTES", 200)
     rows = '7,13/01/2020,1,2,3,"two\nlines"\n' * 40 + "007,01/02/2020,1.5,2,,\n"
     path = saved("id,time,lon,lat,count,note\n" + rows)
-    whole, parts = tables.read_csv(path), list(tables.csv_batches(path))
+    whole, parts = tables.read("csv", path), list(tables.parts("csv", path))
     assert len(parts) > 3
     assert all(dict(part.dtypes) == dict(whole.dtypes) for part in parts)
     xr.testing.assert_identical(xr.concat(parts, "obs"), whole)
@@ -172,16 +172,16 @@ def test_dataframes_and_their_parquet_files_give_the_clean_table(frame, tmp_path
     frame.rename_axis(
         frame.index.names if "time" in frame or frame.index.nlevels > 1 else ["time"]
     ).to_parquet(tmp_path / "a.parquet")
-    assert_clean(tables.read_parquet(tmp_path / "a.parquet"))
+    assert_clean(tables.read("parquet", tmp_path / "a.parquet"))
 
 
 def test_parquet_batches_share_their_types(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables.parquet, "BATCH_ROWS", 2)
+    monkeypatch.setattr(tables.arrow, "BATCH_ROWS", 2)
     path = tmp_path / "a.parquet"
     CLEAN.assign(n=pd.array([1, 2, None]), name=["a", "b", None]).to_parquet(path)
-    first, second = tables.parquet_batches(path)
+    first, second = tables.parts("parquet", path)
     assert dict(first.dtypes) == dict(second.dtypes)
-    xr.testing.assert_identical(xr.concat([first, second], "obs"), tables.read_parquet(path))
+    xr.testing.assert_identical(xr.concat([first, second], "obs"), tables.read("parquet", path))
 
 
 @pytest.mark.parametrize(
@@ -192,12 +192,12 @@ def test_parcels_metadata_becomes_attributes(tmp_path, written, mesh):
     fields = [pa.field("t", pa.float64(), metadata=time), ("x", pa.float32()), ("y", pa.float32())]
     schema = pa.schema(fields, {"parcels_version": "4.0.2", "parcels_grid_mesh": written})
     pq.write_table(pa.table([[0], [1], [2]], schema=schema), tmp_path / "a.parquet")
-    ds = tables.read_parquet(tmp_path / "a.parquet")
+    ds = tables.read("parquet", tmp_path / "a.parquet")
     assert ds.t.attrs == time
     assert ds.attrs == {"parcels_version": "4.0.2", "parcels_mesh": mesh}
 
 
-@pytest.mark.parametrize("read", [tables.read_aoml, tables.read_parquet])
+@pytest.mark.parametrize("read", [partial(tables.read, "aoml"), partial(tables.read, "parquet")])
 @pytest.mark.parametrize(
     "content", ["", TEXT, CLEAN.to_parquet()[:-9], ROW.format(1, "8.000", 5) + " 1 3 8.250 1988 4"]
 )
@@ -211,7 +211,7 @@ def test_aoml_rows_get_times_gaps_and_drogue_dates(saved):
     losses = ["1988/08/26 00:00", "1988/09/13 23:55", "0000/00/00 00:00"]
     line = "{} 32520 129 SVP 1988/03/01 00:00 -1.3 274.8 1988/09/13 23:55 8.9 280.5 {} 1\n"
     saved("".join(line.format(*pair) for pair in enumerate(losses, 1)), "dirfl_1.dat")
-    ds = tables.read_aoml(saved(gzip.compress(text.encode()), "buoydata_1.dat.gz"))
+    ds = tables.read("aoml", saved(gzip.compress(text.encode()), "buoydata_1.dat.gz"))
     assert tables.looks_like_aoml("a.txt", text.encode())
     assert not tables.looks_like_aoml("a.txt", TEXT.encode())
     assert (ds.time == np.datetime64("1988-03-01T06")).all()
@@ -222,15 +222,15 @@ def test_aoml_rows_get_times_gaps_and_drogue_dates(saved):
 
 
 def test_real_tables_have_their_published_sizes(data):
-    aoml = tables.read_aoml(data / "layouts/buoydata_1_5000_test.dat")
+    aoml = tables.read("aoml", data / "layouts/buoydata_1_5000_test.dat")
     assert (aoml.sizes["obs"], len(np.unique(aoml.id))) == (4182, 3)
-    melodi = tables.read_parquet(data / "layouts/melodi_l2_df.parquet")
+    melodi = tables.read("parquet", data / "layouts/melodi_l2_df.parquet")
     assert (melodi.sizes["obs"], len(np.unique(melodi.traj_id))) == (42244, 39)
 
 
 def test_spreadsheet_day_numbers_are_pointed_out(saved):
     with pytest.warns(XdrifterWarning, match="1899-12-30"):
-        tables.read_csv(saved(spelled(time=43831.25).replace("time", "date")))
+        tables.read("csv", saved(spelled(time=43831.25).replace("time", "date")))
 
 
 def test_a_server_without_ranges_is_read_and_credentials_stay_out_of_errors(saved, tmp_path):
@@ -241,9 +241,9 @@ def test_a_server_without_ranges_is_read_and_credentials_stay_out_of_errors(save
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        assert_clean(tables.read_csv(f"{url}/a.csv.gz?token=secret"))
-        assert_clean(tables.read_parquet(f"{url}/a.parquet"))
-        assert tables.read_csv(f"{url}/long.csv").sizes["obs"] == 150_000
+        assert_clean(tables.read("csv", f"{url}/a.csv.gz?token=secret"))
+        assert_clean(tables.read("parquet", f"{url}/a.parquet"))
+        assert tables.read("csv", f"{url}/long.csv").sizes["obs"] == 150_000
         with pytest.raises(FileNotFoundError, match=r"/b\.csv does not exist"):
-            tables.read_csv(f"{url}/b.csv?token=secret")
+            tables.read("csv", f"{url}/b.csv?token=secret")
         server.shutdown()

@@ -1,21 +1,16 @@
 """Open one Zarr store or netCDF file lazily."""
 
-import atexit
-import shutil
-import tempfile
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from xdrifter.common import Array
-from xdrifter.files.classic import check_length
+from xdrifter.files.netcdf import netcdf_errors, netcdf_path
 from xdrifter.files.saved import open_zarr
 from xdrifter.files.source import Source
 from xdrifter.locations import check_zarr_stack
@@ -85,34 +80,6 @@ def renamed(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset
     return result
 
 
-def netcdf_path(source: Source) -> Path:
-    """Return a complete local file. A remote one is fetched, and kept until Python exits."""
-    path = Path(source.location)
-    if source.remote:
-        with (
-            source.stream() as remote,
-            tempfile.NamedTemporaryFile(dir=_downloads(), suffix=".nc", delete=False) as copy,
-        ):
-            shutil.copyfileobj(remote, copy, 2**22)
-        path = Path(copy.name)
-    check_length(path)
-    return path
-
-
-@contextmanager
-def netcdf_errors() -> Iterator[None]:
-    """Explain the netCDF library's own errors, which have negative numbers."""
-    try:
-        yield
-    except OSError as error:
-        if (error.errno or 0) >= 0:
-            raise
-        raise ValueError(
-            f"it is truncated, damaged or not netCDF ({error.strerror}). Download or write it "
-            "again."
-        ) from None
-
-
 @contextmanager
 def quietly() -> Iterator[None]:
     """Silence xarray's remarks on how a file was written, which its reader cannot act on."""
@@ -130,10 +97,3 @@ def _check_zarr_format(source: Source) -> None:
                 f"it is in Zarr format 3, which zarr {version('zarr')} cannot read. "
                 "Run pip install 'zarr>=3'."
             )
-
-
-@cache
-def _downloads() -> str:
-    folder = tempfile.mkdtemp(prefix="xdrifter-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder

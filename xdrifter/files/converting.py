@@ -1,23 +1,27 @@
 """Write any input as a contiguous ragged Zarr store, sorting it through scratch files."""
 
+import glob
 import os
-from collections.abc import Iterable, Mapping
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import dask.array as da
 import numpy as np
 
 from xdrifter.common import IntArray, check_type
-from xdrifter.files.catalogue import Catalogue, fix_order
-from xdrifter.files.pieces import ROW, Columns
-from xdrifter.files.reading import batches, check_options
-from xdrifter.files.scratch import scratch_folder
+from xdrifter.files.catalogue import ROW, Catalogue, Columns, fix_order
+from xdrifter.files.opening import batches, check_options
 from xdrifter.files.source import find_sources
 from xdrifter.locations import check_zarr_stack, shown
 from xdrifter.tracks.columns import fixes_per_task
 
 _FIXES_PER_CHUNK = 2**19
+_LOCK, _WORK = "xdrifter-lock", "work"
 
 
 def convert(
@@ -128,3 +132,38 @@ def _write(buckets: list[Path], catalogue: Catalogue, store: Path) -> None:
         for name, array in arrays.items():
             array[start : start + len(order)] = records[name][order]
         start += len(order)
+
+
+@contextmanager
+def scratch_folder(target: Path) -> Iterator[Path]:
+    """Yield a new folder beside `target`, under a lock that dies with the process."""
+    prefix = f".{target.name}-"
+    for lock in target.parent.glob(f"{glob.escape(prefix)}{'?' * 8}/{_LOCK}"):
+        with suppress(OSError), lock.open("r+b") as file:
+            _lock(file)
+            _remove(lock.parent)
+    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=target.parent))
+    try:
+        with (folder / "claim").open("wb") as claim:
+            # It gets its name only once it is held. Where locks do not work, it never does.
+            with suppress(OSError):
+                _lock(claim)
+                (folder / "claim").rename(folder / _LOCK)
+            (folder / _WORK).mkdir()
+            yield folder / _WORK
+    finally:
+        _remove(folder)
+
+
+def _lock(file: BinaryIO) -> None:
+    if sys.platform == "win32":
+        raise OSError("This system has no flock.")
+    import fcntl
+
+    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _remove(folder: Path) -> None:
+    # The lock goes last, so that a removal that is cut short is taken up again.
+    for path in (folder / _WORK, folder):
+        shutil.rmtree(path, ignore_errors=True)

@@ -1,16 +1,19 @@
-"""Open trajectories from any supported source."""
+"""Open trajectories from any supported source, by sending each to its reader."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import xarray as xr
 
-from xdrifter.files.arrays import DECODING, quietly
-from xdrifter.files.catalogue import Catalogue, fix_order, joined
-from xdrifter.files.pieces import ROW
-from xdrifter.files.reading import batches, check_options, read
-from xdrifter.files.source import find_sources
+from xdrifter.common import check_type
+from xdrifter.files.arrays import DECODING, open_arrays, quietly
+from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
+from xdrifter.files.netcdf import Stack, holds_one_track, netcdf_path
+from xdrifter.files.source import Source, find_sources, short_names
 from xdrifter.locations import StorageOptions
+from xdrifter.tracks import find_layout
+
+_ARRAYS = ("zarr", "netcdf")
 
 
 def open_dataset(
@@ -36,7 +39,8 @@ def open_dataset(
         Passed to fsspec for URLs, as in ``{"anon": True}``.
     **reader_options
         Passed to the format's reader: `xarray.open_dataset` for Zarr and netCDF (for example
-        ``drop_variables``), and the readers of `xdrifter.files.tables` for the others.
+        ``drop_variables``). Tables take ``date_format``, a `strptime` pattern, and AOML text
+        takes ``metadata``, its ``dirfl`` file.
 
     Returns
     -------
@@ -74,5 +78,77 @@ def open_dataset(
     columns = joined(pieces)
     order = fix_order(columns.pop(ROW), columns.get("time"))
     dataset = catalogue.dataset({name: columns.pop(name)[order] for name in list(columns)})
+    return _decoded(dataset, decode_coords=True)
+
+
+def _decoded(dataset: xr.Dataset, decode_coords: bool) -> xr.Dataset:
     with quietly():
-        return xr.decode_cf(dataset, **DECODING)
+        return xr.decode_cf(dataset, decode_coords=decode_coords, **DECODING)
+
+
+def check_options(rename: object, options: Mapping[str, object]) -> None:
+    """Name an argument of the wrong type, before a reader stumbles over it."""
+    check_type("rename", rename, Mapping | None, "{'lon_d': 'lon'}")
+    check_type("group", options.get("group"), str | None, "'drifters'")
+    check_type("date_format", options.get("date_format"), str | None, "'%d/%m/%Y'")
+
+
+def read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
+    """Open one source in its own layout."""
+    with source.named_in_errors(), source.clean_warnings():
+        if source.format in _ARRAYS:
+            dataset = open_arrays(source.unzipped(), rename, **options)
+            dataset.attrs = source.clean_attributes(dataset.attrs)
+            return dataset
+        from xdrifter.files import tables
+
+        if "group" in options:
+            raise ValueError("it is a table, and only Zarr and netCDF have groups. Omit group=.")
+        if source.format == "dataframe":
+            return tables.from_dataframe(source.location, rename=rename, **options)
+        options |= {"rename": rename, "storage_options": source.storage_options}
+        return tables.read(source.format, source.location, **options)
+
+
+def batches(
+    sources: list[Source], rename: Mapping[str, str] | None, **options: Any
+) -> Iterator[Batch]:
+    """Yield all the sources in order, as Datasets that are lazy or of a bounded size."""
+    stack = None
+    stackable = set(options) <= {"drop_variables"} and len(sources) > 1
+    for source, label in zip(sources, short_names(sources), strict=True):
+        with source.named_in_errors():
+            may_stack = stackable and source.format == "netcdf" and not source.remote
+            if stack and may_stack and stack.add(source, label, netcdf_path(source)):
+                continue
+        if stack:
+            yield _unstack(stack)
+            stack = None
+        with source.named_in_errors():
+            for dataset in _parts(source, rename, **options):
+                if may_stack and holds_one_track(dataset, layout := find_layout(dataset)):
+                    stack = Stack(layout, rename, options.get("drop_variables") or ())
+                    if stack.add(source, label, source.location):
+                        continue
+                    stack = None
+                yield Batch(dataset, source, [label])
+    if stack:
+        yield _unstack(stack)
+
+
+def _unstack(stack: Stack) -> Batch:
+    with stack.sources[0].named_in_errors():
+        return Batch(_decoded(stack.dataset(), decode_coords=False), stack.sources[0], stack.labels)
+
+
+def _parts(
+    source: Source, rename: Mapping[str, str] | None, **options: Any
+) -> Iterator[xr.Dataset]:
+    if source.format in (*_ARRAYS, "dataframe") or "group" in options:
+        with read(source, rename, **options) as dataset:
+            yield dataset
+        return
+    from xdrifter.files import tables
+
+    options |= {"rename": rename, "storage_options": source.storage_options}
+    yield from tables.parts(source.format, source.location, **options)

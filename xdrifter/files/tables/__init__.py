@@ -1,17 +1,30 @@
 """Read CSV, AOML text, Parquet and DataFrames as flat tables on one dimension, ``obs``."""
 
-from xdrifter.files.tables.aoml import aoml_batches, looks_like_aoml, read_aoml
-from xdrifter.files.tables.delimited import csv_batches, read_csv
-from xdrifter.files.tables.frames import from_dataframe
-from xdrifter.files.tables.parquet import parquet_batches, read_parquet
+from collections.abc import Callable, Iterator
+from typing import Any
 
-__all__ = [
-    "aoml_batches",
-    "csv_batches",
-    "from_dataframe",
-    "looks_like_aoml",
-    "parquet_batches",
-    "read_aoml",
-    "read_csv",
-    "read_parquet",
-]
+import xarray as xr
+
+from xdrifter.files.tables.aoml import aoml_parts, looks_like_aoml
+from xdrifter.files.tables.arrow import from_dataframe, parquet_parts
+from xdrifter.files.tables.delimited import csv_parts
+from xdrifter.files.tables.streams import Source
+
+__all__ = ["from_dataframe", "looks_like_aoml", "parts", "read"]
+
+_READERS: dict[str, Callable[..., Iterator[xr.Dataset]]] = {
+    "csv": csv_parts,
+    "aoml": aoml_parts,
+    "parquet": parquet_parts,
+}
+
+
+def parts(format: str, source: Source, **options: Any) -> Iterator[xr.Dataset]:
+    """Yield a file's rows in parts of a bounded size, whose columns agree in type."""
+    return _READERS[format](source, whole=False, **options)
+
+
+def read(format: str, source: Source, **options: Any) -> xr.Dataset:
+    """Return all of a file's rows, in its own order."""
+    found = list(_READERS[format](source, whole=True, **options))
+    return found[0] if len(found) == 1 else xr.concat(found, "obs")

@@ -13,8 +13,9 @@ import xarray as xr
 
 from xdrifter.common import Array
 from xdrifter.files.tables.dates import Dates
-from xdrifter.files.tables.streams import Options, Source, line_blocks, opened
+from xdrifter.files.tables.streams import Source, line_blocks, opened
 from xdrifter.files.tables.tidy import Rename, column, tidy
+from xdrifter.locations import StorageOptions
 from xdrifter.threads import in_turn
 
 BATCH_BYTES = 2**23
@@ -45,35 +46,19 @@ def looks_like_aoml(name: str, head: bytes) -> bool:
     return bool(_ROW.fullmatch(first) or re.search(r"buoydata[^/\\]*\.dat(\.\w+)?$", name))
 
 
-def read_aoml(
+def aoml_parts(
     source: Source,
+    whole: bool,
     *,
     rename: Rename = None,
-    storage_options: Options = None,
-    metadata: Source | None = None,
-) -> xr.Dataset:
-    """Read a ``buoydata`` file as a flat table.
-
-    Parameters
-    ----------
-    source, rename, storage_options
-        As for `read_csv`.
-    metadata
-        The ``dirfl`` file that gives ``drogue_lost_date``. By default, the one beside `source`
-        whose name has ``dirfl`` for ``buoydata``, if there is one.
-    """
-    parts = aoml_batches(source, rename=rename, storage_options=storage_options, metadata=metadata)
-    return xr.concat(list(parts), "obs")
-
-
-def aoml_batches(
-    source: Source,
-    *,
-    rename: Rename = None,
-    storage_options: Options = None,
+    storage_options: StorageOptions = None,
     metadata: Source | None = None,
 ) -> Iterator[xr.Dataset]:
-    """Yield what `read_aoml` returns, a part at a time."""
+    """Yield the rows of a ``buoydata`` file, always in parts, since threads parse those faster.
+
+    `metadata` is the ``dirfl`` file that gives ``drogue_lost_date``. By default it is the one
+    beside `source` whose name has ``dirfl`` for ``buoydata``, if there is one.
+    """
     lost = (
         _losses(metadata, storage_options) if metadata else _losses_beside(source, storage_options)
     )
@@ -125,7 +110,7 @@ def _times(rows: pd.DataFrame) -> Array:
     return months + np.rint((day - 1) * 86400).astype("timedelta64[s]")
 
 
-def _losses_beside(source: Source, storage_options: Options) -> pd.Series | None:
+def _losses_beside(source: Source, storage_options: StorageOptions) -> pd.Series | None:
     parts = re.fullmatch(r"([^?]*)buoydata([^/\\?]*?)(\.gz|\.bz2|\.xz|\.zip)?", os.fspath(source))
     if parts:
         for suffix in dict.fromkeys(["", parts[3] or ".gz"]):
@@ -134,7 +119,7 @@ def _losses_beside(source: Source, storage_options: Options) -> pd.Series | None
     return None
 
 
-def _losses(source: Source, storage_options: Options) -> pd.Series:
+def _losses(source: Source, storage_options: StorageOptions) -> pd.Series:
     """Return each id's date of drogue loss: NaT if it stayed on, and 1970-01-01 if unknown."""
     with opened(source, storage_options) as file:
         rows = [line.split() for line in file.read().decode("utf-8-sig").splitlines()]

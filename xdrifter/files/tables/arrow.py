@@ -1,14 +1,127 @@
-"""Arrow columns as NumPy arrays, in types that hold for a whole file."""
+"""Parquet files and DataFrames, and Arrow columns in types that hold for a whole file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import IO
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import xarray as xr
 
 from xdrifter.common import Array
+from xdrifter.files.tables.dates import Dates
+from xdrifter.files.tables.streams import Source, opened
+from xdrifter.files.tables.tidy import Rename, column, refuse_repeats, tidy
+from xdrifter.locations import StorageOptions
+
+BATCH_ROWS = 1_000_000
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
+
+
+def parquet_parts(
+    source: Source,
+    whole: bool,
+    *,
+    rename: Rename = None,
+    storage_options: StorageOptions = None,
+    date_format: str | None = None,
+) -> Iterator[xr.Dataset]:
+    """Yield the rows of a Parquet file, such as Parcels 4 writes."""
+    with opened(source, storage_options) as file:
+        parquet, dates = _parquet(file), Dates(date_format)
+        for table in [parquet.read()] if whole else _tables_of_one_type(parquet):
+            yield _dataset(table, parquet.schema_arrow, rename, dates)
+
+
+def _tables_of_one_type(parquet: pq.ParquetFile) -> Iterator[pa.Table]:
+    """Widen a column of whole numbers in every part, if it has a gap in any."""
+    schema = parquet.schema_arrow
+    whole_numbers = [field.name for field in schema if has_no_nan(field.type)]
+    types = common_types(_tables(parquet, whole_numbers))
+    widened = pa.schema(field.with_type(types.get(field.name, field.type)) for field in schema)
+    for table in _tables(parquet, schema.names):
+        yield table.cast(widened)
+
+
+def _parquet(file: IO[bytes]) -> pq.ParquetFile:
+    try:
+        footer = pq.read_metadata(file)
+    except pa.ArrowInvalid:
+        raise ValueError(
+            "it is empty, truncated or not Parquet. If a program is still writing it, wait until "
+            "that closes the file."
+        ) from None
+    if not footer.num_rows:
+        raise ValueError("it has no rows.")
+    schema = footer.schema.to_arrow_schema()
+    refuse_repeats(schema.names)
+    text = [field.name for field in schema if is_text(field.type)]
+    return pq.ParquetFile(file, metadata=footer, read_dictionary=text, pre_buffer=False)
+
+
+def _tables(parquet: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:
+    for batch in parquet.iter_batches(BATCH_ROWS, columns=names):
+        yield pa.Table.from_batches([batch])
+
+
+def _dataset(table: pa.Table, schema: pa.Schema, rename: Rename, dates: Dates) -> xr.Dataset:
+    columns = {field.name: column(to_numpy(table[field.name]), _attrs(field)) for field in schema}
+    dataset, described = tidy(columns, rename, dates), _attrs(schema)
+    if "parcels_version" in described:
+        dataset.attrs["parcels_version"] = described["parcels_version"]
+    if mesh := described.get("parcels_grid_mesh"):
+        dataset.attrs["parcels_mesh"] = "flat" if "flat" in mesh.lower() else "spherical"
+    return dataset
+
+
+def _attrs(described: pa.Field | pa.Schema) -> dict[str, str]:
+    return {
+        key.decode(errors="replace"): value.decode(errors="replace")
+        for key, value in (described.metadata or {}).items()
+        if b":" not in key  # Such as PARQUET:field_id, which is the format's own.
+    }
+
+
+def from_dataframe(
+    frame: pd.DataFrame, *, rename: Rename = None, date_format: str | None = None
+) -> xr.Dataset:
+    """Turn a DataFrame into a flat table.
+
+    Parameters
+    ----------
+    frame
+        One row for each fix. Named levels of the index count as columns, and so does an unnamed
+        level of dates.
+    rename, date_format
+        As for `xdrifter.open_dataset`.
+    """
+    levels = (frame.index.get_level_values(n) for n in range(frame.index.nlevels))
+    series = [(str(name), values) for name, values in frame.items()]
+    for level in levels:
+        name = "time" if level.name is None and level.dtype.kind == "M" else level.name
+        if name is not None and name not in frame.columns:
+            series.append((str(name), level))
+    try:
+        if frame.empty:
+            raise ValueError("it is empty.")
+        refuse_repeats([name for name, _ in series])
+        columns = {name: column(_values(values)) for name, values in series}
+        return tidy(columns, rename, Dates(date_format))
+    except ValueError as error:
+        raise ValueError(f"Cannot read the DataFrame: {error}") from None
+
+
+def _values(series: pd.Series | pd.Index) -> Array:
+    try:
+        if series.dtype != object or pd.api.types.infer_dtype(series) != "datetime":
+            values = pa.array(series, from_pandas=True)
+            return to_numpy(pa.chunked_array(values if hasattr(values, "chunks") else [values]))
+    except (pa.ArrowException, TypeError, OverflowError):
+        pass  # Mixed types, cftime dates and geometries have no Arrow form.
+    return series.to_numpy(object)
 
 
 def is_text(kind: pa.DataType) -> bool:

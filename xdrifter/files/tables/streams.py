@@ -4,11 +4,11 @@ import lzma
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
 import fsspec
 import pyarrow as pa
@@ -16,16 +16,15 @@ from aiohttp import ClientError
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from xdrifter.locations import shown, without_credentials
+from xdrifter.locations import StorageOptions, shown, without_credentials
 
 Source: TypeAlias = str | os.PathLike[str]
-Options: TypeAlias = Mapping[str, Any] | None
 
 _DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
-def opened(source: Source, storage_options: Options) -> Iterator[IO[bytes]]:
+def opened(source: Source, storage_options: StorageOptions) -> Iterator[IO[bytes]]:
     """Open a file, and put its name on every error that reading it raises."""
     name = shown(source)
     try:

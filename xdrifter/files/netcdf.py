@@ -1,26 +1,138 @@
-"""Join netCDF files of one trajectory each, so that xarray and Dask see many of them at once."""
+"""Fetch netCDF files, refuse truncated ones, and join those that hold one trajectory each."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+import atexit
+import math
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from xdrifter.common import Array
-from xdrifter.files.arrays import DECODING, netcdf_errors, quietly
-from xdrifter.files.pieces import clean_seconds
+from xdrifter.files.catalogue import Attributes, clean_seconds
 from xdrifter.files.source import Source
 from xdrifter.tracks import Clock, Layout
 from xdrifter.tracks.clock import EPOCH_UNITS
 from xdrifter.tracks.sources import unpacked
 
+_TYPE_BYTES = dict(enumerate([1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8], start=1))
 _DECODING_ATTRIBUTES = ("_FillValue", "missing_value", "scale_factor", "add_offset", "calendar")
 _MAX_FIXES = 2**19
 
 
+def netcdf_path(source: Source) -> Path:
+    """Return a complete local file. A remote one is fetched, and kept until Python exits."""
+    path = Path(source.location)
+    if source.remote:
+        with (
+            source.stream() as remote,
+            tempfile.NamedTemporaryFile(dir=_downloads(), suffix=".nc", delete=False) as copy,
+        ):
+            shutil.copyfileobj(remote, copy, 2**22)
+        path = Path(copy.name)
+    check_length(path)
+    return path
+
+
+@contextmanager
+def netcdf_errors() -> Iterator[None]:
+    """Explain the netCDF library's own errors, which have negative numbers."""
+    try:
+        yield
+    except OSError as error:
+        if (error.errno or 0) >= 0:
+            raise
+        raise ValueError(
+            f"it is truncated, damaged or not netCDF ({error.strerror}). Download or write it "
+            "again."
+        ) from None
+
+
+@cache
+def _downloads() -> str:
+    folder = tempfile.mkdtemp(prefix="xdrifter-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def check_length(path: Path) -> None:
+    """Refuse a netCDF-3 file that is shorter than its header says: the rest would read as zeros."""
+    with path.open("rb") as file:
+        if file.read(3) != b"CDF":
+            return
+        expected = _Header(file).end_of_data()
+    if (size := path.stat().st_size) < expected:
+        raise _truncated(f"it has {size:,} of its {expected:,} bytes")
+
+
+def _truncated(evidence: str) -> ValueError:
+    return ValueError(f"the file is truncated: {evidence}. Download or write it again.")
+
+
+class _Header:
+    """Walks through a header of any of the three classic formats."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+        version = self._number(1)
+        self.count_bytes, self.offset_bytes = 8 if version == 5 else 4, 4 if version == 1 else 8
+
+    def end_of_data(self) -> int:
+        n_records = self._count()
+        lengths = []
+        for _ in self._entries():
+            self._skip(self._count())
+            lengths.append(self._count())
+        self._skip_attributes()
+
+        fixed: list[tuple[int, int]] = []
+        recorded: list[tuple[int, int]] = []
+        for _ in self._entries():
+            self._skip(self._count())
+            shape = [lengths[self._count()] for _ in range(self._count())]
+            self._skip_attributes()
+            size = _TYPE_BYTES[self._number(4)] * math.prod(filter(None, shape))
+            self._count()
+            (recorded if 0 in shape else fixed).append((self._number(self.offset_bytes), size))
+
+        stride = sum(size if len(recorded) == 1 else _padded(size) for _, size in recorded)
+        if 0 < n_records < 256**self.count_bytes - 1:  # All ones means an unknown number.
+            fixed += [(start + (n_records - 1) * stride, size) for start, size in recorded]
+        return max(map(sum, fixed), default=0)
+
+    def _number(self, size: int) -> int:
+        if len(data := self.file.read(size)) < size:
+            raise _truncated("it ends inside its header")
+        return int.from_bytes(data, "big")
+
+    def _count(self) -> int:
+        return self._number(self.count_bytes)
+
+    def _entries(self) -> range:
+        self._number(4)
+        return range(self._count())
+
+    def _skip(self, size: int) -> None:
+        self.file.seek(_padded(size), 1)
+
+    def _skip_attributes(self) -> None:
+        for _ in self._entries():
+            self._skip(self._count())
+            self._skip(_TYPE_BYTES[self._number(4)] * self._count())
+
+
+def _padded(size: int) -> int:
+    return size + -size % 4
+
+
 class _Raw(NamedTuple):
     values: Array
-    attrs: dict[str, Any]
+    attrs: Attributes
 
 
 def holds_one_track(dataset: xr.Dataset, layout: Layout) -> bool:
@@ -32,7 +144,11 @@ def holds_one_track(dataset: xr.Dataset, layout: Layout) -> bool:
 
 
 class Stack:
-    """The undecoded variables of consecutive files that are built alike."""
+    """The undecoded variables of consecutive files that are built alike.
+
+    Opening each of many small files with xarray costs far more than reading it. Their raw values
+    are only joined here, and then decoded and read like any ragged Dataset.
+    """
 
     def __init__(
         self, layout: Layout, rename: Mapping[str, str] | None, dropped: Collection[str]
@@ -42,7 +158,7 @@ class Stack:
         self.sources: list[Source] = []
         self.labels: list[str] = []
         self._files: list[dict[str, _Raw]] = []
-        self._attrs: dict[str, Any] = {}
+        self._attrs: Attributes = {}
         self._build: list[Any] = []
         self._n_fixes = 0
 
@@ -71,7 +187,7 @@ class Stack:
         return True
 
     def dataset(self) -> xr.Dataset:
-        """Return the files as one contiguous ragged Dataset, with a row for each."""
+        """Return the files as one undecoded contiguous ragged Dataset, with a row for each."""
         variables = {
             name: _join([file[name] for file in self._files])
             for name in self._files[0]
@@ -79,9 +195,7 @@ class Stack:
         }
         sizes = [file[self.layout.x].values.size for file in self._files]
         variables["rowsize"] = xr.Variable("_rows", sizes, {"sample_dimension": "_fixes"})
-        with quietly():
-            dataset = xr.Dataset(variables, attrs=self._attrs)
-            return xr.decode_cf(dataset, decode_coords=False, **DECODING)
+        return xr.Dataset(variables, attrs=self._attrs)
 
     def _read(self, file: Any) -> dict[str, _Raw]:
         """Read the variables that have one value for each fix, or one for the file."""
