@@ -11,6 +11,8 @@ import xarray as xr
 from made_up import ragged, walks
 
 import xdrifter
+import xdrifter.store
+from xdrifter.tracks.chunks import file_systems
 
 PACKAGE = Path(xdrifter.__file__).parent
 ALLOWED = {"tracks/sources.py", "tracks/chunks.py"}
@@ -83,3 +85,24 @@ def test_either_route_names_a_lost_chunk(store, monkeypatch, chunk, hidden):
         hide_private_names(monkeypatch)
     with pytest.raises(ValueError, match=f"'{chunk}'.* is missing"):
         xdrifter.open_dataset(store).itinerary.cluster(2, bins=3)
+
+
+def test_the_public_route_refuses_a_damaged_or_replaced_result(store, monkeypatch):
+    result = xdrifter.open_dataset(store).itinerary.cluster(2, bins=3)
+    result.itinerary.to_zarr(store)
+    hide_private_names(monkeypatch)
+    opened = xdrifter.open_dataset(store)
+    (store / "obs_cluster/0").unlink()
+    with pytest.raises(ValueError, match="'obs_cluster' is missing"):
+        opened.obs_cluster.compute()
+    xdrifter.store.remove(store)
+    with pytest.raises(ValueError, match="replaced or removed"):
+        opened.segment_cluster.compute()
+
+
+def test_file_systems_are_found_without_their_registry():
+    class Unregistered:
+        pass
+
+    instance = Unregistered()
+    assert file_systems(Unregistered) == [instance]

@@ -1,9 +1,11 @@
 import threading
+import time
 import weakref
 
 import numpy as np
+import pytest
 
-from xdrifter.threads import side_by_side
+from xdrifter.threads import REQUESTS_IN_FLIGHT, each, side_by_side
 
 
 def test_nested_calls_return_their_results_in_order():
@@ -28,3 +30,30 @@ def test_calls_that_busy_threads_never_began_release_their_arrays():
 
     side_by_side(work, range(5))
     assert freed == [True]
+
+
+def test_requests_overlap_and_can_nest():
+    together = threading.Barrier(REQUESTS_IN_FLIGHT, timeout=20)
+
+    def request(number):
+        together.wait()
+        return sum(each(abs, range(-number, 0)))
+
+    numbers = range(REQUESTS_IN_FLIGHT)
+    assert each(request, numbers) == [n * (n + 1) // 2 for n in numbers]
+
+
+def test_no_request_is_still_running_after_a_failure():
+    begun, finished = threading.Event(), []
+
+    def request(number):
+        if number == 0:
+            begun.wait(20)
+            raise OSError("refused")
+        begun.set()
+        time.sleep(0.05)
+        finished.append(number)
+
+    with pytest.raises(OSError, match="refused"):
+        each(request, range(2))
+    assert finished == [1]

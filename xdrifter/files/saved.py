@@ -10,7 +10,8 @@ from xarray.backends import ZarrBackendEntrypoint, ZarrStore
 
 from xdrifter.common import warn
 from xdrifter.tracks import MARK, read_fixes
-from xdrifter.tracks.sources import with_readers
+from xdrifter.tracks.chunks import verified
+from xdrifter.tracks.sources import can_look_inside, with_readers
 
 _DECODERS = (
     *("mask_and_scale", "decode_times", "decode_timedelta", "use_cftime"),
@@ -44,9 +45,11 @@ class _Backend(ZarrBackendEntrypoint):
         dropped = [drop_variables] if isinstance(drop_variables, str) else [*(drop_variables or ())]
         try:
             dataset = super().open_dataset(filename_or_obj, drop_variables=dropped, **options)
+            if isinstance(filename_or_obj, str):  # xarray notes it too late for the checks below.
+                dataset.encoding["source"] = filename_or_obj
             result = _result(dataset.variables)
             if not _is_out_of_date(dataset, result):
-                return _guarding(dataset, result)
+                return _with_result(dataset, _guarded(result, filename_or_obj, **options))
         except ValueError as error:
             if "conflicting sizes" not in str(error):
                 raise
@@ -64,10 +67,21 @@ def _result(variables: Mapping[Any, xr.Variable]) -> dict[str, xr.Variable]:
     return {name: v for name, v in variables.items() if v.attrs.get(MARK) == name}
 
 
-def _guarding(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> xr.Dataset:
+def _guarded(result: dict[str, xr.Variable], store: Any, **options: Any) -> dict[str, xr.Variable]:
+    """Make each variable refuse to be read once it is replaced or has lost a chunk."""
+    if all(map(can_look_inside, result.values())):
+        return {name: with_readers(variable) for name, variable in result.items()}
+    import zarr
+
+    path, storage_options = options.get("group"), options.get("storage_options")
+    group = zarr.open_group(store, mode="r", path=path, storage_options=storage_options)
+    return {name: verified(variable, group[name]) for name, variable in result.items()}
+
+
+def _with_result(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> xr.Dataset:
     if not result:
         return dataset
-    variables = dict(dataset.variables) | {name: with_readers(v) for name, v in result.items()}
+    variables = dict(dataset.variables) | result
     coords = xr.Coordinates({name: variables[name] for name in dataset.coords}, indexes={})
     guarded = xr.Dataset({name: variables[name] for name in dataset}, coords, dataset.attrs)
     guarded.encoding = dataset.encoding

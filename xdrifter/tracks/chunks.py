@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
 
@@ -95,8 +96,7 @@ class ChunkReader(BackendArray):
 
     def read(self, key: tuple[Any, ...]) -> Array:
         """Return the values that integers and ascending slices pick."""
-        picked = [range(length)[part] for part, length in zip(key, self.shape, strict=True)]
-        region = [part if isinstance(part, range) else range(part, part + 1) for part in picked]
+        region = self._region(key)
         values = np.empty([len(axis) for axis in region], self.dtype)
         waiting = overlaps(region, self.widths) if region else iter([Overlap((), (), ())])
         if self._encoding is None:
@@ -110,7 +110,14 @@ class ChunkReader(BackendArray):
                     values[part.in_region] = self.fill
                 else:
                     self._decode(answer, part, part.of(values))
-        return values.reshape([len(part) for part in picked if isinstance(part, range)])
+        sliced = [axis for axis, part in zip(region, key, strict=True) if isinstance(part, slice)]
+        return values.reshape([len(axis) for axis in sliced])
+
+    def verify(self, key: tuple[Any, ...]) -> None:
+        """Refuse what `read` would refuse as absent, empty or replaced, without decoding it."""
+        region = self._region(key)
+        chunks = [part.chunk for part in overlaps(region, self.widths)] if region else [()]
+        self._check(chunks, self._fetch(chunks, length=1))
 
     def absent(self, chunks: Sequence[Index]) -> set[Index]:
         """Return those of the chunks that the store does not have."""
@@ -141,6 +148,10 @@ class ChunkReader(BackendArray):
             f"Chunk {self.key(chunk)!r} of {self._array.basename!r} is missing from the "
             f"store{effect}. Copy or write the store again.{advice}"
         )
+
+    def _region(self, key: tuple[Any, ...]) -> list[range]:
+        picked = [range(length)[part] for part, length in zip(key, self.shape, strict=True)]
+        return [part if isinstance(part, range) else range(part, part + 1) for part in picked]
 
     def _damaged(self, chunk: Index, cause: object) -> ValueError:
         return ValueError(
@@ -228,6 +239,28 @@ class ChunkReader(BackendArray):
             raise
         except Exception as error:  # Each codec has its own exceptions.
             raise self._damaged(chunk, error) from None
+
+
+def verified(variable: xr.Variable, array: Any) -> xr.Variable:
+    """Add a `ChunkReader`'s checks to xarray's reads of `array`, through its backend interface."""
+    data = indexing.LazilyIndexedArray(_Verified(variable, ChunkReader(array, array.dtype)))
+    return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+class _Verified(BackendArray):
+    def __init__(self, variable: xr.Variable, reader: ChunkReader) -> None:
+        self.variable, self.reader = variable, reader
+        self.shape, self.dtype = variable.shape, variable.dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        support = indexing.IndexingSupport.BASIC
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> Array:
+        try:
+            return self.variable[key].values
+        finally:
+            self.reader.verify(key)
 
 
 def _request(array: Any, keys: list[str], what: str, length: int | None = None) -> list[Any]:

@@ -66,8 +66,8 @@ def watched_variables(dataset: xr.Dataset, layout: Layout) -> dict[str, xr.Varia
     for name in roles.keys() & dataset.xindexes.keys() if origins[layout.x] else ():
         suspects = _suspect_chunks(variables[name])
         own = origins[layout.x][0].sibling(name, variables[name].shape) if suspects else None
-        if own and (absent := own.absent(suspects)):
-            judge(name, own)(sorted(absent))
+        if own and (absent := sorted(own.absent(suspects))):
+            judge(name, own)(absent)
 
     return {
         name: with_readers(variable, watch) if origins[name] else dataset.variables[name]
