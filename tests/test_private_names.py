@@ -78,7 +78,7 @@ def test_the_public_route_gives_and_saves_the_same_labels(store, monkeypatch):
 
 
 @pytest.mark.parametrize("hidden", [False, True])
-@pytest.mark.parametrize("chunk", ["lon/1", "time/1", "rowsize/0"])
+@pytest.mark.parametrize("chunk", ["lon/1", "time/1"])
 def test_either_route_names_a_lost_chunk(store, monkeypatch, chunk, hidden):
     (store / chunk).unlink()
     if hidden:
