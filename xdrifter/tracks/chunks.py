@@ -116,7 +116,9 @@ class ChunkReader(BackendArray):
     def verify(self, key: tuple[Any, ...]) -> None:
         """Refuse what `read` would refuse as absent, empty or replaced, without decoding it."""
         region = self._region(key)
-        chunks = [part.chunk for part in overlaps(region, self.widths)] if region else [()]
+        chunks: list[Index] = [()]
+        if region:
+            chunks = [part.chunk for part in overlaps(region, self.widths)]
         self._check(chunks, self._fetch(chunks, length=1))
 
     def absent(self, chunks: Sequence[Index]) -> set[Index]:
