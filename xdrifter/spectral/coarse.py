@@ -59,9 +59,9 @@ class Coarse:
         groups, (first, second, weight) = self._few_groups()
         leak = np.bincount(groups, _SHIFT * self.weights + graph.offset)
         n = len(leak)
-        laplacian = (
-            np.bincount(first * n + second, -weight, n * n).reshape(n, n).astype(float, copy=False)
-        )
+        # Without links, bincount gives integers.
+        flat = np.bincount(first * n + second, -weight, n * n).astype(float, copy=False)
+        laplacian = flat.reshape(n, n)
         np.fill_diagonal(laplacian, leak + np.bincount(first, weight, n))
         # NumPy's factorisation releases the GIL, and SciPy's does not.
         factor = np.linalg.cholesky(laplacian)
@@ -79,27 +79,35 @@ class Coarse:
         """Merge groups until a dense solve is cheap. Return the nodes' groups, and their links."""
         volumes = np.bincount(self.groups, self.weights, len(self.volumes))
         used = volumes > 0
-        share, number = volumes / np.where(used, self.volumes, 1), np.cumsum(used) - 1
-        groups, links = number[self.groups], self.links.regrouped(number, share)
-        volumes, whole = volumes[used], share[used] > _WHOLE
+        share = volumes / np.where(used, self.volumes, 1)
+        number = np.cumsum(used) - 1
+        groups = number[self.groups]
+        links = self.links.regrouped(number, share)
+        volumes = volumes[used]
         # A cut leaves scraps of groups, whose links are poorly known. They join whole ones.
-        leaving, welcome = np.flatnonzero(~whole), whole * volumes**-0.5
+        whole = share[used] > _WHOLE
+        leaving = np.flatnonzero(~whole)
+        welcome = np.where(whole, volumes**-0.5, 0.0)
         while True:
             number = _join(links, leaving, welcome)
-            groups, volumes = number[groups], np.bincount(number, volumes)
+            groups = number[groups]
+            volumes = np.bincount(number, volumes)
             links = links.regrouped(number, np.ones(len(number)))
-            if (excess := len(volumes) - _MAX_GROUPS) <= 0:
+            excess = len(volumes) - _MAX_GROUPS
+            if excess <= 0:
                 return groups, links
             # The groups that leak most are the least likely to hold a slow mode of their own.
             # At least two leave, so that even groups without links find a partner.
             leaks = np.bincount(links.first, links.weight, len(volumes)) / volumes
             order = np.argsort(-leaks, kind="stable")
-            leaving, welcome = order[: min(excess, len(volumes) // 2) + 1], volumes**-0.5
+            leaving = order[: min(excess, len(volumes) // 2) + 1]
+            welcome = volumes**-0.5
 
 
 def _join(links: Links, leaving: IntArray, welcome: FloatArray) -> IntArray:
     """Join some groups to their closest welcoming neighbours. Return all groups' new numbers."""
-    closest, most = np.full(len(welcome), -1), np.zeros(len(welcome))
+    closest = np.full(len(welcome), -1)
+    most = np.zeros(len(welcome))
     _closest(*links, welcome, most, closest)
     # Groups with nowhere to go gather in one.
     stranded = leaving[closest[leaving] < 0]
@@ -116,7 +124,8 @@ def _move(leaving: IntArray, closest: IntArray, hosts: IntArray) -> None:
     for group in leaving:
         host = closest[group]
         if hosts[host] == host and not hosting[group]:
-            hosts[group], hosting[host] = host, True
+            hosts[group] = host
+            hosting[host] = True
 
 
 @kernel
@@ -134,6 +143,7 @@ def _regroup(
     for k in range(len(weight)):
         new_first[n], new_second[n] = number[first[k]], number[second[k]]
         new_weight[n] = weight[k] * share[first[k]] * share[second[k]]
+        # Every link is written, but only those kept advance: a branch would be mispredicted.
         n += (new_weight[n] > 0) & (new_first[n] != new_second[n])
     return n
 
@@ -148,8 +158,10 @@ def _closest(
     closest: IntArray,
 ) -> None:
     for k in range(len(weight)):
-        if weight[k] * welcome[second[k]] > most[first[k]]:
-            most[first[k]], closest[first[k]] = weight[k] * welcome[second[k]], second[k]
+        pull = weight[k] * welcome[second[k]]
+        if pull > most[first[k]]:
+            most[first[k]] = pull
+            closest[first[k]] = second[k]
 
 
 @kernel.summing

@@ -26,46 +26,39 @@ def davidson(
     Vectors are rows, and `fresh` holds the first ones to try. A tolerance bounds the error's
     energy relative to the eigenvalue.
     """
-    capacity, n_known = max(len(fresh), 4 + 5 * count), len(known)
-    everything = np.empty((n_known + capacity, fresh.shape[1]))
-    everything[:n_known], basis = known, everything[n_known:]
-    images, projected = np.empty_like(basis), np.empty((capacity, capacity))
-    size, previous, tolerances = 0, np.empty((0, 0)), tolerances[::-1]
+    space = _SearchSpace(operator, known, capacity=max(len(fresh), 4 + 5 * count))
+    pending = list(tolerances)
+    previous = np.empty((0, 0))
     for _ in range(_MAX_ITERATIONS):
-        if (lacking := count - size - len(fresh)) > 0:
+        lacking = count - space.size - len(fresh)
+        if lacking > 0:
             # Alike nodes can leave the start with too few directions; any others will do.
-            spare = np.random.default_rng(size).standard_normal((lacking, basis.shape[1]))
+            spare = np.random.default_rng(space.size).standard_normal((lacking, fresh.shape[1]))
             fresh = np.vstack([fresh, spare])
-        fresh = orthonormal(fresh, everything[: n_known + size])
-        new = slice(size, size := size + len(fresh))
-        basis[new], images[new] = fresh, operator(fresh)
-        projected[new, :size] = images[new] @ basis[:size].T
-        values, mixes = _eigh(projected[:size, :size])
+        n_added = space.extend(fresh)
+        values, mixes = space.eigenpairs()
 
         wanted, mix = values[:count], mixes[:count]
-        vectors, residuals = mix @ basis[:size], mix @ images[:size]
+        vectors = mix @ space.basis[: space.size]
+        residuals = mix @ space.images[: space.size]
         residuals -= wanted[:, None] * vectors
         corrections = precondition(residuals)
         energy = np.vecdot(corrections, residuals)
-        energy *= (np.vecdot(residuals, residuals) > _ROUNDING**2) & bool(len(fresh))
-        while (
-            not (unsettled := energy > tolerances[-1] ** 2 * np.abs(wanted)).any() and size >= count
-        ):
+        # Nothing more can be gained once only rounding is left, or the space has stopped growing.
+        improvable = (np.vecdot(residuals, residuals) > _ROUNDING**2) & (n_added > 0)
+        while True:
+            unsettled = improvable & (energy > pending[0] ** 2 * np.abs(wanted))
+            if unsettled.any() or space.size < count:
+                break
             yield wanted, vectors
-            tolerances.pop()
-            if not tolerances:
+            del pending[0]
+            if not pending:
                 return
 
         fresh = corrections[unsettled]
-        if size + len(fresh) > capacity:
-            # Keeping the last step's vectors too makes a restart cost almost no iterations.
-            before = np.zeros((len(previous), size))
-            before[:, : previous.shape[1]] = previous
-            best = mixes[: 2 * count + 1]
-            kept = np.vstack([best, orthonormal(before, best)])
-            basis[: len(kept)], images[: len(kept)] = kept @ basis[:size], kept @ images[:size]
-            turned, size, mix = kept @ mixes.T, len(kept), np.eye(count)
-            projected[:size, :size] = turned * values @ turned.T
+        if space.size + len(fresh) > len(space.basis):
+            space.restart(values, mixes, 2 * count + 1, previous)
+            mix = np.eye(count)
         previous = mix
     raise RuntimeError(
         "The eigensolver did not converge: too many eigenvalues are nearly equal. "
@@ -73,10 +66,57 @@ def davidson(
     )
 
 
+class _SearchSpace:
+    """An orthonormal basis, the operator's images of it, and the operator projected on it.
+
+    The first `size` rows are in use. A mix is a row of weights on them.
+    """
+
+    def __init__(self, operator: Operator, known: FloatArray, capacity: int) -> None:
+        self._operator = operator
+        self._n_known = len(known)
+        self._known_and_basis = np.empty((len(known) + capacity, known.shape[1]))
+        self._known_and_basis[: len(known)] = known
+        self._projected = np.empty((capacity, capacity))
+        self.basis = self._known_and_basis[len(known) :]
+        self.images = np.empty_like(self.basis)
+        self.size = 0
+
+    def extend(self, vectors: FloatArray) -> int:
+        """Add the directions that are new, and return how many there were."""
+        fresh = orthonormal(vectors, self._known_and_basis[: self._n_known + self.size])
+        new = slice(self.size, self.size + len(fresh))
+        self.size = new.stop
+        self.basis[new] = fresh
+        self.images[new] = self._operator(fresh)
+        self._projected[new, : self.size] = self.images[new] @ self.basis[: self.size].T
+        return len(fresh)
+
+    def eigenpairs(self) -> tuple[FloatArray, FloatArray]:
+        """Return the projected operator's rising eigenvalues, and their mixes."""
+        return _eigh(self._projected[: self.size, : self.size])
+
+    def restart(
+        self, values: FloatArray, mixes: FloatArray, n_best: int, previous: FloatArray
+    ) -> None:
+        """Shrink to the best mixes. With the `previous` step's too, little progress is lost."""
+        before = np.zeros((len(previous), self.size))
+        before[:, : previous.shape[1]] = previous
+        best = mixes[:n_best]
+        kept = np.vstack([best, orthonormal(before, best)])
+        self.basis[: len(kept)] = kept @ self.basis[: self.size]
+        self.images[: len(kept)] = kept @ self.images[: self.size]
+        self.size = len(kept)
+        turned = kept @ mixes.T
+        self._projected[: self.size, : self.size] = turned * values @ turned.T
+
+
 def orthonormal(vectors: FloatArray, basis: FloatArray) -> FloatArray:
     """Return orthonormal rows that span what `vectors` add to `basis`."""
+    if not len(vectors):
+        return vectors
     lengths = np.sqrt(np.vecdot(vectors, vectors))
-    for _ in range(3 if len(vectors) else 0):
+    for _ in range(3):
         vectors = vectors - np.dot(vectors @ basis.T, basis)
         squares, mixes = _eigh(vectors @ vectors.T / np.outer(lengths, lengths))
         independent = squares > max(1e-26, 1e-13 * squares[-1])

@@ -7,6 +7,7 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.memory import require_memory
+from xdrifter.options import Cut
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
@@ -63,16 +64,17 @@ def converging_pairs(
 
     start: FloatArray
     if len(graph) <= max(_WHOLE_SPACE, 8 * count):
-        start, precondition = np.eye(len(graph)), lambda vectors: vectors
+        start = np.eye(len(graph))
+        precondition: Operator = np.asarray  # The whole space needs no preconditioner.
     else:
         precondition = (coarse or Coarse.of(graph)).preconditioner(graph)
-        start = (
-            _smoothed(graph.noise(count, seed), precondition, known)
-            if guess is None
-            else guess * root
-        )
+        if guess is None:
+            start = _smoothed(graph.noise(count, seed), precondition, known)
+        else:
+            start = guess * root
     for gaps, found in davidson(laplacian, precondition, start, known, count, tolerances):
-        values, vectors = 1 - gaps, found / root
+        values = 1 - gaps
+        vectors = found / root
         # One more step of the walk gives equal nodes exactly equal entries.
         walked = np.abs(values) > 1e-6
         vectors[walked] = graph.multiply(vectors[walked]) / graph.degrees / values[walked, None]
@@ -87,7 +89,7 @@ def fix_signs(vectors: FloatArray) -> FloatArray:
 def _smoothed(noise: FloatArray, precondition: Operator, known: FloatArray) -> FloatArray:
     """Bring out the slow modes. Some noise stays, for those that the preconditioner misses."""
     smooth = noise = orthonormal(noise, known)
-    for _ in range(3 if len(noise) else 0):
+    for _ in range(3):
         smooth = orthonormal(precondition(smooth), known)
     return np.vstack([smooth + 0.01 * noise[: len(smooth)], noise[len(smooth) :]])
 
@@ -103,7 +105,7 @@ class Spectrum(NamedTuple):
     component: IntArray
 
 
-def spectrum(graph: Any, count: int, *, random_state: int = 0) -> Spectrum:
+def spectrum(graph: Any, count: int, *, random_state: int = Cut.random_state) -> Spectrum:
     """Return the leading eigenpairs of the random walk on a graph.
 
     For counts G, the eigenvalues are the squared singular values of R, and the vectors are the
@@ -130,20 +132,30 @@ def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spe
     volumes = np.bincount(component, graph.degrees)
     n_parts = min(int(np.count_nonzero(volumes)), count)
     parts = [np.flatnonzero(component == part) for part in range(n_parts)]
-    pairs = [(1.0, part, volumes[part] ** -0.5) for part in range(n_parts)]
-    with serial_blas():
-        for part, nodes in enumerate(parts if count > n_parts else ()):
-            piece = graph.restrict(nodes)
-            found = zip(*_solve(piece, count - n_parts, seed, tolerance), strict=True)
-            pairs += [(value, part, vector) for value, vector in found if value > NEGLIGIBLE]
+    pairs = [_Pair(1.0, part, volumes[part] ** -0.5) for part in range(n_parts)]
+    if count > n_parts:
+        with serial_blas():
+            for part, nodes in enumerate(parts):
+                values, vectors = _solve(graph.restrict(nodes), count - n_parts, seed, tolerance)
+                for value, vector in zip(values, vectors, strict=True):
+                    if value > NEGLIGIBLE:
+                        pairs.append(_Pair(value, part, vector))
 
     # Rounded, so that mirror-image components tie and the larger one goes first.
-    pairs = sorted(pairs, key=lambda pair: -round(pair[0], 12))[:count]
+    pairs = sorted(pairs, key=lambda pair: -round(pair.value, 12))[:count]
     vectors = np.zeros((len(pairs), len(graph)))
-    for vector, (_, part, entries) in zip(vectors, pairs, strict=True):
-        vector[parts[part]] = entries
-    values, owners = (np.array([pair[i] for pair in pairs]) for i in (0, 1))
-    return Spectrum(values, vectors, owners)
+    for vector, pair in zip(vectors, pairs, strict=True):
+        vector[parts[pair.part]] = pair.entries
+    values = np.array([pair.value for pair in pairs])
+    return Spectrum(values, vectors, np.array([pair.part for pair in pairs]))
+
+
+class _Pair(NamedTuple):
+    """An eigenvalue, the component that it belongs to, and its vector's entries there."""
+
+    value: float
+    part: int
+    entries: FloatArray
 
 
 def check_size(count: int, n_nodes: int) -> None:

@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from xdrifter.common import IntArray, one_of, warn
+from xdrifter.common import IntArray, warn
+from xdrifter.options import Cut
 from xdrifter.spectral.factored import cluster_sums
 from xdrifter.spectral.methods import cluster
 from xdrifter.spectral.score import assign
@@ -57,13 +58,13 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_clusters: int = 10,
+        n_clusters: int = Cut.n_clusters,
         *,
-        method: str = "hierarchical",
-        min_cluster_size: int | str = "auto",
-        components: str = "all",
-        refine: bool = False,
-        random_state: int | np.random.RandomState | None = 0,
+        method: str = Cut.method,
+        min_cluster_size: int | str = Cut.min_cluster_size,
+        components: str = Cut.components,
+        refine: bool = Cut.refine,
+        random_state: int | np.random.RandomState | None = Cut.random_state,
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
@@ -81,7 +82,6 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
             The matrix G, such as ``ds.itinerary.counts()`` returns. No entry may be negative.
         y : ignored
         """
-        one_of("refine", self.refine, True, False)
         counts = validate_data(
             self, _unwrapped(X), accept_sparse="csr", ensure_non_negative=True, ensure_min_samples=2
         )
@@ -94,8 +94,11 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
             refine=self.refine,
             random_state=self._seed(),
         )
-        self.partition_, self.labels_, self.status_ = found, found.labels, found.status
-        self.n_clusters_, self.ncut_ = found.n_clusters, found.ncut
+        self.partition_ = found
+        self.labels_ = found.labels
+        self.status_ = found.status
+        self.n_clusters_ = found.n_clusters
+        self.ncut_ = found.ncut
         self.cluster_sums_ = cluster_sums(csr_array(counts), found.labels)
         if found.n_clusters < self.n_clusters:
             warn(

@@ -41,7 +41,8 @@ class ExplicitGraph(Graph):
         return connected_components(self.weights, connection="strong")[1]
 
     def sweep(self, order: IntArray) -> FloatArray:
-        place, links = np.argsort(order), self.weights.tocoo()
+        place = np.argsort(order)
+        links = self.weights.tocoo()
         completed = np.maximum(place[links.row], place[links.col])
         return np.cumsum(np.bincount(completed, links.data, len(order)))
 

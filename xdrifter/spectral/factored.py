@@ -43,12 +43,14 @@ class FactoredGraph(Graph):
         sizes = np.diff(self.counts.indptr)[nodes]
         indptr = np.concatenate([[0], np.cumsum(sizes)]).astype(self.counts.indptr.dtype)
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        rows, n_columns = np.ascontiguousarray(nodes, np.int64), self.counts.shape[1]
+        rows = np.ascontiguousarray(nodes, np.int64)
+        n_columns = self.counts.shape[1]
         used = kernels.copy_rows(*self._arrays, rows, n_columns, indices.view(np.uint32), data)
         return type(self)(csr_array((data, indices, indptr), (len(nodes), used)))
 
     def components(self) -> IntArray:
-        return kernels.row_components(*self._arrays[:2], self.counts.shape[1])
+        indptr, indices, _ = self._arrays
+        return kernels.row_components(indptr, indices, self.counts.shape[1])
 
     def sweep(self, order: IntArray) -> FloatArray:
         return kernels.growing_norms(
@@ -64,7 +66,8 @@ class FactoredGraph(Graph):
 
     @cached_property
     def diagonal(self) -> FloatArray:
-        return kernels.row_norms(*self._arrays[::2])
+        indptr, _, data = self._arrays
+        return kernels.row_norms(indptr, data)
 
     def noise(self, count: int, seed: int) -> FloatArray:
         # Drawn over the columns, so that the order of the rows cannot matter.
@@ -98,7 +101,8 @@ def checked_weights(matrix: Any, name: str) -> csr_array:
     weights = csr_array(matrix, dtype=np.float64)
     if weights.ndim != 2 or 0 in weights.shape:
         raise ValueError(f"{name} must be a matrix with rows and columns, not {weights.shape}.")
-    if not 0 <= (least := weights.data.min(initial=1)) <= weights.data.max(initial=1) < np.inf:
+    least, most = weights.data.min(initial=1), weights.data.max(initial=1)
+    if not 0 <= least <= most < np.inf:
         raise ValueError(f"{name} must be finite and not negative.")
     if least == 0 or not weights.has_canonical_format:
         weights = weights.copy()

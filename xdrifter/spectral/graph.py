@@ -80,7 +80,9 @@ def ranked(groups: IntArray) -> IntArray:
     """Renumber groups from the largest down. Ties go to the one with the lowest member."""
     if groups.min() == groups.max():
         return np.zeros(len(groups), np.int32)
-    _, first, inverse, sizes = np.unique(groups, True, True, True)
+    _, first, inverse, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
     rank = np.empty(len(sizes), np.int32)
     rank[np.lexsort((first, -sizes))] = np.arange(len(sizes))
     return rank[inverse]

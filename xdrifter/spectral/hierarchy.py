@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from xdrifter.common import IntArray
+from xdrifter.options import Cut
 from xdrifter.progress import progress
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.graph import Graph
@@ -20,11 +21,11 @@ _WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, un
 
 def hierarchical(
     graph: Any,
-    n_clusters: int = 10,
+    n_clusters: int = Cut.n_clusters,
     *,
-    min_cluster_size: int | str = "auto",
-    components: str = "all",
-    random_state: int = 0,
+    min_cluster_size: int | str = Cut.min_cluster_size,
+    components: str = Cut.components,
+    random_state: int = Cut.random_state,
 ) -> Partition:
     """Split one cluster at a time, always where the normalized cut grows least.
 
@@ -46,11 +47,17 @@ def hierarchical(
     -------
     Partition
     """
-    problem = Problem.of(graph, n_clusters, min_cluster_size, components, random_state)
+    cut = Cut(
+        n_clusters,
+        min_cluster_size=min_cluster_size,
+        components=components,
+        random_state=random_state,
+    )
+    problem = Problem.of(graph, cut)
     graph, n_clusters, minimum, seed, component, n_roots = problem
     branch = np.where(component < n_roots, component, -1)
     set_aside = np.full(len(graph), -1, np.int32)
-    steps = [(-1, 0.0, 1.0)] * n_roots
+    steps = [(-1, 0.0, 1.0)] * n_roots  # Each label's parent, NCut and eigenvalue.
     if n_roots < n_clusters:
         kept = graph.fastest_order(np.flatnonzero(branch >= 0))
         graph = graph.restrict(kept)
@@ -58,7 +65,9 @@ def hierarchical(
         with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
             splits = _splits(graph, kept, roots, minimum, seed)
             for parent, split, ncut in islice(splits, n_clusters - n_roots):
-                branch[kept[split.sides[1]]] = set_aside[kept[split.outliers]] = len(steps)
+                label = len(steps)
+                branch[kept[split.sides[1]]] = label
+                set_aside[kept[split.outliers]] = label
                 steps.append((parent, ncut, split.eigenvalue))
                 advance()
 
@@ -76,7 +85,8 @@ def _splits(
     numbers as the caller knows them, which decide between equally large sides.
     """
     solve = partial(best_split, graph, coarse=Coarse.of(graph), minimum=minimum, seed=seed)
-    costs, splits = [0.0] * len(roots), list(map(solve, roots))
+    costs = [0.0] * len(roots)
+    splits = [solve(root) for root in roots]
     while True:
         # Rounded, so that equal rises tie and the lowest label wins.
         rises = [
@@ -84,11 +94,10 @@ def _splits(
             for split, cost in zip(splits, costs, strict=True)
         ]
         parent = int(np.argmin(rises))
-        if (split := splits[parent]) is None:
+        split = splits[parent]
+        if split is None:
             return
-        first, second = split.sides
-        if len(first) == len(second) and names[second].min() < names[first].min():
-            split = split._replace(sides=(second, first), costs=split.costs[::-1])
+        split = split.larger_first(names)
         costs[parent] = split.costs[0]
         costs.append(split.costs[1])
         yield parent, split, sum(costs)

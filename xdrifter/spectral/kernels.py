@@ -24,7 +24,8 @@ def copy_rows(
     new_data: FloatArray,
 ) -> int:
     """Copy rows, number the columns that they use in their old order, and return how many."""
-    number, n = np.zeros(n_columns, np.uint32), np.uint64(0)
+    number = np.zeros(n_columns, np.uint32)
+    n = np.uint64(0)
     for row in rows:
         for k in range(indptr[row], indptr[row + 1]):
             number[indices[k]] = 1
@@ -32,7 +33,9 @@ def copy_rows(
             n += np.uint64(1)
     used = 0
     for column in range(n_columns):
-        number[column], used = used, used + number[column]
+        is_used = number[column]
+        number[column] = used
+        used += is_used
     for k in range(len(new_indices)):
         new_indices[k] = number[new_indices[k]]
     return used
@@ -47,13 +50,14 @@ def gather_rows(
     In `order`, a row with 90% of its weight in unclaimed columns claims them and founds a group.
     Every other row joins the group that holds most of its weight.
     """
-    owner, groups = np.zeros(n_columns, np.uint32), np.zeros(len(order), np.int32)
+    owner = np.zeros(n_columns, np.uint32)  # Groups count from 1 until the end, so 0 is none.
+    groups = np.zeros(len(order), np.int32)
     n_groups = 0
     for row in order:
         total = claimed = 0.0
         for k in range(indptr[row], indptr[row + 1]):
             total += data[k]
-            claimed += data[k] * (owner[indices[k]] != 0)
+            claimed += data[k] if owner[indices[k]] else 0.0
         if claimed <= 0.1 * total:
             n_groups += 1
             groups[row] = n_groups
@@ -69,7 +73,8 @@ def gather_rows(
             for k in range(indptr[row], indptr[row + 1]):
                 group = owner[indices[k]]
                 if votes[group] > most:
-                    most, groups[row] = votes[group], group
+                    most = votes[group]
+                    groups[row] = group
                 votes[group] = 0.0
         groups[row] -= 1
     return groups
@@ -80,7 +85,9 @@ def growing_norms(
     indptr: IntArray, indices: IntArray, data: FloatArray, order: IntArray, n_columns: int
 ) -> FloatArray:
     """Return the squared norm of the running sum of the rows, taken in `order`."""
-    sums, norms, norm = np.zeros(n_columns), np.empty(len(order)), 0.0
+    sums = np.zeros(n_columns)
+    norms = np.empty(len(order))
+    norm = 0.0
     for place in range(len(order)):
         row = order[place]
         for k in range(indptr[row], indptr[row + 1]):
@@ -94,7 +101,8 @@ def growing_norms(
 def row_components(indptr: IntArray, indices: IntArray, n_columns: int) -> IntArray:
     """Return, for each row, a row that stands for all those linked to it by shared columns."""
     n_rows = len(indptr) - 1
-    parent, visitor = np.empty(n_rows, np.int32), np.empty(n_columns, np.int32)
+    parent = np.empty(n_rows, np.int32)
+    visitor = np.empty(n_columns, np.int32)
     for column in range(n_columns):
         visitor[column] = -1
     for row in range(n_rows):
@@ -118,10 +126,12 @@ def heaviest(indptr: IntArray, indices: IntArray, data: FloatArray) -> IntArray:
     """Return the column of each row's largest entry, or -1. Ties go to the lowest column."""
     found = np.empty(len(indptr) - 1, np.int32)
     for row in range(len(found)):
-        found[row], most = -1, 0.0
+        found[row] = -1
+        most = 0.0
         for k in range(indptr[row], indptr[row + 1]):
             if data[k] > most or (data[k] == most and indices[k] < found[row]):
-                found[row], most = indices[k], data[k]
+                found[row] = indices[k]
+                most = data[k]
     return found
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from xdrifter.common import one_of
+from xdrifter.options import Cut
 from xdrifter.spectral import refinement
 from xdrifter.spectral.factored import as_graph
 from xdrifter.spectral.hierarchy import hierarchical
@@ -14,14 +14,25 @@ METHODS = {"hierarchical": hierarchical, "kway": kway}
 
 def cluster(
     graph: Any,
-    n_clusters: int = 10,
+    n_clusters: int = Cut.n_clusters,
     *,
-    method: str = "hierarchical",
-    refine: bool = False,
-    **options: Any,
+    method: str = Cut.method,
+    min_cluster_size: int | str = Cut.min_cluster_size,
+    components: str = Cut.components,
+    refine: bool = Cut.refine,
+    random_state: int = Cut.random_state,
 ) -> Partition:
-    """Cluster a graph with `hierarchical` or `kway`, which take the `options`, then `refine` it."""
-    one_of("method", method, *METHODS)
+    """Cluster a graph by the `method` "hierarchical" or "kway", and `refine` the result if asked.
+
+    The other parameters are those of `hierarchical`.
+    """
+    cut = Cut(n_clusters, method, min_cluster_size, components, refine, random_state)
     graph = as_graph(graph)
-    partition = METHODS[method](graph, n_clusters, **options)
-    return refinement.refine(graph, partition) if refine else partition
+    partition = METHODS[cut.method](
+        graph,
+        cut.n_clusters,
+        min_cluster_size=cut.min_cluster_size,
+        components=cut.components,
+        random_state=cut.random_state,
+    )
+    return refinement.refine(graph, partition) if cut.refine else partition

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xdrifter.common import FloatArray, IntArray, one_of, whole_number
+from xdrifter.common import FloatArray, IntArray
+from xdrifter.options import Cut
 from xdrifter.spectral.eigen import Spectrum
 from xdrifter.spectral.factored import as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
@@ -102,13 +103,6 @@ class Partition:
         return int(self.labels.max()) + 1
 
 
-def resolve_minimum(min_cluster_size: Any, n_nodes: int) -> int:
-    """Settle ``"auto"`` as 0.2% of the nodes, rounded up, and at least 2."""
-    if isinstance(min_cluster_size, str) and min_cluster_size == "auto":
-        return max(2, math.ceil(n_nodes / 500))
-    return whole_number("min_cluster_size", min_cluster_size)
-
-
 class Problem(NamedTuple):
     """A checked request. The first `n_roots` components start as clusters."""
 
@@ -120,29 +114,29 @@ class Problem(NamedTuple):
     n_roots: int
 
     @classmethod
-    def of(
-        cls, graph: Any, n_clusters: int, min_cluster_size: Any, components: str, random_state: int
-    ) -> "Problem":
-        n_clusters, seed = check_options(n_clusters, min_cluster_size, components, random_state)
+    def of(cls, graph: Any, cut: Cut) -> "Problem":
         graph = as_graph(graph)
-        minimum, component = resolve_minimum(min_cluster_size, len(graph)), ranked_components(graph)
+        minimum = cut.min_cluster_size
+        if isinstance(minimum, str):  # "auto" is 0.2% of the nodes, rounded up, and at least 2.
+            minimum = max(2, math.ceil(len(graph) / 500))
+        component = ranked_components(graph)
         sizes = np.bincount(component[graph.degrees > 0], minlength=1)
         if sizes[0] < minimum:
             raise NothingConnectedError(
                 f"The largest connected group has {sizes[0]} of the {len(graph)} nodes, fewer "
                 f"than min_cluster_size={minimum}. Lower it, or link more nodes."
             )
-        n_roots = 1 if components == "largest" else min(int(np.sum(sizes >= minimum)), n_clusters)
-        return cls(graph, n_clusters, minimum, seed, component, n_roots)
+        n_large = int(np.sum(sizes >= minimum))
+        n_roots = 1 if cut.components == "largest" else min(n_large, cut.n_clusters)
+        return cls(graph, cut.n_clusters, minimum, cut.random_state, component, n_roots)
 
 
 def check_options(
     n_clusters: int, min_cluster_size: Any, components: str, random_state: int
 ) -> tuple[int, int]:
     """Refuse bad options. Return the number of clusters and the seed."""
-    one_of("components", components, "all", "largest")
-    resolve_minimum(min_cluster_size, 1)
-    return whole_number("n_clusters", n_clusters), whole_number("random_state", random_state, 0)
+    cut = Cut(n_clusters, Cut.method, min_cluster_size, components, Cut.refine, random_state)
+    return cut.n_clusters, cut.random_state
 
 
 class NothingConnectedError(ValueError):

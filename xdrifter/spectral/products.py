@@ -1,8 +1,6 @@
 """Products of a CSR matrix with vectors, where the eigensolver spends its time."""
 
 from collections.abc import Callable
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -19,109 +17,115 @@ class Rows:
     """A matrix A in one or two strips of rows. Its size alone decides, so sums round alike."""
 
     def __init__(self, matrix: csr_array) -> None:
-        self.arrays, self.shape = arrays(matrix), matrix.shape
-        indptr, indices, data = self.arrays
-        middle = [int(np.searchsorted(matrix.indptr, matrix.nnz // 2))] * (
-            matrix.nnz > _WORTH_A_THREAD
-        )
-        self._strips = [
-            (slice(start, stop), indptr[start : stop + 1], indices, data)
-            for start, stop in pairwise([0, *middle, matrix.shape[0]])
-        ]
+        self.arrays = arrays(matrix)
+        self.n_rows, self.n_columns = matrix.shape
+        self._strips = [slice(0, self.n_rows)]
+        if matrix.nnz > _WORTH_A_THREAD:
+            middle = int(np.searchsorted(matrix.indptr, matrix.nnz // 2))
+            self._strips = [slice(0, middle), slice(middle, self.n_rows)]
 
     def collect(self, vectors: FloatArray) -> FloatArray:
         """Return A times each row of `vectors`."""
-        return _in_batches(self._collect, vectors, self.shape[0])
+        return _in_batches(self._collect, vectors, self.n_rows)
 
     def spread(self, vectors: FloatArray) -> FloatArray:
         """Return Aᵀ times each row of `vectors`."""
-        return _in_batches(self._spread, vectors, self.shape[1])
+        return _in_batches(self._spread, vectors, self.n_columns)
 
     def gram(self, vectors: FloatArray) -> FloatArray:
         """Return AAᵀ times each row of `vectors`."""
-        return _in_batches(lambda x: self._collect(self._spread(x)), vectors, self.shape[0])
+        return _in_batches(lambda x: self._collect(self._spread(x)), vectors, self.n_rows)
 
     def _collect(self, x: FloatArray) -> FloatArray:
-        y, loop = (
-            np.empty((self.shape[0], *x.shape[1:])),
-            _collect if x.ndim == 1 else _collect_four,
-        )
-        side_by_side(lambda strip: loop(*strip[1:], x, y[strip[0]]), self._strips)
+        y = np.empty((self.n_rows, x.shape[1]))
+        loop = _collect_regrouping if x.shape[1] == 1 else _collect_in_order
+        side_by_side(lambda strip: self._run(loop, strip, x, y[strip]), self._strips)
         return y
 
     def _spread(self, x: FloatArray) -> FloatArray:
-        def part(strip: Any) -> FloatArray:
-            y = np.zeros((self.shape[1], *x.shape[1:]))
-            (_spread if x.ndim == 1 else _spread_four)(*strip[1:], x[strip[0]], y)
+        def share(strip: slice) -> FloatArray:
+            y = np.zeros((self.n_columns, x.shape[1]))
+            self._run(_spread, strip, x[strip], y)
             return y
 
-        first, *others = side_by_side(part, self._strips)
+        total, *others = side_by_side(share, self._strips)
         for other in others:
-            first += other
-        return first
+            total += other
+        return total
+
+    def _run(self, loop: kernel, strip: slice, x: FloatArray, y: FloatArray) -> None:
+        indptr, indices, data = self.arrays
+        lanes = (0,) * x.shape[1]
+        loop(indptr[strip.start : strip.stop + 1], indices, data, x.ravel(), y.ravel(), lanes)
 
 
 def _in_batches(
     product: Callable[[FloatArray], FloatArray], vectors: FloatArray, length: int
 ) -> FloatArray:
-    """Take vectors four at a time: interleaved, they cost little more than one."""
+    """Take vectors four at a time: interleaved as columns, they cost far less than one by one."""
     if len(vectors) == 1:
-        return product(np.ascontiguousarray(vectors[0]))[None]
+        return product(vectors.T).T
     results = np.empty((len(vectors), length))
     for start in range(0, len(vectors), 4):
-        batch, interleaved = vectors[start : start + 4], np.zeros((vectors.shape[1], 4))
+        batch = vectors[start : start + 4]
+        interleaved = np.zeros((vectors.shape[1], 4))
         interleaved[:, : len(batch)] = batch.T
         results[start : start + 4] = product(interleaved).T[: len(batch)]
     return results
 
 
-@kernel.summing
+# `x` and `y` interleave one or four vectors, as many as `lanes` has items. Numba compiles a loop
+# for each length of tuple, so the width is a constant. With one vector the four lanes coincide, and
+# the compiler folds them into one. A loop over the lanes would be up to a fifth slower.
+
+
 def _collect(
-    indptr: IntArray, indices: IntArray, data: FloatArray, x: FloatArray, y: FloatArray
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    x: FloatArray,
+    y: FloatArray,
+    lanes: tuple[int, ...],
 ) -> None:
-    for row in range(len(y)):
-        total = 0.0
-        for k in range(indptr[row], indptr[row + 1]):
-            total += data[k] * x[indices[k]]
-        y[row] = total
-
-
-@kernel
-def _collect_four(
-    indptr: IntArray, indices: IntArray, data: FloatArray, x: FloatArray, y: FloatArray
-) -> None:
-    for row in range(len(y)):
+    width = len(lanes)
+    second, third, fourth = 1 % width, 2 % width, 3 % width
+    for row in range(len(indptr) - 1):
         a = b = c = d = 0.0
         for k in range(indptr[row], indptr[row + 1]):
-            weight, i = data[k], indices[k]
-            a, b, c, d = (
-                a + weight * x[i, 0],
-                b + weight * x[i, 1],
-                c + weight * x[i, 2],
-                d + weight * x[i, 3],
-            )
-        y[row, 0], y[row, 1], y[row, 2], y[row, 3] = a, b, c, d
+            i = indices[k] * width
+            a += data[k] * x[i]
+            b += data[k] * x[i + second]
+            c += data[k] * x[i + third]
+            d += data[k] * x[i + fourth]
+        j = row * width
+        y[j], y[j + second], y[j + third], y[j + fourth] = a, b, c, d
+
+
+# A lone sum is vectorised along the row, and four are vectorised across the lanes.
+_collect_regrouping = kernel.summing(_collect)
+_collect_in_order = kernel(_collect)
 
 
 @kernel
 def _spread(
-    indptr: IntArray, indices: IntArray, data: FloatArray, x: FloatArray, y: FloatArray
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    x: FloatArray,
+    y: FloatArray,
+    lanes: tuple[int, ...],
 ) -> None:
-    for row in range(len(x)):
-        value = x[row]
+    width = len(lanes)
+    second, third, fourth = 1 % width, 2 % width, 3 % width
+    for row in range(len(indptr) - 1):
+        j = row * width
+        a, b, c, d = x[j], x[j + second], x[j + third], x[j + fourth]
         for k in range(indptr[row], indptr[row + 1]):
-            y[indices[k]] += data[k] * value
-
-
-@kernel
-def _spread_four(
-    indptr: IntArray, indices: IntArray, data: FloatArray, x: FloatArray, y: FloatArray
-) -> None:
-    for row in range(len(x)):
-        a, b, c, d = x[row, 0], x[row, 1], x[row, 2], x[row, 3]
-        for k in range(indptr[row], indptr[row + 1]):
-            weight, i = data[k], indices[k]
-            y[i, 0] += weight * a
-            y[i, 1] += weight * b
-            y[i, 2] += weight * c
-            y[i, 3] += weight * d
+            i = indices[k] * width
+            # All lanes are read before any is written, so lanes that coincide add only once.
+            y[i], y[i + second], y[i + third], y[i + fourth] = (
+                y[i] + data[k] * a,
+                y[i + second] + data[k] * b,
+                y[i + third] + data[k] * c,
+                y[i + fourth] + data[k] * d,
+            )

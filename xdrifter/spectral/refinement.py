@@ -35,7 +35,8 @@ def refine(counts: Any, partition: Partition) -> Partition:
     Partition
         Without a tree, which the moves no longer follow.
     """
-    graph, labels = as_graph(counts), partition.labels.astype(np.int32)
+    graph = as_graph(counts)
+    labels = partition.labels.astype(np.int32)
     if not isinstance(graph, FactoredGraph):
         raise TypeError("refine needs a matrix of counts, not a graph.")
     if partition.n_clusters * graph.counts.shape[1] > MAX_SUMS:
@@ -45,14 +46,11 @@ def refine(counts: Any, partition: Partition) -> Partition:
         )
     sums = np.ascontiguousarray(cluster_sums(graph.counts, labels).T.toarray())
     labelled = np.flatnonzero(labels >= 0)
-    totals = np.array(
-        [
-            np.einsum("ij,ij->j", sums, sums),
-            np.bincount(labels[labelled], graph.degrees[labelled]),
-            np.bincount(labels[labelled]),
-        ]
-    )
-    state = *arrays(graph.counts), graph.degrees, sums, totals, labels, partition.min_cluster_size
+    association = np.einsum("ij,ij->j", sums, sums)
+    volume = np.bincount(labels[labelled], graph.degrees[labelled])
+    size = np.bincount(labels[labelled])
+    clusters = sums, association, volume, size, labels  # Each move updates these.
+    state = *arrays(graph.counts), graph.degrees, *clusters, partition.min_cluster_size
 
     def settle(nodes: IntArray) -> FloatArray:
         """Make the moves on offer, best first so that row order cannot matter. Return the gains."""
@@ -63,7 +61,7 @@ def refine(counts: Any, partition: Partition) -> Partition:
 
     while (gains := settle(labelled)).max() > _WORTHWHILE:
         # Borders creep a few nodes at a time, so the nodes nearest to moving get many turns.
-        relative = gains / graph.degrees[labelled] * totals[1, labels[labelled]]
+        relative = gains / graph.degrees[labelled] * volume[labels[labelled]]
         border = labelled[relative >= np.quantile(relative, 1 - _BORDER_SHARE, method="lower")]
         while settle(border).max() > _WORTHWHILE:
             pass
@@ -77,21 +75,26 @@ def _moves(
     data: FloatArray,
     degrees: FloatArray,
     sums: FloatArray,
-    totals: FloatArray,
+    association: FloatArray,
+    volume: FloatArray,
+    size: IntArray,
     labels: IntArray,
     minimum: int,
     nodes: IntArray,
     make: bool,
 ) -> FloatArray:
     """Return how far each node's best move lowers NCut, and `make` the worthwhile ones in turn."""
-    association, volume, size = totals[0], totals[1], totals[2]
-    gains, links = np.empty(len(nodes)), np.empty(len(size))
+    gains = np.empty(len(nodes))
+    links = np.empty(len(size))
     for place in range(len(nodes)):
-        node, gains[place] = nodes[place], -np.inf
+        gains[place] = -np.inf
+        node = nodes[place]
         home, degree = labels[node], degrees[node]
         if size[home] <= minimum:
             continue
-        links[:], own, target = 0.0, 0.0, home
+        links[:] = 0.0
+        own = 0.0
+        target = home
         for k in range(indptr[node], indptr[node + 1]):
             own += data[k] * data[k]
             for cluster in range(len(links)):
@@ -104,13 +107,17 @@ def _moves(
                 joined = association[cluster] + 2 * links[cluster] + own
                 gain = joined / (volume[cluster] + degree) - association[cluster] / volume[cluster]
                 if leaving + gain > gains[place]:
-                    gains[place], target = leaving + gain, cluster
+                    gains[place] = leaving + gain
+                    target = cluster
         if make and gains[place] > _WORTHWHILE:
             for k in range(indptr[node], indptr[node + 1]):
                 sums[indices[k], home] -= data[k]
                 sums[indices[k], target] += data[k]
             association[home] = left
             association[target] += 2 * links[target] + own
-            volume[home], volume[target] = volume[home] - degree, volume[target] + degree
-            size[home], size[target], labels[node] = size[home] - 1, size[target] + 1, target
+            volume[home] -= degree
+            volume[target] += degree
+            size[home] -= 1
+            size[target] += 1
+            labels[node] = target
     return gains

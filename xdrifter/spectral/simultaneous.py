@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.options import Cut
 from xdrifter.spectral.eigen import FOR_VALUES, TIGHT, Spectrum, solve_spectrum
 from xdrifter.spectral.graph import Graph, ranked, ranked_components
 from xdrifter.spectral.partition import Partition, Problem, Status
@@ -21,11 +22,11 @@ _POINTS_PER_CLUSTER = 500
 
 def kway(
     graph: Any,
-    n_clusters: int = 10,
+    n_clusters: int = Cut.n_clusters,
     *,
-    min_cluster_size: int | str = "auto",
-    components: str = "all",
-    random_state: int = 0,
+    min_cluster_size: int | str = Cut.min_cluster_size,
+    components: str = Cut.components,
+    random_state: int = Cut.random_state,
 ) -> Partition:
     """Embed the nodes by the leading eigenvectors, and cluster them with k-means.
 
@@ -38,34 +39,20 @@ def kway(
     Partition
         With clusters numbered from the largest, and the `spectrum` of the round that was kept.
     """
-    problem = Problem.of(graph, n_clusters, min_cluster_size, components, random_state)
-    graph, minimum = problem.graph, problem.minimum
+    cut = Cut(
+        n_clusters,
+        min_cluster_size=min_cluster_size,
+        components=components,
+        random_state=random_state,
+    )
+    problem = Problem.of(graph, cut)
+    graph = problem.graph
     left_out = problem.component >= problem.n_roots
-    nodes, allowance = np.flatnonzero(~left_out), _MOST_DROPPED * len(graph)
-    best: _Round | None = None
-    for _ in range(_MAX_ROUNDS):
-        piece = graph.restrict(nodes)
-        # Dropping nodes can strand others, which would waste an eigenvector each.
-        small = _in_small_groups(ranked_components(piece), minimum)
-        if best is None or not small.any():
-            # Where there were strays there are usually more, and rough vectors show them.
-            latest = _Round.of(
-                problem, piece, nodes, allowance, TIGHT if best is None else FOR_VALUES
-            )
-            if not latest.small.any():
-                latest = latest.tightened(problem)
-            small, best = (
-                latest.small,
-                latest if best is None or latest.n_real > best.n_real else best,
-            )
-        if not small.any() or (allowance := allowance - small.sum()) < 0:
-            break
-        nodes = nodes[~small]
-
-    assert best is not None
-    best = best.tightened(problem)
+    best = _best_round(problem, np.flatnonzero(~left_out))
     nodes, found = best.nodes, best.spectrum
-    kept = np.where(best.small & (best.small.sum() <= best.allowance), -1, best.labels)
+    kept = best.labels
+    if best.small.sum() <= best.allowance:
+        kept = np.where(best.small, -1, kept)
     labels = np.full(len(graph), -1, np.int32)
     labels[nodes[kept >= 0]] = ranked(kept[kept >= 0])
     status = np.select([left_out, labels < 0], [Status.COMPONENT_LEFT_OUT, Status.OUTLIER])
@@ -76,9 +63,34 @@ def kway(
         status.astype(np.int8),
         problem.component,
         ncut(graph, labels),
-        minimum,
+        problem.minimum,
         spectrum=found._replace(vectors=vectors),
     )
+
+
+def _best_round(problem: Problem, nodes: IntArray) -> "_Round":
+    """Embed, drop the small clusters and repeat. Return the first round with most real clusters."""
+    allowance = _MOST_DROPPED * len(problem.graph)
+    best = _Round.of(problem, problem.graph.restrict(nodes), nodes, allowance, TIGHT)
+    small = best.small
+    for _ in range(_MAX_ROUNDS - 1):
+        allowance -= small.sum()
+        if not small.any() or allowance < 0:
+            break
+        nodes = nodes[~small]
+        piece = problem.graph.restrict(nodes)
+        # Dropping nodes can strand others, which would waste an eigenvector each.
+        small = _in_small_groups(ranked_components(piece), problem.minimum)
+        if small.any():
+            continue
+        # Where there were strays there are usually more, and rough vectors show them.
+        latest = _Round.of(problem, piece, nodes, allowance, FOR_VALUES)
+        if not latest.small.any():
+            latest = latest.tightened(problem)
+        small = latest.small
+        if latest.n_real > best.n_real:
+            best = latest
+    return best.tightened(problem)
 
 
 class _Round(NamedTuple):
@@ -97,16 +109,17 @@ class _Round(NamedTuple):
     ) -> "_Round":
         """Give each component as many clusters as it has eigenvectors, so that none are joined."""
         found = solve_spectrum(graph, problem.n_clusters, problem.seed, tolerance)
-        component, labels = ranked_components(graph), np.full(len(graph), -1, np.int32)
+        component = ranked_components(graph)
+        labels = np.full(len(graph), -1, np.int32)
         for part in np.unique(found.component):
-            inside, vectors = component == part, found.vectors[found.component == part]
+            inside = component == part
+            vectors = found.vectors[found.component == part]
             with serial_blas():
                 own = kmeans(vectors[1:, inside].T, len(vectors), problem.seed)
             labels[inside] = own + labels.max() + 1
         labels = _whole_if_shattered(labels, component, problem.minimum)
-        return cls(
-            nodes, allowance, tolerance, found, labels, _in_small_groups(labels, problem.minimum)
-        )
+        small = _in_small_groups(labels, problem.minimum)
+        return cls(nodes, allowance, tolerance, found, labels, small)
 
     @property
     def n_real(self) -> int:
@@ -115,14 +128,14 @@ class _Round(NamedTuple):
     def tightened(self, problem: Problem) -> "_Round":
         if self.tolerance == TIGHT:
             return self
-        return self.of(
-            problem, problem.graph.restrict(self.nodes), self.nodes, self.allowance, TIGHT
-        )
+        piece = problem.graph.restrict(self.nodes)
+        return self.of(problem, piece, self.nodes, self.allowance, TIGHT)
 
 
 def _whole_if_shattered(labels: IntArray, component: IntArray, minimum: int) -> IntArray:
     """Join a component's clusters if all are small, or the whole sea would be dropped."""
-    shattered = ~np.isin(component, component[~_in_small_groups(labels, minimum)]) & (labels >= 0)
+    with_real_cluster = component[~_in_small_groups(labels, minimum)]
+    shattered = ~np.isin(component, with_real_cluster) & (labels >= 0)
     return np.where(shattered, labels.max() + 1 + component, labels)
 
 

@@ -32,15 +32,27 @@ class Split(NamedTuple):
     outliers: IntArray
     eigenvalue: float
 
+    def larger_first(self, names: IntArray) -> "Split":
+        """Order the sides. Of two equally large ones, that with the lowest name goes first."""
+        first, second = self.sides
+        if len(first) == len(second):
+            in_order = names[first].min() < names[second].min()
+        else:
+            in_order = len(first) > len(second)
+        return self if in_order else self._replace(sides=(second, first), costs=self.costs[::-1])
+
 
 def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     """Score all thresholds exactly, with `volumes` from the whole graph."""
     order = np.argsort(vector)
-    within, ordered = graph.sweep(order), volumes[order]
+    within = graph.sweep(order)
+    ordered = volumes[order]
     # Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S), which spares a second pass.
     links = np.cumsum(graph.degrees[order])
     low = 1 - within / np.cumsum(ordered)
-    high = 1 - (links[-1] - 2 * links + within)[:-1] / np.cumsum(ordered[::-1])[-2::-1]
+    within_rest = (links[-1] - 2 * links + within)[:-1]
+    volume_of_rest = np.cumsum(ordered[::-1])[-2::-1]
+    high = 1 - within_rest / volume_of_rest
     tied = np.diff(vector[order]) <= _TIED * np.ptp(vector)
     return Sweep(order, np.where(tied, np.inf, low[:-1]), high)
 
@@ -49,9 +61,11 @@ def best_split(
     whole: Graph, nodes: IntArray, coarse: Coarse, minimum: int, seed: int
 ) -> Split | None:
     """Split `nodes`, setting aside groups under `minimum`. None means that they are final."""
-    rest, graph = nodes, whole.restrict(nodes)
+    rest = nodes
+    graph = whole.restrict(nodes)
     while len(rest) >= 2 * minimum:
-        volumes, component = whole.degrees[rest], ranked_components(graph)
+        volumes = whole.degrees[rest]
+        component = ranked_components(graph)
         keep = np.bincount(component)[component] >= minimum
         if keep.all():
             split: Split | None
@@ -66,7 +80,8 @@ def best_split(
                 outliers = np.setdiff1d(nodes, rest, assume_unique=True)
                 return split._replace(sides=(rest[large], rest[small]), outliers=outliers)
             keep[small] = False
-        rest, graph = rest[keep], graph.restrict(np.flatnonzero(keep))
+        rest = rest[keep]
+        graph = graph.restrict(np.flatnonzero(keep))
     return None
 
 
@@ -91,8 +106,9 @@ def _best_threshold(
     graph: Graph, vector: FloatArray, volumes: FloatArray, eigenvalue: float
 ) -> Split:
     order, low, high = sweep(graph, vector, volumes)
-    best, below = int(np.argmin(low + high)), np.zeros(len(order), bool)
+    best = int(np.argmin(low + high))
+    below = np.zeros(len(order), bool)
     below[order[: best + 1]] = True
-    halves = [(np.flatnonzero(below), low[best]), (np.flatnonzero(~below), high[best])]
-    (large, large_cost), (small, small_cost) = sorted(halves, key=lambda h: (-len(h[0]), h[0][0]))
-    return Split((large, small), (large_cost, small_cost), order[:0], eigenvalue)
+    sides = np.flatnonzero(below), np.flatnonzero(~below)
+    split = Split(sides, (low[best], high[best]), outliers=order[:0], eigenvalue=eigenvalue)
+    return split.larger_first(np.arange(len(order)))

@@ -36,15 +36,17 @@ def find_structures(
 
     The offset pulls loosely linked nodes to the origin, so the cluster there is the background.
     """
-    graph, count = ExplicitGraph(weights, offset), max(SEARCHED, (n_clusters or 0) + 1)
+    graph = ExplicitGraph(weights, offset)
+    count = max(SEARCHED, (n_clusters or 0) + 1)
     check_size(min(count, len(graph)), len(graph))
     with serial_blas():
         coarse = Coarse.of(graph) if offset else None
         values, vectors = _leading(graph, count, seed, coarse)
         # Eigenvalues that have not begun to fall mean more structures than were searched for.
         while not n_clusters and len(values) == count < _MOST and values[-1] > _LEVEL * values[0]:
-            values, vectors = _leading(graph, count := 2 * count, seed, coarse)
-        gaps = np.round(values[:-1] - values[1:], 9).clip(0) + 0.0
+            count *= 2
+            values, vectors = _leading(graph, count, seed, coarse)
+        gaps = np.round(values[:-1] - values[1:], 9).clip(0) + 0.0  # The sum turns -0.0 into 0.0.
         k = min(n_clusters or int(np.argmax(gaps)) + 1, len(gaps))
         if offset:
             values[:k], vectors = leading_pairs(graph, k, seed, coarse, guess=vectors)
@@ -55,7 +57,8 @@ def find_structures(
     labels = np.full(len(graph), -1, np.int32)
     labels[~background] = ranked(groups[~background])
     status = np.where(background, Status.BACKGROUND, Status.CLUSTERED).astype(np.int8)
-    shares, component = coherence(graph, labels), ranked_components(graph)
+    shares = coherence(graph, labels)
+    component = ranked_components(graph)
     embedding = Spectrum(values[:k], vectors[:k], component[np.abs(vectors[:k]).argmax(axis=1)])
     partition = Partition(
         labels, status, component, float(np.sum(1 - shares)), 1, spectrum=embedding
