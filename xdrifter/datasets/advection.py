@@ -41,7 +41,8 @@ def advect(
     for first in range(0, start.shape[1], _BLOCK):
         block = tracks[:, first : first + _BLOCK]
         position = start[:, first : first + _BLOCK].copy()
-        trial, slopes = position.copy(), np.empty((len(weights), *position.shape))
+        trial = position.copy()
+        slopes = np.empty((len(weights), *position.shape))
         for output, step in enumerate(np.diff(times) / substeps):
             for time in times[output] + step * np.arange(substeps):
                 for stage, fraction in enumerate(DOP853.C):

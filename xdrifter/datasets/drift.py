@@ -46,7 +46,7 @@ def draw_lives(
         return np.ceil(seconds / step).astype(np.int64)
 
     grounds = rng.permutation(n) < round(aground * n)
-    n_aground = grounds * steps(rng.uniform(*TIME_AGROUND, n))
+    n_aground = np.where(grounds, steps(rng.uniform(*TIME_AGROUND, n)), 0)
     lifetime = steps(rng.gamma(LIFETIME_SHAPE, mean_lifetime / LIFETIME_SHAPE, n))
     n_afloat = np.maximum(lifetime - n_aground, np.maximum(lifetime // 2, 2))
     n_fixes = n_afloat + n_aground
@@ -59,9 +59,9 @@ def draw_lives(
         release=step * steps(rng.uniform(RELEASES[0], RELEASES[1], n)),
         n_fixes=n_fixes,
         n_aground=n_aground,
-        n_drogued=drogue_is_known * np.minimum(drogue_life, n_fixes),
+        n_drogued=np.where(drogue_is_known, np.minimum(drogue_life, n_fixes), 0),
         gap_start=rng.integers(1, n_afloat),
-        gap_steps=(rng.random(n) < GAP_SHARE) * steps(rng.exponential(MEAN_GAP, n)),
+        gap_steps=np.where(rng.random(n) < GAP_SHARE, steps(rng.exponential(MEAN_GAP, n)), 0),
     )
 
 
@@ -119,7 +119,8 @@ def _drift(
 
         for _ in range(n_fixes):
             fix_lon, fix_lat = x * cell - 180, y * cell - 90
-            n_steps = 1 + gap_steps * (max(fix, fix + direction) == gap_start)
+            crosses_gap = max(fix, fix + direction) == gap_start
+            n_steps = 1 + gap_steps if crosses_gap else 1
             if fix >= n_fixes - n_aground:
                 fix_lon += POSITION_ERROR * (rng.random() - 0.5)
                 fix_lat += POSITION_ERROR * (rng.random() - 0.5)
@@ -127,7 +128,7 @@ def _drift(
             obs = offsets[drifter] + fix
             lon[obs] = np.rint(fix_lon * precision) / precision
             lat[obs] = np.rint(fix_lat * precision) / precision
-            elapsed = step * (fix + gap_steps * (fix >= gap_start))
+            elapsed = step * (fix + gap_steps if fix >= gap_start else fix)
             time[obs] = (lives.release[drifter] + elapsed) * 1_000_000_000
             undrogued = fix >= lives.n_drogued[drifter]
             fix += direction
@@ -137,7 +138,7 @@ def _drift(
                 eddy_x = memory * eddy_x + kick * (rng.random() - 0.5)
                 eddy_y = memory * eddy_y + kick * (rng.random() - 0.5)
                 eddies, slip = speeds[row, column, 2], speeds[row, column, 3]
-                east = speeds[row, column, 0] + eddies * eddy_x + slip * undrogued
+                east = speeds[row, column, 0] + eddies * eddy_x + (slip if undrogued else 0.0)
                 north = speeds[row, column, 1] + eddies * eddy_y
                 # Less than a cell a move, so that no land is jumped over.
                 new_x = x + min(max(reach * east * secant[row], -0.99), 0.99)

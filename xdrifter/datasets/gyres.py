@@ -63,10 +63,12 @@ def double_gyre(
 def _velocity(
     amplitude: float, swing: float, time: float, position: FloatArray, out: FloatArray
 ) -> None:
-    a, speed = swing * math.sin(2 * math.pi * time), math.pi * amplitude
+    a = swing * math.sin(2 * math.pi * time)
+    speed = math.pi * amplitude
     x, y, u, v = position[0], position[1], out[0], out[1]
     for i in range(len(x)):
-        f, slope = (a * x[i] + 1 - 2 * a) * x[i], 2 * a * x[i] + 1 - 2 * a
+        f = (a * x[i] + 1 - 2 * a) * x[i]
+        slope = 2 * a * x[i] + 1 - 2 * a
         along = -speed * _sin_pi(f) * _sin_pi(y[i] + 0.5)
         across = speed * _sin_pi(f + 0.5) * _sin_pi(y[i]) * slope
         u[i], v[i] = along, across
@@ -76,7 +78,9 @@ def _velocity(
 def _sin_pi(x: float) -> float:
     """Return sin(πx) to 1e-15. Unlike the C library's sine, this compiles to vector code."""
     whole = np.rint(x)
-    rest, total = x - whole, 0.0
+    rest = x - whole
+    total = 0.0
     for i in range(len(_SINE_SERIES)):
         total = total * (rest * rest) + _SINE_SERIES[i]
-    return total * rest * (1 - 2 * abs(whole - 2 * np.rint(whole / 2)))
+    sign = 1 - 2 * abs(whole - 2 * np.rint(whole / 2))  # -1 if `whole` is odd.
+    return total * rest * sign

@@ -10,6 +10,7 @@ Without gaps, that is the distance between the sums of the positions. Means need
 the sphere and periodic axes are embedded in one, where chords are never longer than arcs.
 """
 
+import math
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -45,7 +46,8 @@ def summarise(
     positions: FloatArray, steps: FloatArray, lifetimes: FloatArray, measure: Measure
 ) -> Bounds:
     """Summarise tracks. `steps` and `lifetimes` are shares of the window."""
-    n_blocks, n_tiles = min(_BLOCKS, len(steps)), -(-len(positions) // TILE)
+    n_blocks = min(_BLOCKS, len(steps))
+    n_tiles = math.ceil(len(positions) / TILE)
     edges = np.linspace(0, len(steps), n_blocks + 1).astype(int)
     summaries = np.zeros((n_tiles * TILE, n_blocks, 6))
     for block, (start, stop) in enumerate(pairwise(edges)):
@@ -55,14 +57,23 @@ def summarise(
     summaries[..., :5] /= size
     tiles = summaries.reshape(n_tiles, TILE, n_blocks, 6).transpose(0, 2, 3, 1)
 
-    lengths, radius = np.add.reduceat(steps, edges[:-1]), measure.radius / size
-    # The maximum is at least the mean over any one block.
-    allowances = lengths * (radius * measure.maximum + _ROUNDING)
+    lengths = np.add.reduceat(steps, edges[:-1])
+    radius = measure.radius / size
     budgets = np.zeros(n_tiles * TILE)
-    budgets[: len(lifetimes)] = lifetimes * (0 if measure.maximum else radius)
+    if measure.maximum:  # It is at least the mean over any one block.
+        allowances = lengths * (radius + _ROUNDING)
+    else:
+        allowances = lengths * _ROUNDING
+        budgets[: len(lifetimes)] = lifetimes * radius
     single = partial(np.ascontiguousarray, dtype=np.float32)
-    gaps, torus = summaries[..., 5].max(axis=0) > 0, max(measure.periods) < np.inf
-    return Bounds(single(tiles), single(lengths), single(allowances), single(budgets), gaps, torus)
+    return Bounds(
+        summaries=single(tiles),
+        lengths=single(lengths),
+        allowances=single(allowances),
+        budgets=single(budgets),
+        gaps=summaries[..., 5].max(axis=0) > 0,
+        torus=max(measure.periods) < np.inf,
+    )
 
 
 def _embedded(positions: FloatArray, measure: Measure) -> FloatArray:

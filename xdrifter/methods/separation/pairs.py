@@ -112,5 +112,6 @@ def _enter(
     for k in range(len(places)):
         i, j = own[places[k]], rows[partners[k]]
         row, column = (j, i) if mirrored else (i, j)
-        indices[ends[row]], data[ends[row]] = column, distances[k]
+        indices[ends[row]] = column
+        data[ends[row]] = distances[k]
         ends[row] += 1

@@ -27,9 +27,12 @@ def search_tile(
     """
     n, width = len(positions), bounds.summaries.shape[-1]
     places, partners, distances = np.empty(0, np.uint8), np.empty(0, np.int32), np.empty(0)
-    excess, apart, found = np.empty(width, np.float32), np.empty(len(steps) + 1), 0
-    weights = np.convolve(steps, np.full(2, 0.5))
-    (px, py), passed = periods, np.empty(width, np.int64)
+    found = 0
+    excess = np.empty(width, np.float32)
+    passed = np.empty(width, np.int64)
+    apart = np.empty(len(steps) + 1)
+    weights = np.convolve(steps, np.full(2, 0.5))  # Of the trapezoidal rule.
+    px, py = periods
 
     def separate(i: np.uint64, j: np.uint64) -> float:
         """Fill `apart` with the distance at each time, and return its integral."""
@@ -46,7 +49,8 @@ def search_tile(
             for k in range(len(apart)):
                 dx = abs(positions[i, 0, k] - positions[j, 0, k])
                 dy = abs(positions[i, 1, k] - positions[j, 1, k])
-                dx, dy = px - dx if px - dx < dx else dx, py - dy if py - dy < dy else dy
+                dx = px - dx if px - dx < dx else dx
+                dy = py - dy if py - dy < dy else dy
                 apart[k] = length = math.sqrt(dx * dx + dy * dy)
                 total += weights[k] * length
         return total
@@ -59,19 +63,22 @@ def search_tile(
             for k in range(len(steps)):
                 middle = (apart[k] + apart[k + 1]) / 2
                 if not np.isnan(middle):
-                    total, overlap = total + steps[k] * middle, overlap + steps[k]
+                    total += steps[k] * middle
+                    overlap += steps[k]
         return total, overlap
 
     for other in range(tile, len(bounds.summaries)):
         if found + width * width > len(places):
             room = 4 * found + width * width
-            places, partners = _grown(places, found, room), _grown(partners, found, room)
+            places = _grown(places, found, room)
+            partners = _grown(partners, found, room)
             distances = _grown(distances, found, room)
         for i in range(tile * width, min((tile + 1) * width, n)):
             if not _screen(bounds, i, other, excess):
                 continue
             n_passed = 0
             for j in range(max(other * width, i + 1), min((other + 1) * width, n)):
+                # Each j is written, but only those that pass advance: a branch would be slower.
                 passed[n_passed] = j
                 n_passed += excess[j - other * width] <= 0
             for place in range(n_passed):
@@ -97,8 +104,11 @@ def _grown(values: FloatArray, used: int, room: int) -> FloatArray:
 @kernel.summing
 def _screen(bounds: Bounds, i: int, tile: int, excess: FloatArray) -> bool:
     """Make `excess` positive for the tile's tracks that are too far from i. Say if any is not."""
-    summaries, width, zero = bounds.summaries, len(excess), np.float32(0)
-    home, place, budget = i // width, i % width, bounds.budgets[i]
+    summaries = bounds.summaries
+    width = len(excess)
+    zero = np.float32(0)
+    home, place = i // width, i % width
+    budget = bounds.budgets[i]
     budgets = bounds.budgets[tile * width :]
     for j in range(width):
         excess[j] = -min(budget, budgets[j])
@@ -106,7 +116,8 @@ def _screen(bounds: Bounds, i: int, tile: int, excess: FloatArray) -> bool:
         own, theirs = summaries[home, block], summaries[tile, block]
         a, b, c, d = own[0, place], own[1, place], own[2, place], own[3, place]
         spread, missing = own[4, place], own[5, place]
-        present, allowance = bounds.lengths[block] - missing, bounds.allowances[block]
+        present = bounds.lengths[block] - missing
+        allowance = bounds.allowances[block]
         gaps, torus = bounds.gaps[block], bounds.torus
         for j in range(width):  # The compiler lifts both tests out of the loop, and vectorises it.
             da, db, dc = a - theirs[0, j], b - theirs[1, j], c - theirs[2, j]
