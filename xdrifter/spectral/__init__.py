@@ -7,14 +7,12 @@ rows are linked by Q = GGᵀ, or any `Graph`.
 from typing import Any
 
 from xdrifter.spectral.eigen import Spectrum, spectrum
-from xdrifter.spectral.explicit import ExplicitGraph
 from xdrifter.spectral.factored import FactoredGraph, normalize
-from xdrifter.spectral.graph import Graph
+from xdrifter.spectral.graph import ExplicitGraph, Graph
 from xdrifter.spectral.hierarchy import hierarchical
 from xdrifter.spectral.methods import cluster
 from xdrifter.spectral.partition import Partition, Status, Tree
-from xdrifter.spectral.refinement import refine
-from xdrifter.spectral.score import ncut
+from xdrifter.spectral.score import ncut, refine
 from xdrifter.spectral.simultaneous import kway
 
 __all__ = [

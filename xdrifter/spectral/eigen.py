@@ -12,7 +12,7 @@ from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
-from xdrifter.spectral.products import Rows
+from xdrifter.spectral.kernels import Rows
 from xdrifter.threads import serial_blas
 
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xdrifter.common import IntArray, warn
 from xdrifter.options import Cut
-from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.methods import cluster
 from xdrifter.spectral.score import assign
 

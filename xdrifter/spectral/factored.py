@@ -8,8 +8,8 @@ from scipy.sparse import csr_array, diags_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
-from xdrifter.spectral.graph import Graph
-from xdrifter.spectral.products import Rows
+from xdrifter.spectral.graph import Graph, checked_weights, cluster_sums
+from xdrifter.spectral.kernels import Rows
 
 # A G this full links all its rows in a few steps, and groups would cost more than they save.
 _WELL_MIXED = 0.05
@@ -91,32 +91,6 @@ class FactoredGraph(Graph):
 def as_graph(graph: Any) -> Graph:
     """Take a `Graph` as it is, and anything else as a matrix of counts."""
     return graph if isinstance(graph, Graph) else FactoredGraph.of(graph)
-
-
-def checked_weights(matrix: Any, name: str) -> csr_array:
-    """Return float64 CSR without duplicates or stored zeros, if all entries are possible."""
-    if hasattr(matrix, "dims"):  # A DataArray, such as the accessor's G.
-        matrix = matrix.data
-    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
-    weights = csr_array(matrix, dtype=np.float64)
-    if weights.ndim != 2 or 0 in weights.shape:
-        raise ValueError(f"{name} must be a matrix with rows and columns, not {weights.shape}.")
-    least, most = weights.data.min(initial=1), weights.data.max(initial=1)
-    if not 0 <= least <= most < np.inf:
-        raise ValueError(f"{name} must be finite and not negative.")
-    if least == 0 or not weights.has_canonical_format:
-        weights = weights.copy()
-        weights.sum_duplicates()
-        weights.eliminate_zeros()
-    return weights
-
-
-def cluster_sums(matrix: csr_array, labels: IntArray, n_clusters: int | None = None) -> csr_array:
-    """Sum a matrix's rows by cluster, leaving out those labelled -1."""
-    rows = np.flatnonzero(labels >= 0)
-    shape = n_clusters or int(labels.max()) + 1, len(labels)
-    places = labels[rows].astype(np.int32), rows.astype(np.int32)
-    return csr_array((np.ones(len(rows)), places), shape) @ matrix
 
 
 def normalize(counts: Any) -> csr_array:

@@ -1,12 +1,15 @@
-"""The few operations through which the algorithms see a graph."""
+"""The few operations through which the algorithms see a graph, and its plainest form."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
+from xdrifter.spectral import kernels
+from xdrifter.spectral.kernels import Rows
 
 
 class Graph(ABC):
@@ -64,6 +67,60 @@ class Graph(ABC):
         """Gather close nodes into small groups. Return each node's group, and the groups' Q."""
 
 
+class ExplicitGraph(Graph):
+    """Nodes linked by the entries of a symmetric matrix. `offset` is added to every degree."""
+
+    def __init__(self, weights: csr_array, offset: float = 0.0) -> None:
+        self.weights, self.offset = weights, offset
+        self._rows = Rows(weights)
+        self.degrees = self.multiply(np.ones((1, weights.shape[0])))[0] + offset
+
+    @classmethod
+    def of(cls, weights: Any) -> Self:
+        """Check a dense or sparse matrix of weights W, and return the graph of (W + Wᵀ)/2."""
+        weights = checked_weights(weights, "weights")
+        if weights.shape[0] != weights.shape[1]:
+            raise ValueError(f"weights must be square, not {weights.shape}.")
+        return cls(csr_array((weights + weights.T) / 2))
+
+    def restrict(self, nodes: IntArray) -> Self:
+        if self.is_whole(nodes):
+            return self
+        return type(self)(self.weights[nodes][:, nodes], self.offset)
+
+    def components(self) -> IntArray:
+        from scipy.sparse.csgraph import connected_components
+
+        # On a symmetric matrix strong components are the same, and need no transposed copy.
+        return connected_components(self.weights, connection="strong")[1]
+
+    def sweep(self, order: IntArray) -> FloatArray:
+        place = np.argsort(order)
+        links = self.weights.tocoo()
+        completed = np.maximum(place[links.row], place[links.col])
+        return np.cumsum(np.bincount(completed, links.data, len(order)))
+
+    def associations(self, labels: IntArray) -> FloatArray:
+        return self._between(labels).diagonal()
+
+    def multiply(self, vectors: FloatArray) -> FloatArray:
+        return self._rows.collect(vectors)
+
+    @cached_property
+    def diagonal(self) -> FloatArray:
+        return self.weights.diagonal()
+
+    def noise(self, count: int, seed: int) -> FloatArray:
+        return np.random.default_rng(seed).standard_normal((count, len(self)))
+
+    def aggregate(self) -> tuple[IntArray, csr_array]:
+        groups = kernels.gather_rows(*self._rows.arrays, self.loners_first(), len(self))
+        return groups, self._between(groups)
+
+    def _between(self, labels: IntArray) -> csr_array:
+        return csr_array(cluster_sums(cluster_sums(self.weights, labels).T, labels))
+
+
 def ranked_components(graph: Graph) -> IntArray:
     """Number the components from the largest down, and nodes without any link last."""
     groups = graph.components()
@@ -86,3 +143,29 @@ def ranked(groups: IntArray) -> IntArray:
     rank = np.empty(len(sizes), np.int32)
     rank[np.lexsort((first, -sizes))] = np.arange(len(sizes))
     return rank[inverse]
+
+
+def checked_weights(matrix: Any, name: str) -> csr_array:
+    """Return float64 CSR without duplicates or stored zeros, if all entries are possible."""
+    if hasattr(matrix, "dims"):  # A DataArray, such as the accessor's G.
+        matrix = matrix.data
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
+    weights = csr_array(matrix, dtype=np.float64)
+    if weights.ndim != 2 or 0 in weights.shape:
+        raise ValueError(f"{name} must be a matrix with rows and columns, not {weights.shape}.")
+    least, most = weights.data.min(initial=1), weights.data.max(initial=1)
+    if not 0 <= least <= most < np.inf:
+        raise ValueError(f"{name} must be finite and not negative.")
+    if least == 0 or not weights.has_canonical_format:
+        weights = weights.copy()
+        weights.sum_duplicates()
+        weights.eliminate_zeros()
+    return weights
+
+
+def cluster_sums(matrix: csr_array, labels: IntArray, n_clusters: int | None = None) -> csr_array:
+    """Sum a matrix's rows by cluster, leaving out those labelled -1."""
+    rows = np.flatnonzero(labels >= 0)
+    shape = n_clusters or int(labels.max()) + 1, len(labels)
+    places = labels[rows].astype(np.int32), rows.astype(np.int32)
+    return csr_array((np.ones(len(rows)), places), shape) @ matrix

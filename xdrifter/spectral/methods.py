@@ -3,7 +3,7 @@
 from typing import Any
 
 from xdrifter.options import Cut
-from xdrifter.spectral import refinement
+from xdrifter.spectral import score
 from xdrifter.spectral.factored import as_graph
 from xdrifter.spectral.hierarchy import hierarchical
 from xdrifter.spectral.partition import Partition
@@ -35,4 +35,4 @@ def cluster(
         components=cut.components,
         random_state=cut.random_state,
     )
-    return refinement.refine(graph, partition) if cut.refine else partition
+    return score.refine(graph, partition) if cut.refine else partition

@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.eigen import FOR_VALUES, Spectrum, check_size, leading_pairs, spectrum
-from xdrifter.spectral.explicit import ExplicitGraph
-from xdrifter.spectral.graph import ranked, ranked_components
+from xdrifter.spectral.graph import ExplicitGraph, ranked, ranked_components
 from xdrifter.spectral.partition import Partition, Status
 from xdrifter.spectral.score import coherence
 from xdrifter.spectral.simultaneous import kmeans
