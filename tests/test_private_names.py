@@ -66,6 +66,7 @@ def hide_private_names(monkeypatch):
 @pytest.fixture
 def store(tmp_path):
     dataset = ragged(walks(40))
+    dataset.rowsize.encoding["_FillValue"] = -1  # Or zarr 2 leaves whatever was in memory.
     dataset.chunk(obs=dataset.sizes["obs"] // 4).to_zarr(tmp_path / "a.zarr", zarr_format=2)
     return tmp_path / "a.zarr"
 
@@ -78,7 +79,7 @@ def test_the_public_route_gives_and_saves_the_same_labels(store, monkeypatch):
 
 
 @pytest.mark.parametrize("hidden", [False, True])
-@pytest.mark.parametrize("chunk", ["lon/1", "time/1"])
+@pytest.mark.parametrize("chunk", ["lon/1", "time/1", "rowsize/0"])
 def test_either_route_names_a_lost_chunk(store, monkeypatch, chunk, hidden):
     (store / chunk).unlink()
     if hidden:

@@ -15,6 +15,7 @@ from xdrifter.tracks.block import Block
 from xdrifter.tracks.columns import read_sparingly
 from xdrifter.tracks.detect import Layout
 from xdrifter.tracks.fixes import Fixes, Planned, T
+from xdrifter.tracks.lost import refuse_lost_sizes
 from xdrifter.tracks.roles import plain_name, user_variables
 from xdrifter.tracks.sources import readers
 
@@ -28,7 +29,11 @@ class RaggedFixes(Fixes):
         self._offsets = np.array([0, n_fixes])
         if layout.rowsize is not None:
             rowsize = dataset.variables[layout.rowsize]
-            self._offsets = damage.row_offsets(rowsize, layout.rowsize, layout.obs_dim, n_fixes)
+            try:
+                self._offsets = damage.row_offsets(rowsize, layout.rowsize, layout.obs_dim, n_fixes)
+            except ValueError:
+                refuse_lost_sizes(dataset, layout.rowsize)
+                raise
 
     @property
     def offsets(self) -> IntArray:
