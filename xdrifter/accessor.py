@@ -1,14 +1,37 @@
 """The ``ds.itinerary`` accessor. It keeps no state: it documents, and delegates."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 import pandas as pd
 import xarray as xr
 
+from xdrifter.options import BinSize, Closeness, Counting, Cut, Duration
+
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from xdrifter.plot import Plots
 
 # Everything else is imported by the call that needs it, so that `import xdrifter` stays instant.
+
+P = ParamSpec("P")
+
+
+def _defaults_from_counts(call: Callable[P, xr.Dataset]) -> Callable[P, xr.Dataset]:
+    """Let the options that a call leaves out follow those of its ``counts=``."""
+
+    @wraps(call)
+    def with_defaults(*arguments: P.args, **keywords: P.kwargs) -> xr.Dataset:
+        from xdrifter.result.runs import recipe_of_counts
+
+        if (counts := keywords.get("counts")) is not None:
+            for name, value in recipe_of_counts(counts).counting.arguments().items():
+                keywords.setdefault(name, value)
+        return call(*arguments, **keywords)
+
+    return with_defaults
 
 
 @xr.register_dataset_accessor("itinerary")
@@ -44,7 +67,7 @@ class ItineraryAccessor:
         months: Any = None,
         drogue: str | None = None,
         where: Any = None,
-        geometry: str = "auto",
+        geometry: str = Counting.geometry,
     ) -> xr.Dataset:
         """Choose the fixes that later calls use. It is lazy, and calls can be chained.
 
@@ -78,7 +101,7 @@ class ItineraryAccessor:
         >>> winter.sizes == ds.sizes
         True
         """
-        from xdrifter.tracks.selection import select
+        from xdrifter.tracks.selection import Criterion, select
 
         given = {
             "released_in": released_in,
@@ -88,25 +111,27 @@ class ItineraryAccessor:
             "drogue": drogue,
             "where": where,
         }
-        return select(self._dataset, [{k: v} for k, v in given.items() if v is not None], geometry)
+        criteria = [Criterion(name, value) for name, value in given.items() if value is not None]
+        return select(self._dataset, criteria, geometry)
 
     def counts(
         self,
         *,
-        bins: Any = 1.0,
-        step: Any = "auto",
-        segment: Any = "auto",
-        time_bins: Any = None,
-        geometry: str = "auto",
-        drop_aground: bool = True,
+        bins: BinSize = Counting.bins,
+        step: Duration | None = Counting.step,
+        segment: Duration | None = Counting.segment,
+        time_bins: Duration | None = Counting.time_bins,
+        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        geometry: str = Counting.geometry,
+        drop_aground: bool = Counting.drop_aground,
     ) -> xr.DataArray:
         """Count how often each segment of a trajectory is sampled in each bin.
 
         Parameters
         ----------
-        bins : float, (float, float), dict or EqualArea
+        bins : float, (float, float), dict, str or EqualArea
             The size of the bins, in degrees on the sphere; their edges, as in
-            ``{"lon": [...], "lat": [...]}``; or an equal-area grid.
+            ``{"lon": [...], "lat": [...]}``; or an equal-area grid, as ``"100km"``.
         step : str, timedelta, float or None
             Each trajectory gives one sample per `step`; None takes every fix. ``"auto"`` is one
             day where time has a unit, and None elsewhere. Numbers are in the units of ``time``.
@@ -117,6 +142,9 @@ class ItineraryAccessor:
             Make each bin a new column in every window of this length, counted from the earliest
             selected fix. Segments are then linked only where they meet at about the same time,
             which finds structures that move. An automatic `step` is at most this long.
+        depth_bins : sequence of float, optional
+            The edges of layers, counted downward in the units of the Dataset's depth or pressure.
+            Each bin then lies in one layer, and samples beyond the edges are dropped.
         geometry : {"auto", "sphere", "plane"}
             ``"auto"`` is the sphere for longitude and latitude, and the plane for x and y.
         drop_aground : bool
@@ -132,24 +160,28 @@ class ItineraryAccessor:
         >>> ds.itinerary.counts(bins=2, segment="90D").dims
         ('segment', 'bin')
         """
-        from xdrifter.methods import counts
+        from xdrifter.result.runs import counts_array
 
-        options = {"bins": bins, "step": step, "segment": segment, "time_bins": time_bins}
-        return counts(self._dataset, geometry, drop_aground=drop_aground, **options)[
-            1
-        ].to_dataarray()
+        return counts_array(self._dataset, Counting.among(locals()))
 
+    @_defaults_from_counts
     def cluster(
         self,
-        n_clusters: int = 10,
+        n_clusters: int = Cut.n_clusters,
         *,
-        method: str = "hierarchical",
-        min_cluster_size: int | str = "auto",
-        components: str = "all",
-        refine: bool = False,
-        random_state: int = 0,
+        method: str = Cut.method,
+        min_cluster_size: int | str = Cut.min_cluster_size,
+        components: str = Cut.components,
+        refine: bool = Cut.refine,
+        random_state: int = Cut.random_state,
         counts: xr.DataArray | None = None,
-        **options: Any,
+        bins: BinSize = Counting.bins,
+        step: Duration | None = Counting.step,
+        segment: Duration | None = Counting.segment,
+        time_bins: Duration | None = Counting.time_bins,
+        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        geometry: str = Counting.geometry,
+        drop_aground: bool = Counting.drop_aground,
     ) -> xr.Dataset:
         """Group the segments that visit the same bins, by normalized cuts.
 
@@ -173,8 +205,8 @@ class ItineraryAccessor:
         counts : xarray.DataArray, optional
             A G that `counts` returned for this Dataset. The fixes are then not counted again,
             so later edits to them may go unnoticed; other ids, sizes or options are an error.
-        **options
-            The options of `counts`.
+        bins, step, segment, time_bins, depth_bins, geometry, drop_aground
+            As in `counts`.
 
         Returns
         -------
@@ -187,28 +219,27 @@ class ItineraryAccessor:
         >>> ds.itinerary.cluster(3, bins=4).cluster_size.size
         3
         """
-        from xdrifter.methods import cluster
+        from xdrifter.methods import Itinerary
+        from xdrifter.result.runs import run
 
-        choices = {
-            "method": method,
-            "n_clusters": n_clusters,
-            "min_cluster_size": min_cluster_size,
-            "components": components,
-            "refine": refine,
-            "random_state": random_state,
-        }
-        return cluster(self._dataset, choices, counts, options)
+        return run(self._dataset, Itinerary(Cut.among(locals())), Counting.among(locals()), counts)
 
     def almost_invariant(
         self,
         n_clusters: int,
         *,
-        lag: Any,
-        method: str = "hierarchical",
-        min_cluster_size: int | str = "auto",
-        components: str = "all",
-        random_state: int = 0,
-        **options: Any,
+        lag: Duration,
+        method: str = Cut.method,
+        min_cluster_size: int | str = Cut.min_cluster_size,
+        components: str = Cut.components,
+        random_state: int = Cut.random_state,
+        bins: BinSize = Counting.bins,
+        step: Duration | None = Counting.step,
+        segment: Duration | None = Counting.segment,
+        time_bins: Duration | None = Counting.time_bins,
+        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        geometry: str = Counting.geometry,
+        drop_aground: bool = Counting.drop_aground,
     ) -> xr.Dataset:
         """Find the sets of bins that trajectories seldom leave within `lag`.
 
@@ -222,37 +253,38 @@ class ItineraryAccessor:
             As in `cluster`, but the nodes are bins, and sizes count bins.
         lag : str, timedelta or float
             The time between the two ends of a transition: a multiple of ``step``.
-        **options
-            The options of `counts`.
+        bins, step, segment, time_bins, depth_bins, geometry, drop_aground
+            As in `counts`.
 
         Examples
         --------
         >>> ds.itinerary.almost_invariant(3, lag="30D", bins=4).bin_status.dims
         ('bin',)
         """
-        from xdrifter.methods import almost_invariant
+        from xdrifter.methods import AlmostInvariant
+        from xdrifter.result.runs import run
 
-        choices = {
-            "method": method,
-            "n_clusters": n_clusters,
-            "min_cluster_size": min_cluster_size,
-            "components": components,
-            "random_state": random_state,
-        }
-        return almost_invariant(self._dataset, choices, lag, options)
+        method = AlmostInvariant(Cut.among(locals()), lag)
+        return run(self._dataset, method, Counting.among(locals()))
 
     def cluster_by_distance(
         self,
         radius: float,
         *,
-        distance: str = "mean",
-        n_clusters: int | None = None,
-        period: Any = None,
-        offset: float | str = "auto",
-        max_gap: Any = "auto",
-        min_overlap: float = 0.5,
-        random_state: int = 0,
-        **options: Any,
+        distance: str = Closeness.distance,
+        n_clusters: int | None = Closeness.n_clusters,
+        period: "ArrayLike | None" = Closeness.period,
+        offset: float | str = Closeness.offset,
+        max_gap: Duration = Closeness.max_gap,
+        min_overlap: float = Closeness.min_overlap,
+        random_state: int = Cut.random_state,
+        bins: BinSize = Counting.bins,
+        step: Duration | None = Counting.step,
+        segment: Duration | None = Counting.segment,
+        time_bins: Duration | None = Counting.time_bins,
+        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        geometry: str = Counting.geometry,
+        drop_aground: bool = Counting.drop_aground,
     ) -> xr.Dataset:
         """Find groups of trajectories that stay close together (Hadjighasem et al. 2016).
 
@@ -278,9 +310,9 @@ class ItineraryAccessor:
             The share of the window for which both tracks of a pair must exist.
         random_state : int
             The same input and seed give the same labels.
-        **options
-            The options of `counts`, except ``segment``. ``step`` spaces the common times, and the
-            bins serve only the maps.
+        bins, step, segment, time_bins, depth_bins, geometry, drop_aground
+            As in `counts`, but `step` spaces the common times, the bins serve only the maps, and
+            there are no segments or layers.
 
         Examples
         --------
@@ -289,16 +321,10 @@ class ItineraryAccessor:
         >>> vortices.cluster_size.size
         6
         """
-        from xdrifter.methods.distance import cluster_by_distance
+        from xdrifter.methods import ByDistance
+        from xdrifter.result.runs import run
 
-        measure = {
-            "distance": distance,
-            "period": period,
-            "max_gap": max_gap,
-            "min_overlap": min_overlap,
-        }
-        choices = {"n_clusters": n_clusters, "offset": offset, "random_state": random_state}
-        return cluster_by_distance(self._dataset, radius, measure | choices | options)
+        return run(self._dataset, ByDistance(Closeness.among(locals())), Counting.among(locals()))
 
     def cut(self, n_clusters: int) -> xr.Dataset:
         """Return a hierarchical result with fewer clusters, as a direct run would give it.
@@ -310,7 +336,7 @@ class ItineraryAccessor:
         >>> out.itinerary.cut(2).cluster_size.size
         2
         """
-        from xdrifter.result import cut
+        from xdrifter.result.runs import cut
 
         return cut(self._dataset, n_clusters)
 
@@ -320,11 +346,11 @@ class ItineraryAccessor:
         The archive must hold the same ids and row sizes in the same order. ``obs_cluster`` comes
         back too, lazily.
         """
-        from xdrifter.result import attach
+        from xdrifter.result.runs import attach
 
         return attach(self._dataset, result)
 
-    def regions(self, time: Any = None) -> xr.DataArray:
+    def regions(self, time: Any = None, depth: float | None = None) -> xr.DataArray:
         """Return the cluster with most samples in each bin, on a grid, with -1 for none.
 
         Parameters
@@ -332,15 +358,17 @@ class ItineraryAccessor:
         time : date, text or float, optional
             For a result with ``time_bins``, a time in the window to return. Without it, all
             windows come back along a ``time`` dimension.
+        depth : float, optional
+            Likewise for a result with ``depth_bins``, and its layers.
 
         Examples
         --------
         >>> out.itinerary.regions().dims
         ('lat', 'lon')
         """
-        from xdrifter.result import regions
+        from xdrifter.result.regions import regions
 
-        return regions(self._dataset, time)
+        return regions(self._dataset, time, depth)
 
     def stability(self, n: int = 100, *, random_state: int = 0) -> xr.Dataset:
         """Cluster random halves of the drifters again, to see which boundaries are real.
@@ -368,7 +396,7 @@ class ItineraryAccessor:
         return stability(self._dataset, n, random_state)
 
     def sensitivity(
-        self, *, bins: Any = None, n_clusters: Any = None, radius: Any = None, **options: Any
+        self, *, bins: Any = None, n_clusters: Any = None, radius: Any = None, **options: object
     ) -> xr.Dataset:
         """Cluster with several settings, from one read of the fixes, and tabulate the evidence.
 
@@ -391,7 +419,7 @@ class ItineraryAccessor:
         """
         from xdrifter.analysis.sensitivity import sensitivity
 
-        return sensitivity(self._dataset, radius, {"bins": bins, "n_clusters": n_clusters}, options)
+        return sensitivity(self._dataset, bins, n_clusters, radius, options)
 
     def compare(
         self, result: xr.Dataset, *, permutations: int = 0, random_state: int = 0
@@ -442,7 +470,7 @@ class ItineraryAccessor:
 
         return predict(self._dataset, trajectories)
 
-    def exchange(self, lag: Any) -> xr.Dataset:
+    def exchange(self, lag: Duration) -> xr.Dataset:
         """Count how drifters pass from region to region within `lag`. This reads the fixes.
 
         Parameters
@@ -479,7 +507,7 @@ class ItineraryAccessor:
         >>> out.itinerary.summary().columns.tolist()
         ['segments', 'drifters', 'lon', 'lat', 'area', 'coherence']
         """
-        from xdrifter.result import summary
+        from xdrifter.result.summary import summary
 
         return summary(self._dataset, drogue)
 
@@ -496,19 +524,21 @@ class ItineraryAccessor:
 
         return to_networkx(self._dataset)
 
-    def to_geojson(self, path: Any = None, *, time: Any = None) -> dict[str, Any]:
+    def to_geojson(
+        self, path: Any = None, *, time: Any = None, depth: float | None = None
+    ) -> dict[str, Any]:
         """Return the regions as GeoJSON polygons with each cluster's figures, and save them.
 
         Parameters
         ----------
         path : path, optional
             The file to write.
-        time : date, text or float, optional
+        time, depth
             As in `regions`.
         """
         from xdrifter.export.geojson import to_geojson
 
-        return to_geojson(self._dataset, path, time)
+        return to_geojson(self._dataset, path, time, depth)
 
     def to_zarr(
         self,
@@ -546,5 +576,11 @@ class ItineraryAccessor:
         """
         from xdrifter.store import write_result
 
-        options: dict[str, Any] = {"group": group, "storage_options": storage_options}
-        write_result(self._dataset, store, overwrite=overwrite, obs=obs, **options)
+        write_result(
+            self._dataset,
+            store,
+            overwrite=overwrite,
+            obs=obs,
+            group=group,
+            storage_options=storage_options,
+        )

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeAlias
@@ -19,6 +19,7 @@ IntArray: TypeAlias = NDArray[Any]
 
 EARTH_RADIUS_KM = 6371.0
 DAY = 86400.0
+EDGE_TOLERANCE = 2e-5  # Degrees. It puts float32 and 0-360 positions on the same side of an edge.
 
 
 class XdrifterWarning(UserWarning):
@@ -32,6 +33,11 @@ def warn(message: str) -> None:
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, XdrifterWarning, stacklevel=level)
+
+
+def wrap(lon: FloatArray) -> FloatArray:
+    """Bring longitudes into [-180, 180), leaving those already there untouched."""
+    return lon - 360 * np.floor((lon + 180) / 360)
 
 
 def whole_number(name: str, value: object, minimum: int = 1, limit: int | None = None) -> int:
@@ -55,3 +61,11 @@ def check_type(name: str, value: object, kinds: type | UnionType, example: str) 
         raise TypeError(
             f"{name} cannot be of type {type(value).__name__}. Write it like {name}={example}."
         )
+
+
+def spell_call(function: str, keywords: Mapping[str, object], *arguments: object) -> str:
+    """Write a call, with one argument to a line if it is long."""
+    parts = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in keywords.items())]
+    if len(line := f"{function}({', '.join(parts)})") <= 80:
+        return line
+    return "\n".join([f"{function}(", *(f"    {part}," for part in parts), ")"])

@@ -113,6 +113,7 @@ class Counting(Options):
     step: Duration | None = option(AUTO, "the time between samples, like 6h, or none")
     segment: Duration | None = option(AUTO, "the length of a segment, like 90D, or none")
     time_bins: Duration | None = option(None, "link tracks only within windows of this length")
+    depth_bins: "ArrayLike | None" = option(None, "the edges of layers, like 0,50,500")
     geometry: str = option(AUTO, "sphere or plane", _choice(AUTO, "sphere", "plane"))
     drop_aground: bool = option(True, "keep stuck drifters", _SWITCH, "--keep-aground")
 

@@ -1,18 +1,15 @@
 """Set two results side by side, bin by bin."""
 
-import json
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from xdrifter.analysis.matching import adjusted_rand, matched_numbers, overlap, renumbered
 from xdrifter.analysis.permutation import permutation_test
 from xdrifter.analysis.resampling import MAX_REPLICATES
-from xdrifter.common import IntArray, whole_number
-from xdrifter.counts.segments import position_variable
+from xdrifter.common import whole_number
+from xdrifter.counts import Bins
+from xdrifter.counts.variables import described
 from xdrifter.result import Result
-from xdrifter.result.variables import described
 
 
 def compare(
@@ -28,11 +25,11 @@ def compare(
     results = first, second = Result.of(dataset), Result.of(other)
     for result in results:
         result.refuse_reselection()
-    _check_alike(
-        results, "geometry", "bins", "time_bins", *["step", "segment"] * (permutations > 0)
-    )
-    (windows, keys), columns = _joint_bins(results)
-    labels, samples = np.full((2, len(keys)), -1, np.int32), np.zeros((2, len(keys)), np.int64)
+    _check_alike(results, "geometry", "bins", "time_bins", "depth_bins")
+    if permutations:
+        _check_alike(results, "step", "segment")
+    bins, columns = Bins.union([first.bins, second.bins])
+    labels, samples = np.full((2, len(bins)), -1, np.int32), np.zeros((2, len(bins)), np.int64)
     for side, result in enumerate(results):
         labels[side, columns[side]] = result["bin_cluster"]
         samples[side, columns[side]] = result.counts.matrix.sum(axis=0)
@@ -60,39 +57,25 @@ def compare(
     if permutations:
         variables |= permutation_test(results, columns, permutations, seed)
 
-    grid, options = first.grid, first.parameters["options"]
-    coords: dict[str, Any] = {
+    coords = {
         "result": ["first", "second"],
         "first_cluster": np.arange(first.n_clusters),
         "second_cluster": numbers[order],
     }
-    for axis, centres in zip(grid.axes, grid.centres(keys), strict=True):
-        coords[f"bin_{axis}"] = position_variable("bin", axis, centres, "the bin's centre")
-    if options["time_bins"] is not None:
-        coords["bin_window"] = described("bin", windows, "window of time")
-    variables["bin_changed"].attrs["parameters"] = json.dumps({"options": options})
-    return xr.Dataset(variables, coords)
+    variables["bin_changed"].attrs["parameters"] = first.recipe.to_json()
+    return xr.Dataset(variables, coords | bins.variables())
 
 
 def _check_alike(results: tuple[Result, Result], *names: str) -> None:
-    first, second = (result.parameters["options"] for result in results)
+    first, second = (result.recipe.counting.arguments() for result in results)
     for name in names:
         if first[name] != second[name]:
             raise ValueError(
                 f"The results were counted differently: one with {name}={first[name]!r}, the "
                 f"other with {name}={second[name]!r}. Cluster both with the same {name}."
             )
-    if first["time_bins"] is not None:
-        origins = [result.parameters["source"]["origin"] for result in results]
-        if origins[0] != origins[1]:
-            raise ValueError(
-                "The results' windows of time_bins start at different times, so their bins do "
-                "not correspond. Cluster both without time_bins."
-            )
-
-
-def _joint_bins(results: tuple[Result, Result]) -> tuple[IntArray, list[IntArray]]:
-    """Return the windows and keys of the bins of either result, and where each one's lie."""
-    own = [np.array([result.counts.windows, result.counts.keys]) for result in results]
-    joint, places = np.unique(np.hstack(own), axis=1, return_inverse=True)
-    return joint, np.split(places.ravel(), [own[0].shape[1]])
+    if results[0].recipe.source.origin != results[1].recipe.source.origin:
+        raise ValueError(
+            "The results' windows of time_bins start at different times, so their bins do "
+            "not correspond. Cluster both without time_bins."
+        )

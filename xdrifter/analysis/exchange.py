@@ -1,24 +1,19 @@
 """Count how drifters pass between regions, and how long they stay."""
 
-import json
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.analysis.known_bins import KnownBins, settings_of
 from xdrifter.common import DAY, FloatArray, IntArray
-from xdrifter.counts import Settings
-from xdrifter.counts.parts import binned
-from xdrifter.counts.sampling import sample
-from xdrifter.counts.segments import position_variable
-from xdrifter.counts.transitions import partners, resolve_lag
+from xdrifter.counts import Binning, Bins, Sampler, Transitions
+from xdrifter.counts.variables import Variables, described, position_variable
 from xdrifter.jit import kernel
-from xdrifter.result import Result, require_fixes
-from xdrifter.result.identity import check_fixes_unchanged, with_selection
-from xdrifter.result.variables import Variables, described
+from xdrifter.options import Duration
+from xdrifter.result import Recipe, Result
+from xdrifter.result.archive import own_fixes
 from xdrifter.tracks import Block
 
 _PARAMETERS = "xdrifter_exchange"
@@ -26,41 +21,25 @@ _ROUTE = ("origin", "destination")
 _LONG_GAP = 1.5  # Times the track's median interval between samples.
 
 
-class _Tally(NamedTuple):
-    """What leaves a worker. Trajectory `row[i]` took `route[i]` `times[i]` times.
-
-    The rows of `stays` are each region's samples, watched time, exits and censored stays.
-    """
-
-    row: IntArray
-    route: IntArray
-    times: IntArray
-    stays: FloatArray
-
-
-def exchange(dataset: xr.Dataset, lag: Any) -> xr.Dataset:
+def exchange(dataset: xr.Dataset, lag: Duration) -> xr.Dataset:
     """Return the passages between a result's regions after `lag`, and the residence times."""
     result = Result.of(dataset)
     result.refuse_reselection()
-    parameters, n = result.parameters, result.n_clusters
-    fixes = require_fixes(with_selection(dataset, parameters), parameters["options"]["geometry"])
-    check_fixes_unchanged(result.counts, fixes)
-    settings, clock = settings_of(result.counts, fixes), fixes.layout.clock
-    length = resolve_lag(lag, settings.sampling)
+    recipe, n, fixes = result.recipe, result.n_clusters, own_fixes(result)
+    sampler, clock = Sampler.of(fixes, recipe.counting, recipe.source.origin), fixes.layout.clock
+    length = sampler.lag(lag)
     regions = np.append(result["bin_cluster"], -1).astype(np.int64)
-    tallies = fixes.map_blocks(
-        partial(_tally, settings, length, KnownBins.of(result.counts), regions, n)
-    )
-    *passages, stays = zip(*tallies, strict=True)
-    row, route, times = map(np.concatenate, passages)
-    if not len(row):
+    tally = partial(_tally, sampler, length, result.bins, regions, n)
+    passages, stays = zip(*fixes.map_blocks(tally), strict=True)
+    pairs = Transitions.joined(passages)
+    if not len(pairs.row):
         raise ValueError(
             f"No two samples of a trajectory lie lag={lag!r} apart and in regions. Use a shorter "
             "lag that is a multiple of the time between fixes."
         )
 
-    transitions = np.bincount(route, times, n * n).astype(np.int64).reshape(n, n)
-    drifter = pd.factorize(fixes.ids, use_na_sentinel=False)[0][row]
+    transitions, route = pairs.matrix(n).toarray(), pairs.origin * np.int64(n) + pairs.destination
+    drifter = pd.factorize(fixes.ids, use_na_sentinel=False)[0][pairs.row]
     drifters = np.bincount(np.unique(drifter * n * n + route) % (n * n), minlength=n * n)
     samples, watched, exits, censored = np.sum(stays, axis=0)
     paired = transitions.sum(axis=1)
@@ -84,11 +63,10 @@ def exchange(dataset: xr.Dataset, lag: Any) -> xr.Dataset:
         "exits": by_region(exits, "stays that ended in another region"),
         "censored": by_region(censored, "stays whose end was not seen"),
     }
-    record = {key: parameters[key] for key in ("method", "options", "selection")}
     return xr.Dataset(
         variables | _geography(result),
         {dim: np.arange(n) for dim in (*_ROUTE, "cluster_number")},
-        {"lag": clock.spell(length), _PARAMETERS: json.dumps(record)},
+        {"lag": clock.spell(length), _PARAMETERS: recipe.to_json()},
     )
 
 
@@ -97,8 +75,8 @@ def is_exchange(dataset: xr.Dataset) -> bool:
     return _PARAMETERS in dataset.attrs
 
 
-def read_exchange(dataset: xr.Dataset) -> dict[str, Any]:
-    """Return how the regions of an exchange were made, if its dimensions still fit each other."""
+def read_exchange(dataset: xr.Dataset) -> Bins:
+    """Return the bins of an exchange's regions, if its dimensions still fit each other."""
     if not is_exchange(dataset):
         raise ValueError(
             "This Dataset holds no exchange. Call this on what out.itinerary.exchange(lag) returns."
@@ -108,25 +86,18 @@ def read_exchange(dataset: xr.Dataset) -> dict[str, Any]:
             "origin, destination and cluster_number no longer list the same regions. Select the "
             "same ones along all three."
         )
-    return dict(json.loads(dataset.attrs[_PARAMETERS]))
+    return Bins.read(Binning.of(Recipe.counting_in(dataset.attrs[_PARAMETERS])), dataset.variables)
 
 
 def _tally(
-    settings: Settings, lag: float, known: KnownBins, regions: IntArray, n: int, block: Block
-) -> _Tally:
-    samples, keys = binned(settings, sample(block, settings.sampling))
-    windows = 0 if settings.windows is None else settings.windows.of(samples.t)
-    region, step = regions[known.columns(keys, windows)], settings.sampling.step
-    offsets = np.searchsorted(samples.picks, samples.block.offsets)
-
-    later = partners(samples, step, lag)
-    paired = (later >= 0) & (region >= 0) & (region[later] >= 0)
-    row = np.repeat(np.arange(len(offsets) - 1) + block.first_row, np.diff(offsets))
-    codes, found = pd.factorize(((row * n + region) * n + region[later])[paired], size_hint=4096)
+    sampler: Sampler, lag: float, known: Bins, regions: IntArray, n: int, block: Block
+) -> tuple[Transitions, FloatArray]:
+    """Return a block's passages, and each region's samples, time, exits and censored stays."""
+    samples, bins = sampler.binned(block)
+    region, step = regions[known.find(bins)], sampler.sampling.step
     t = samples.t if step is None else samples.slots(step) * step
-    return _Tally(
-        found // n**2, found % n**2, np.bincount(codes), _stays(offsets, t, region, lag, n)
-    )
+    stays = _stays(samples.track_offsets, t, region, lag, n)
+    return Transitions.of(samples, region, step, lag), stays
 
 
 @kernel
@@ -156,15 +127,13 @@ def _ratio(above: FloatArray, below: FloatArray) -> FloatArray:
 
 def _geography(result: Result) -> Variables:
     """Describe the regions: the label that each bin has most often, and a bin amid each."""
-    grid, (x, y) = result.grid, result.positions("bin")
-    table = pd.DataFrame({"key": result.counts.keys, "label": result["bin_cluster"]})
+    bins, (x, y) = result.bins, result.bins.centres
+    table = pd.DataFrame({"layer": bins.layers, "key": bins.keys, "label": result["bin_cluster"]})
     table = table.value_counts(sort=False).sort_values(ascending=False, kind="stable").reset_index()
-    table = table.drop_duplicates("key").sort_values("key")
+    table = table.drop_duplicates(["layer", "key"]).sort_values(["layer", "key"])
+    timeless = replace(bins.binning, window_length=None)
 
-    points = np.column_stack([x, y])
-    if grid.sphere:
-        lon, lat = np.radians(points.T)
-        points = np.cos(lat)[:, None] * np.column_stack([np.cos(lon), np.sin(lon), np.tan(lat)])
+    points = bins.points.T
     middles, samples = np.full((result.n_clusters, 2), np.nan), result.counts.matrix.sum(axis=0)
     for label, own in pd.Series(x).groupby(result["bin_cluster"]).indices.items():
         if label >= 0:
@@ -173,9 +142,8 @@ def _geography(result: Result) -> Variables:
             middles[label] = x[nearest], y[nearest]
 
     variables = {"bin_cluster": described("bin", table["label"].to_numpy(), "region of the bin")}
-    centres = grid.centres(table["key"].to_numpy())
-    for axis, centre, middle in zip(grid.axes, centres, middles.T, strict=True):
-        variables[f"bin_{axis}"] = position_variable("bin", axis, centre, "the bin's centre")
+    variables |= Bins(timeless, table["key"].to_numpy(), table["layer"].to_numpy()).variables()
+    for axis, middle in zip(bins.grid.axes, middles.T, strict=True):
         variables[f"region_{axis}"] = position_variable(
             "cluster_number", axis, middle, "the region's bin nearest its samples' mean"
         )

@@ -1,16 +1,16 @@
 """Test whether two results differ by more than the luck of which drifters each one got."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, vstack
 
 from xdrifter.analysis.matching import partners
-from xdrifter.analysis.resampling import choices_of, cluster_again, drifter_ids, run_each
+from xdrifter.analysis.resampling import cluster_again, cut_to_repeat, run_each
 from xdrifter.common import BoolArray, IntArray
+from xdrifter.counts.variables import Variables, described
+from xdrifter.options import Cut
 from xdrifter.result import Result
-from xdrifter.result.variables import Variables, described
 from xdrifter.spectral.factored import cluster_sums
 
 _ROUNDING = 1e-12
@@ -20,17 +20,17 @@ def permutation_test(
     results: tuple[Result, Result], columns: list[IntArray], permutations: int, seed: int
 ) -> Variables:
     """Return the p-value and its evidence. `columns` places each result's bins in one list."""
-    choices = [choices_of(result, "compare(permutations=...)") for result in results]
+    cuts = [cut_to_repeat(result, "compare(permutations=...)") for result in results]
     n_bins = max(own.max() for own in columns) + 1
     parts = [
         csr_array((matrix.data, own[matrix.indices], matrix.indptr), (matrix.shape[0], n_bins))
         for result, own in zip(results, columns, strict=True)
         for matrix in [result.counts.matrix]
     ]
-    ids = np.concatenate([drifter_ids(result).astype(str) for result in results])
+    ids = np.concatenate([result.drifter_ids.astype(str) for result in results])
     in_second = np.arange(len(ids)) >= parts[0].shape[0]
     drifters = np.unique(ids, return_inverse=True)[1]
-    pool = _Pool(vstack(parts, "csr"), drifters, in_second, choices, seed)
+    pool = _Pool(vstack(parts, "csr"), drifters, in_second, cuts, seed)
     observed, *dealt = run_each("Permuting", _Pool.mismatch, pool, range(permutations + 1))
     as_large = np.sum(np.array(dealt) >= observed - _ROUNDING)
     return {
@@ -50,15 +50,15 @@ class _Pool:
     matrix: csr_array
     drifters: IntArray
     in_second: BoolArray
-    choices: list[dict[str, Any]]
+    cuts: list[Cut]
     seed: int
 
     def mismatch(self, number: int) -> float:
         """Cluster both sides of one deal. Deal 0 is the real one, so that all are treated alike."""
         in_second = self._deal(number) if number else self.in_second
         sums = [
-            cluster_sums(part, cluster_again(part, choices), choices["n_clusters"])
-            for rows, choices in zip((~in_second, in_second), self.choices, strict=True)
+            cluster_sums(part, cluster_again(part, cut), cut.n_clusters)
+            for rows, cut in zip((~in_second, in_second), self.cuts, strict=True)
             for part in [self.matrix[rows]]
         ]
         return _mismatch(*sums)

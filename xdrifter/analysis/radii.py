@@ -1,5 +1,7 @@
 """How clustering by distance depends on the radius."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -8,42 +10,45 @@ import xarray as xr
 from scipy.sparse import csr_array
 
 from xdrifter.analysis.matching import adjusted_rand
-from xdrifter.methods.distance import Distances
-from xdrifter.result.variables import described
+from xdrifter.counts.variables import described
+from xdrifter.methods import ByDistance
+from xdrifter.options import Closeness, Counting
+from xdrifter.result import require_fixes
 from xdrifter.spectral import Status
 
 
-def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.Dataset:
+def by_radius(
+    dataset: xr.Dataset, radius: Any, options: Mapping[str, object], counting: Counting
+) -> xr.Dataset:
     """Cluster at each radius, from the distances within the largest."""
     radii = np.unique(radius)
     if not len(radii) or radii.dtype.kind not in "iuf" or radii[0] <= 0:
         raise ValueError(f"radius must be one or more positive numbers, not {radius!r}.")
-    distances = Distances.measure(dataset, radii[-1].item(), **options)
+    widest = ByDistance(Closeness.among({**options, "radius": radii[-1]}))
+    fixes = require_fixes(dataset, counting)
+    counts = widest.count(fixes, counting)
+    distances, comparable = widest.pairs(fixes, counts)
 
-    rows, n_trajectories = (
-        distances.counts.coords["segment_trajectory"].values,
-        len(distances.fixes.ids),
-    )
+    rows, n_trajectories = counts.segments.rows, len(fixes.ids)
     runs = []
     for value in radii.tolist():
-        pairs = _within(distances.pairs, value)
+        pairs = _within(distances, value)
         if not pairs.nnz and value < radii[-1]:
             continue
-        found, variables = distances.structures(pairs, value)
+        method = ByDistance(replace(widest.options, radius=value))
+        found, variables = method.structures(pairs, comparable, fixes.layout.sphere)
         labels = np.full(n_trajectories, -1, np.int32)
         labels[rows] = found.partition.labels
-        background = np.mean(found.partition.status[distances.comparable] == Status.BACKGROUND)
+        background = np.mean(found.partition.status[comparable] == Status.BACKGROUND)
         variables |= {
-            "cluster": described(
-                distances.fixes.layout.trajectory_dim, labels, "cluster; -1 if none"
-            ),
+            "cluster": described(fixes.layout.trajectory_dim, labels, "cluster; -1 if none"),
             "n_clusters": described((), found.partition.n_clusters, "structures found"),
             "background_share": described((), background, "share in the background", units="1"),
         }
         runs.append(
             xr.Dataset(variables).assign_coords(gap_number=np.arange(len(found.eigenvalues)))
         )
-    compared = rows[distances.comparable]
+    compared = rows[comparable]
     scores = [
         adjusted_rand(a.cluster.values[compared] + 1, b.cluster.values[compared] + 1)
         for a, b in pairwise(runs)
@@ -54,7 +59,7 @@ def by_radius(dataset: xr.Dataset, radius: Any, options: dict[str, Any]) -> xr.D
     )
     unlinked = {"cluster": -1, "n_clusters": 0, "pair_share": 0.0, "background_share": 1.0}
     table = table.reindex(radius=radii, fill_value=unlinked)
-    if distances.fixes.layout.sphere:
+    if fixes.layout.sphere:
         table.radius.attrs["units"] = "km"
     return table
 

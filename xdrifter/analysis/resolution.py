@@ -1,5 +1,6 @@
 """How the clusters depend on the bins and on their number (Wichmann et al. 2020, Fig. C2)."""
 
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -10,23 +11,15 @@ import xarray as xr
 from xdrifter import spectral
 from xdrifter.analysis.matching import adjusted_rand
 from xdrifter.common import FloatArray, IntArray, whole_number
-from xdrifter.counts import Counts, Settings
+from xdrifter.counts import Counts, Sampler
 from xdrifter.counts.summing import count_on_grids
-from xdrifter.methods.advice import check_workable
-from xdrifter.methods.itinerary import checked, partition
+from xdrifter.counts.variables import described
+from xdrifter.methods import Itinerary
+from xdrifter.options import Counting, Cut
 from xdrifter.result import require_fixes
-from xdrifter.result.format import graph_of
-from xdrifter.result.variables import described
 from xdrifter.spectral.eigen import FOR_VALUES, MAX_MODES, solve_spectrum
 from xdrifter.threads import side_by_side
 
-_DEFAULTS = {
-    "method": "hierarchical",
-    "min_cluster_size": "auto",
-    "components": "all",
-    "refine": False,
-    "random_state": 0,
-}
 MAX_SETTINGS = 2000
 _FEWEST_GAPS = 20  # Among a few gaps, one would always look wide.
 _MEANINGS = {
@@ -37,7 +30,12 @@ _MEANINGS = {
 
 
 def by_resolution(
-    dataset: xr.Dataset, bins: Any, n_clusters: Any, options: dict[str, Any], stored: Counts | None
+    dataset: xr.Dataset,
+    bins: Any,
+    n_clusters: Any,
+    cut: Cut,
+    counting: Counting,
+    stored: Counts | None,
 ) -> xr.Dataset:
     """Cluster for every pair of settings. A `stored` G spares reading the fixes."""
     grids = list(bins) if isinstance(bins, list | tuple | range | np.ndarray) else [bins]
@@ -51,20 +49,21 @@ def by_resolution(
     levels = sorted({whole_number("n_clusters", k) for k in np.ravel(n_clusters).tolist()})
     if not grids or not levels:
         raise ValueError("bins and n_clusters each need at least one value.")
-    counting = {name: value for name, value in options.items() if name not in _DEFAULTS}
-    choices = {name: options.get(name, value) for name, value in _DEFAULTS.items()}
-    choices = checked(choices | {"n_clusters": levels[-1]}, counting)
+    method = Itinerary(replace(cut, n_clusters=levels[-1]))
     if stored is None:
-        fixes = require_fixes(dataset, counting.pop("geometry", "auto"))
-        counted = count_on_grids(
-            fixes, [Settings.resolve(fixes, bins=grid, **counting) for grid in grids]
-        )
+        fixes = require_fixes(dataset, counting)
+        first = Sampler.of(fixes, replace(counting, bins=grids[0]))
+        origin = first.binning.origin
+        others = [
+            Sampler.of(fixes, replace(first.counting, bins=grid), origin) for grid in grids[1:]
+        ]
+        counted = count_on_grids(fixes, [first, *others])
     else:
         counted = [stored]
 
     most_clusters = min(levels[-1], max(counts.matrix.shape[0] for counts in counted))
     n_modes = min(max(most_clusters, _FEWEST_GAPS) + 1, MAX_MODES)
-    runs = side_by_side(partial(_run, levels, n_modes, choices), counted)
+    runs = side_by_side(partial(_run, levels, n_modes, method), counted)
     labels = _on_shared_segments(
         counted, [np.array([p.labels for p in found]) for found, _ in runs]
     )
@@ -100,24 +99,23 @@ def by_resolution(
 
 
 def _run(
-    levels: list[int], n_modes: int, choices: dict[str, Any], counts: Counts
+    levels: list[int], n_modes: int, method: Itinerary, counts: Counts
 ) -> tuple[list[spectral.Partition], FloatArray]:
     """Return the partition at each level, and the singular values."""
-    check_workable(counts)
-    graph = graph_of(counts)
-    if choices["method"] == "hierarchical":
-        finest = partition(counts, choices | {"refine": False})
+    graph, cut = method.graph(counts), method.cut
+    if cut.method == "hierarchical":
+        finest = method.having(refine=False).split(counts)
         assert finest.tree is not None
         found = [
             finest.tree.cut(k).partition(finest.component, finest.min_cluster_size) for k in levels
         ]
-        found = [spectral.refine(graph, each) if choices["refine"] else each for each in found]
+        found = [spectral.refine(graph, each) if cut.refine else each for each in found]
     else:
-        found = [partition(counts, choices | {"n_clusters": k}) for k in levels]
+        found = [method.at_level(k).split(counts) for k in levels]
     # Strays each bring a value near 1, which says nothing about regions.
     kept = graph.restrict(np.flatnonzero(found[-1].labels >= 0))
     values = np.full(n_modes, np.nan)
-    leading = solve_spectrum(kept, len(values), choices["random_state"], FOR_VALUES).values
+    leading = solve_spectrum(kept, len(values), cut.random_state, FOR_VALUES).values
     values[: len(leading)] = np.sqrt(leading)
     return found, values
 
@@ -126,7 +124,7 @@ def _on_shared_segments(counted: list[Counts], labels: list[IntArray]) -> IntArr
     """Stack labels on one list of segments. Bins with edges may each lose some."""
     names = "segment_trajectory", "segment_start_time"
     indexes = [
-        pd.MultiIndex.from_arrays([counts.coords[name].values for name in names])
+        pd.MultiIndex.from_arrays([counts.segments.variables[name].values for name in names])
         for counts in counted
     ]
     every = reduce(pd.MultiIndex.union, indexes)

@@ -1,56 +1,48 @@
 """Choose the table of sensitivity, and the options that stay fixed in it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import xarray as xr
 
 from xdrifter.analysis.radii import by_radius
 from xdrifter.analysis.resolution import by_resolution
-from xdrifter.result import LABELS, Result, result_names
-from xdrifter.result.identity import with_selection
+from xdrifter.options import Closeness, Counting, Cut
+from xdrifter.result import Result, holds_result
+from xdrifter.result.archive import with_selection
 
-_BY_DISTANCE = {
-    "distance",
-    "period",
-    "max_gap",
-    "min_overlap",
-    "n_clusters",
-    "offset",
-    "random_state",
-}
-_BY_COUNTS = {"method", "min_cluster_size", "components", "refine", "random_state"}
+_LEVELS = range(2, 21)
 
 
 def sensitivity(
-    dataset: xr.Dataset, radius: Any, varied: dict[str, Any], options: dict[str, Any]
+    dataset: xr.Dataset, bins: Any, n_clusters: Any, radius: Any, changes: Mapping[str, object]
 ) -> xr.Dataset:
     """Vary the radius if one is given, and else the bins and the number of clusters."""
-    varied, stored = {name: v for name, v in varied.items() if v is not None}, None
-    if LABELS in result_names(dataset):
+    known = [*(Cut if radius is None else Closeness).names(), *Counting.names()]
+    if unknown := [name for name in changes if name not in known]:
+        raise TypeError(f"Unknown option {unknown[0]!r}. The options are {', '.join(known)}.")
+    options, stored = dict(changes), None
+    if holds_result(dataset):
         result = Result.of(dataset)
-        if radius is None and "bins" not in varied and options.keys() <= _BY_COUNTS:
-            stored = result.counts
         options = _own_options(result, by_distance=radius is not None) | options
-        if stored is None:
-            dataset = with_selection(dataset, result.parameters)
+        if radius is None and bins is None and changes.keys() <= set(Cut.names()):
+            stored = result.counts
+        else:
+            dataset = with_selection(dataset, result.recipe)
+
     if radius is not None:
-        return by_radius(dataset, radius, options | varied)
-    bins = varied.get("bins", [options.get("bins", 1.0)])
-    options.pop("bins", None)
-    return by_resolution(dataset, bins, varied.get("n_clusters", range(2, 21)), options, stored)
+        fixed = {"bins": bins, "n_clusters": n_clusters}
+        options |= {name: value for name, value in fixed.items() if value is not None}
+        return by_radius(dataset, radius, options, Counting.among(options))
+    counting = Counting.among(options)
+    bins = [counting.bins] if bins is None else bins
+    n_clusters = _LEVELS if n_clusters is None else n_clusters
+    return by_resolution(dataset, bins, n_clusters, Cut.among(options), counting, stored)
 
 
-def _own_options(result: Result, by_distance: bool) -> dict[str, Any]:
+def _own_options(result: Result, by_distance: bool) -> dict[str, object]:
     """Return those of a result's settings that the chosen method shares."""
-    result.refuse_prediction()
+    method = result.method
+    shared = method.closeness() if by_distance else method.cut_of_counts("sensitivity")
     result.refuse_reselection()
-    method = result.parameters["method"]
-    if by_distance and "radius" not in method:
-        return {}
-    if not by_distance and method.keys() & {"radius", "lag"}:
-        raise ValueError(
-            "Only results of cluster() can be varied by bins and n_clusters. For one of "
-            "cluster_by_distance, pass radius=[...]."
-        )
-    names = method.keys() & (_BY_DISTANCE if by_distance else _BY_COUNTS)
-    return {name: method[name] for name in names} | result.parameters["options"]
+    return {} if shared is None else shared.arguments() | result.recipe.counting.arguments()

@@ -1,26 +1,20 @@
 """How well the clusters survive the loss of half of the drifters."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
 from xdrifter.analysis.matching import overlap, partners, renumbered
-from xdrifter.analysis.resampling import (
-    MAX_REPLICATES,
-    choices_of,
-    cluster_again,
-    drifter_ids,
-    run_each,
-)
+from xdrifter.analysis.resampling import MAX_REPLICATES, cluster_again, cut_to_repeat, run_each
 from xdrifter.common import Array, FloatArray, IntArray, whole_number
+from xdrifter.counts.variables import described
+from xdrifter.methods.method import winners
+from xdrifter.options import Cut
 from xdrifter.result import Result
 from xdrifter.result.assemble import replace_result
 from xdrifter.result.format import result_names
-from xdrifter.result.variables import described
-from xdrifter.result.votes import winners
 from xdrifter.spectral.factored import cluster_sums
 
 
@@ -32,12 +26,12 @@ def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:
     )
     result = Result.of(dataset)
     result.refuse_reselection()
-    choices = choices_of(result, "stability")
-    ids, drifters = np.unique(drifter_ids(result), return_inverse=True)
+    cut = cut_to_repeat(result, "stability")
+    ids, drifters = np.unique(result.drifter_ids, return_inverse=True)
     if len(ids) < 2:
         raise ValueError("stability halves the drifters, but this result has one. Use more.")
     halves = _Halves(
-        result.counts.matrix, drifters, result.labels, result["bin_cluster"], choices, seed
+        result.counts.matrix, drifters, result.labels, result["bin_cluster"], cut, seed
     )
     segments, bins, jaccard = zip(
         *run_each("Resampling", _Halves.replicate, halves, range(n)), strict=True
@@ -61,7 +55,7 @@ def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:
         name: described(*score, units="1", replicates=n, random_state=seed)
         for name, score in scores.items()
     }
-    return replace_result(dataset, variables, result.parameters["source"]["trajectory_dim"])
+    return replace_result(dataset, variables, result.recipe.source.trajectory_dim)
 
 
 @dataclass(frozen=True)
@@ -70,7 +64,7 @@ class _Halves:
     drifters: IntArray
     labels: IntArray
     bin_labels: IntArray
-    choices: dict[str, Any]
+    cut: Cut
     seed: int
 
     def replicate(self, number: int) -> tuple[Array, Array, FloatArray]:
@@ -79,9 +73,9 @@ class _Halves:
         deal = np.random.default_rng([self.seed, number // 2]).permutation(self.drifters.max() + 1)
         drawn = deal[self.drifters] % 2 == number % 2
         half, own = self.matrix[drawn], self.labels[drawn]
-        found = cluster_again(half, self.choices)
+        found = cluster_again(half, self.cut)
 
-        k = self.choices["n_clusters"]
+        k = self.cut.n_clusters
         own_sizes, sizes = (np.bincount(each + 1, minlength=k + 1)[1:] for each in (own, found))
         shared = overlap(own, found, (k, k))
         jaccard = shared / (own_sizes[:, None] + sizes - shared).clip(1)

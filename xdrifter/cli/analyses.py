@@ -93,6 +93,8 @@ def geojson(options: Namespace) -> None:
 
     outputs.check_file(options, ".geojson", ".json")
     result = inputs.open_result(options, options.result)
-    features = result.itinerary.to_geojson(options.output, **given(options, "time"))["features"]
+    features = result.itinerary.to_geojson(options.output, **given(options, "time", "depth"))[
+        "features"
+    ]
     print(tables.as_text(tables.clusters(result, drogue=False)))
     print(f"Wrote {len(features)} features to {options.output}")

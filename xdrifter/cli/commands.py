@@ -47,7 +47,7 @@ def demo(options: Namespace) -> None:
 
 def report(options: Namespace) -> None:
     """Write one self-contained HTML page on a saved result, or on an input that it clusters."""
-    from xdrifter.export.recipe import Origin
+    from xdrifter.export.code import Origin
     from xdrifter.export.report import report
     from xdrifter.result import has_fixes
 

@@ -1,9 +1,12 @@
 """Groups of flags, each added to a subcommand by one function."""
 
 from argparse import ArgumentParser
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import fields
+from functools import partial
 
 from xdrifter.cli import values
+from xdrifter.options import Closeness, Counting, Cut, Options
 
 
 def trajectories(parser: ArgumentParser) -> None:
@@ -91,36 +94,30 @@ def _file(parser: ArgumentParser, name: str, required: bool) -> Callable[..., ob
 
 
 def clustering(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("clustering").add_argument
-    add("-k", "--n-clusters", type=int, metavar="K", help="how many clusters (default 10)")
-    add("--method", choices=["hierarchical", "kway"], help="default hierarchical")
-    add("--refine", action="store_true", help="move single segments while NCut falls")
-    add(
-        "--lag", type=values.duration, help="find almost-invariant sets of bins at this lag instead"
-    )
-    add("--min-cluster-size", type=int, metavar="N", help="smaller groups become outliers")
-    add("--components", choices=["all", "largest"], help="which separate seas to keep")
-    add("--random-state", type=int, metavar="SEED", help="default 0")
+    lag = "find almost-invariant sets of bins at this lag instead"
+    _options(parser, "clustering", Cut)("--lag", type=values.value, help=lag)
+    _options(parser, "clustering by distance", Closeness, besides=Cut.names())
+    _options(parser, "counting", Counting)
 
 
-def distances(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("clustering by distance").add_argument
-    add("--radius", type=float, help="link tracks this close instead; in km on the sphere")
-    add("--distance", choices=["mean", "max"], help="over time (default mean)")
-    add("--period", type=values.periods, metavar="X,Y", help="of the plane; either may be empty")
-    add("--offset", type=float, help="added to every degree (default: the mean degree)")
-    add("--max-gap", type=values.duration, help="the longest gap to interpolate across")
-    add("--min-overlap", type=float, metavar="SHARE", help="of the window (default 0.5)")
-
-
-def counting(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("counting").add_argument
-    add("--bins", type=values.bins, metavar="SIZE", help="a size, X,Y, or equal-area like 100km")
-    add("--step", type=values.duration, help="time between samples, like 6h, or none (default 1D)")
-    add("--segment", type=values.duration, help="length of a segment, or none (default 365D)")
-    add("--time-bins", type=values.duration, help="link tracks only within windows of this length")
-    add("--geometry", choices=["auto", "sphere", "plane"], help="default auto")
-    add("--keep-aground", dest="drop_aground", action="store_false", help="keep stuck drifters")
+def _options(
+    parser: ArgumentParser, title: str, group: type[Options], besides: Collection[str] = ()
+) -> Callable[..., object]:
+    """Add a flag for each option of a group."""
+    add = parser.add_argument_group(title).add_argument
+    for option in fields(group):
+        if option.name in besides:
+            continue
+        meaning, special = option.metadata["meaning"], option.metadata["flag"]
+        usual = f"--{option.name.replace('_', '-')}"
+        if isinstance(option.default, bool):
+            action = "store_false" if option.default else "store_true"
+            add(special or usual, dest=option.name, action=action, help=meaning)
+        else:
+            meaning += "" if option.default is None else f" (default {option.default})"
+            read = partial(values.checked, option.name, option.metadata["check"])
+            add(*filter(None, [special, usual]), type=read, metavar="VALUE", help=meaning)
+    return add
 
 
 def result(parser: ArgumentParser) -> None:
@@ -155,16 +152,17 @@ def comparison(parser: ArgumentParser) -> None:
 
 def exchange(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--lag", type=values.duration, required=True, help="a multiple of the step, like 30D"
+        "--lag", type=values.value, required=True, help="a multiple of the step, like 30D"
     )
 
 
 def geojson(parser: ArgumentParser) -> None:
     parser.add_argument("--time", help="with time bins, a time in the one window to write")
+    parser.add_argument("--depth", type=float, help="with depth bins, a depth in the one layer")
     _file(parser, "OUT.geojson", required=True)
 
 
 def report(parser: ArgumentParser) -> None:
     add = _file(parser, "OUT.html", required=True)
     add("--replicates", type=int, metavar="N", help="for stability (default 100); 0 skips it")
-    add("--exchange-lag", type=values.duration, metavar="LAG", help="default 30 steps")
+    add("--exchange-lag", type=values.value, metavar="LAG", help="default 30 steps")

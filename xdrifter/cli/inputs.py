@@ -8,15 +8,14 @@ import xarray as xr
 
 import xdrifter
 from xdrifter.locations import shown
+from xdrifter.options import Closeness, Counting, Cut
 
 _CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
-_SHARED = ("n_clusters", "random_state", "bins", "step", "time_bins", "geometry", "drop_aground")
-_CUTTING = ("method", "min_cluster_size", "components", "segment")
-# Each call's own flags. The first one given chooses the call.
+# Each call's flags. The first one given chooses the call.
 _CALLS = {
-    "cluster_by_distance": ("radius", "distance", "period", "offset", "max_gap", "min_overlap"),
-    "almost_invariant": ("lag", *_CUTTING),
-    "cluster": ("refine", *_CUTTING),
+    "cluster_by_distance": Closeness.names(),
+    "almost_invariant": ["lag", *(name for name in Cut.names() if name != "refine")],
+    "cluster": Cut.names(),
 }
 
 
@@ -64,9 +63,9 @@ def open_result(options: Namespace, location: str, *, plain: bool = False) -> xr
 
 
 def holds_result(dataset: xr.Dataset) -> bool:
-    from xdrifter.result import LABELS, result_names
+    from xdrifter import result
 
-    return LABELS in result_names(dataset)
+    return result.holds_result(dataset)
 
 
 def require_archive(result: xr.Dataset, purpose: str) -> None:
@@ -80,7 +79,7 @@ def require_archive(result: xr.Dataset, purpose: str) -> None:
 
 
 def asks_to_cluster(options: Namespace) -> bool:
-    return bool(given(options, *_CRITERIA, *_SHARED, *chain(*_CALLS.values())))
+    return bool(given(options, *_CRITERIA, *Counting.names(), *chain(*_CALLS.values())))
 
 
 def selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
@@ -99,7 +98,7 @@ def clustered(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:
     if stray := sorted(set(given(options, *chain(*_CALLS.values()))) - set(_CALLS[call])):
         clash = "without --radius" if call == "cluster" else f"with --{_CALLS[call][0]}"
         raise ValueError(f"--{stray[0].replace('_', '-')} has no meaning {clash}. Leave it out.")
-    arguments = given(options, *_SHARED, *_CALLS[call])
+    arguments = given(options, *Counting.names(), *_CALLS[call])
     if call == "almost_invariant":
-        arguments.setdefault("n_clusters", 10)
+        arguments.setdefault("n_clusters", Cut.n_clusters)
     return getattr(selected(dataset, options).itinerary, call)(**arguments)

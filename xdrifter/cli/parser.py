@@ -10,10 +10,15 @@ from xdrifter.version import __version__
 
 
 class _Parser(ArgumentParser):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        # Otherwise a box such as -80,0,10,60 is taken for a flag.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
+    def parse_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Join a value such as -80,0,10,60 to its flag, or it would be taken for a flag itself."""
+        joined: list[str] = []
+        for word in args:
+            if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-\.?\d", word):
+                joined[-1] += f"={word}"
+            else:
+                joined.append(word)
+        return super().parse_args(joined, namespace)
 
     def error(self, message: str) -> NoReturn:
         # A stray KEY=VALUE may be a secret.
@@ -27,7 +32,7 @@ def make_parser() -> ArgumentParser:
     parser.add_argument("--version", action="version", version=f"xdrifter {__version__}")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    settings = [flags.clustering, flags.distances, flags.counting, flags.selection]
+    settings = [flags.clustering, flags.selection]
     saved = [flags.result, flags.reading]
     for run, groups in (
         (commands.cluster, [flags.trajectories, flags.store, *settings]),

@@ -3,7 +3,7 @@
 from argparse import ArgumentTypeError
 from typing import Any
 
-from xdrifter.counts.equal_area import EqualArea
+from xdrifter.options import Check
 
 
 def number_or_text(text: str) -> Any:
@@ -22,15 +22,22 @@ def numbers(text: str) -> list[Any]:
     return found
 
 
-def bins(text: str) -> Any:
-    if text.lower().endswith("km"):
-        return EqualArea(float(text[:-2]))
-    sizes = numbers(text)
-    return sizes[0] if len(sizes) == 1 else sizes
+def value(text: str) -> Any:
+    """Read a number, a word, "none", or several of these with commas between them."""
+    if "," in text:
+        return [value(part) for part in text.split(",")]
+    return None if text.lower() in ("", "none") else number_or_text(text)
+
+
+def checked(name: str, check: Check | None, text: str) -> Any:
+    try:
+        return value(text) if check is None else check(name, value(text))
+    except ValueError as error:
+        raise ArgumentTypeError(str(error).rstrip(".")) from None
 
 
 def grids(text: str) -> list[Any]:
-    return [bins(part) for part in text.split(",")]
+    return [value(part) for part in text.split(",")]
 
 
 def levels(text: str) -> list[int]:
@@ -39,10 +46,6 @@ def levels(text: str) -> list[int]:
     if sum(map(len, ranges)) > 10**6:
         raise ArgumentTypeError(f"{text!r} lists over a million numbers")
     return [k for each in ranges for k in each]
-
-
-def duration(text: str) -> Any:
-    return None if text.lower() == "none" else number_or_text(text)
 
 
 def region(text: str) -> Any:
@@ -60,11 +63,6 @@ def pair(text: str) -> tuple[str, str]:
     if not old or not new:
         raise ArgumentTypeError(f"{text!r} is not of the form OLD=NEW")
     return old, new
-
-
-def periods(text: str) -> list[float | None]:
-    x, _, y = text.partition(",")
-    return [float(part) if part else None for part in (x, y)]
 
 
 def option(text: str) -> tuple[str, Any]:

@@ -1,20 +1,13 @@
 """Bins of equal area on the sphere."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray
-from xdrifter.counts.grids import (
-    TOLERANCE,
-    Bounds,
-    EdgeGrid,
-    Grid,
-    RegularGrid,
-    check_raster,
-    unpack,
-)
+from xdrifter.common import EARTH_RADIUS_KM, EDGE_TOLERANCE, FloatArray, IntArray
+from xdrifter.counts.grids import Bounds, EdgeGrid, Grid, RegularGrid, check_raster, unpack
 from xdrifter.jit import kernel
 
 _FINEST_KM, _COARSEST_KM = 0.1, 10_000
@@ -84,6 +77,8 @@ class EqualArea(Grid):
 
 def make_grid(bins: Any, sphere: bool) -> Grid:
     """Return the grid that the user's `bins`, or a grid's own `spec`, describes."""
+    if isinstance(bins, str) and (size := re.fullmatch(r"\s*(\d*\.?\d+)\s*km\s*", bins, re.I)):
+        bins = EqualArea(float(size[1]))
     if isinstance(bins, Mapping) and set(bins) == {"equal_area_km"}:
         bins = EqualArea(bins["equal_area_km"])
     if isinstance(bins, EqualArea):
@@ -99,12 +94,12 @@ def _fill_keys(
 ) -> None:
     top = len(columns) - 1
     for i in range(len(x)):
-        north = y[i] + TOLERANCE
+        north = y[i] + EDGE_TOLERANCE
         row = max(0, min(int((north + 90) / 180 * len(columns)), top))
         while row < top and north >= edges[row + 1]:
             row += 1
         while row > 0 and north < edges[row]:
             row -= 1
-        turns = (x[i] + TOLERANCE + 180) / 360
+        turns = (x[i] + EDGE_TOLERANCE + 180) / 360
         column = min((turns - np.floor(turns)) * columns[row], columns[row] - 1)
         keys[i] = (row << 32) + np.int64(column) + 2**31

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import EDGE_TOLERANCE, FloatArray, IntArray
 from xdrifter.jit import kernel
-
-TOLERANCE = 2e-5  # Degrees. It lets float32 and 0-360 files give the same bins.
 
 MAX_INDEX = 2**31 - 1
 OUTSIDE = np.iinfo(np.int64).min
@@ -79,11 +77,6 @@ def unpack(keys: IntArray) -> tuple[IntArray, IntArray]:
     return (keys & (2**32 - 1)) - 2**31, keys >> 32
 
 
-def wrap(lon: FloatArray) -> FloatArray:
-    """Bring longitudes into [-180, 180), leaving those already there untouched."""
-    return lon - 360 * np.floor((lon + 180) / 360)
-
-
 @kernel
 def nudged(values: FloatArray, size: float) -> FloatArray:
     """Lift values that rounding may have put just below the edge of a bin of this size.
@@ -142,7 +135,7 @@ class RegularGrid(Grid):
 def _fill_keys(
     x: FloatArray, y: FloatArray, width: float, height: float, sphere: bool, keys: IntArray
 ) -> bool:
-    shift, period = (TOLERANCE, 360.0) if sphere else (0.0, 0.0)
+    shift, period = (EDGE_TOLERANCE, 360.0) if sphere else (0.0, 0.0)
     top = math.ceil(90 / height - 1e-9) - 1.0 if sphere else np.inf
     in_range = True
     for i in range(len(x)):
@@ -164,8 +157,8 @@ class EdgeGrid(Grid):
         )
         if names is None:
             raise ValueError(f"Edges need the two keys {self.axes}, not {tuple(edges)}.")
-        self.x, self.y = (_checked(name, edges[name]) for name in names)
-        if sphere and max(np.ptp(self.x) - 360, np.abs(self.y).max() - 90) > TOLERANCE:
+        self.x, self.y = (checked_edges(name, edges[name]) for name in names)
+        if sphere and max(np.ptp(self.x) - 360, np.abs(self.y).max() - 90) > EDGE_TOLERANCE:
             raise ValueError("Edges may span at most 360° of longitude, and latitudes of ±90°.")
 
     @property
@@ -174,7 +167,7 @@ class EdgeGrid(Grid):
 
     def keys(self, x: FloatArray, y: FloatArray) -> IntArray:
         if self.sphere:
-            x, y = x + TOLERANCE, np.minimum(y + TOLERANCE, np.nextafter(90, 0))
+            x, y = x + EDGE_TOLERANCE, np.minimum(y + EDGE_TOLERANCE, np.nextafter(90, 0))
             x -= 360 * np.floor((x - self.x[0]) / 360)
         else:
             x, y = nudged(x, np.diff(self.x).min()), nudged(y, np.diff(self.y).min())
@@ -190,12 +183,14 @@ class EdgeGrid(Grid):
         return self.x[column], self.x[column + 1], self.y[row], self.y[row + 1]
 
 
-def _checked(name: str, values: Any) -> FloatArray:
+def checked_edges(name: str, values: Any) -> FloatArray:
     edges = np.asarray(values)
     usable = edges.dtype.kind in "iuf" and edges.ndim == 1 and len(edges) > 1
     if not usable or not np.isfinite(edges).all() or np.any(np.diff(edges.astype(float)) <= 0):
         raise ValueError(
             f"The edges of {name!r} must be two or more increasing numbers. Across the date line, "
             "go on counting: 170, 180, 190."
+            if name == "lon"
+            else f"The edges of {name!r} must be two or more increasing numbers, like [0, 10, 50]."
         )
     return edges.astype(float)

@@ -1,88 +1,123 @@
-"""G with its description, and its form as a DataArray."""
+"""The matrix G, with all that describes its rows, its columns and its origin."""
 
-import json
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.common import Array, IntArray
-from xdrifter.counts.equal_area import make_grid
-from xdrifter.counts.grids import Grid
-from xdrifter.tracks import Clock
+from xdrifter.common import FloatArray, IntArray
+from xdrifter.counts.bins import Bins
+from xdrifter.counts.sampling import DROP_REASONS, Dropped
+from xdrifter.counts.variables import Variables, described
+from xdrifter.options import Counting
+from xdrifter.tracks import Clock, Fixes, find_layout
+from xdrifter.tracks.selection import Selection
+
+
+@dataclass(frozen=True)
+class Source:
+    """Which trajectories were counted. `origin` is the start of the first window of time."""
+
+    fingerprint: str
+    n_trajectories: int
+    trajectory_dim: str
+    id: str | None
+    id_per_trajectory: bool
+    rowsize: str | None
+    time: str
+    calendar: str
+    detected_geometry: str
+    origin: float | None
+
+    @classmethod
+    def of(cls, fixes: Fixes, origin: float | None) -> "Source":
+        layout = fixes.layout
+        return cls(
+            fingerprint=fixes.fingerprint,
+            n_trajectories=len(fixes.ids),
+            trajectory_dim=layout.trajectory_dim,
+            id=layout.id,
+            id_per_trajectory=layout.kind != "table",
+            rowsize=layout.rowsize,
+            time=layout.clock.kind,
+            calendar=layout.clock.calendar,
+            detected_geometry=detected_geometry(fixes.dataset),
+            origin=origin,
+        )
+
+    @property
+    def clock(self) -> Clock:
+        """The kind of time that the fixes had, on the common scale."""
+        return Clock(self.time, self.calendar)  # type: ignore[arg-type]
+
+
+def detected_geometry(dataset: xr.Dataset) -> str:
+    """Return the geometry that a readable Dataset has when ``geometry=`` is left out."""
+    try:
+        return find_layout(dataset).geometry
+    except ValueError:  # Its longitudes are unusable, and it was read by its x and y.
+        return "plane"
+
+
+@dataclass(frozen=True)
+class Segments:
+    """The rows of G: whose they are, and where and when they ``"start"`` and ``"end"``."""
+
+    variables: Variables
+
+    @property
+    def rows(self) -> IntArray:
+        """Each segment's trajectory."""
+        return self.variables["segment_trajectory"].values
+
+    def times(self, which: str) -> FloatArray:
+        """Return times on the clock's common scale."""
+        times = self.variables[f"segment_{which}_time"]
+        return Clock.of(times).seconds(times.values)
+
+    def positions(self, which: str) -> tuple[FloatArray, FloatArray]:
+        x, y = ("lon", "lat") if f"segment_{which}_lon" in self.variables else ("x", "y")
+        variables = self.variables
+        return variables[f"segment_{which}_{x}"].values, variables[f"segment_{which}_{y}"].values
 
 
 @dataclass(frozen=True)
 class Counts:
     """The segment-by-bin matrix G (Wichmann et al. 2020, Eq. 2).
 
-    `coords` describes the segments, the bins and the dropped fixes. `record` holds what JSON
-    can: the ``options`` of the count, its ``selection`` and its ``source``. `transitions` is
-    the bin-by-bin matrix C of Appendix A, if a lag was given.
+    `transitions` is the bin-by-bin matrix C of Appendix A, if a lag was given.
     """
 
     matrix: csr_array
-    coords: dict[str, xr.Variable]
-    record: dict[str, Any]
+    segments: Segments
+    bins: Bins
+    dropped: Dropped
+    counting: Counting
+    selection: Selection
+    source: Source
     transitions: csr_array | None = None
 
-    @property
-    def grid(self) -> Grid:
-        return self.grid_of(self.record)
+    @cached_property
+    def coords(self) -> Variables:
+        """Describe the segments, the bins and the dropped fixes."""
+        dropped = {
+            f"dropped_{reason}": described((), number, DROP_REASONS[reason])
+            for reason, number in self.dropped._asdict().items()
+        }
+        return self.segments.variables | self.bins.variables(self.source.clock) | dropped
 
-    @staticmethod
-    def grid_of(record: dict[str, Any]) -> Grid:
-        options = record["options"]
-        return make_grid(options["bins"], options["geometry"] == "sphere")
+    def means(self, values: FloatArray, segments: IntArray, groups: IntArray) -> FloatArray:
+        """Average values on the bins, given as rows, over the samples of groups of segments."""
+        rows = self.matrix[segments]
+        samples = np.bincount(groups, rows.sum(axis=1))
+        return np.array([np.bincount(groups, rows @ each) / samples for each in values])
 
-    @property
-    def keys(self) -> IntArray:
-        """The grid's key for each column."""
-        grid = self.grid
-        return grid.keys(*(self.coords[f"bin_{axis}"].values for axis in grid.axes))
-
-    @property
-    def windows(self) -> IntArray:
-        """The window of time of each column; 0 without ``time_bins``."""
-        if "bin_window" in self.coords:
-            return self.coords["bin_window"].values
-        return np.zeros(self.matrix.shape[1], np.int64)
-
-    def to_dataarray(self) -> xr.DataArray:
-        """Return G as users see it."""
-        import sparse
-
-        matrix = self.matrix
-        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        places = np.stack([rows, matrix.indices])
-        data = sparse.COO(places, matrix.data, matrix.shape, has_duplicates=False, sorted=True)
-        attrs = {"long_name": "samples of a segment in a bin", "settings": json.dumps(self.record)}
-        return xr.DataArray(data, self.coords, ("segment", "bin"), "counts", attrs)
-
-    @classmethod
-    def from_dataarray(cls, array: Any) -> "Counts":
-        """Read back what `to_dataarray` returned."""
-        if not isinstance(array, xr.DataArray) or "settings" not in array.attrs:
-            raise ValueError(
-                "counts= takes the DataArray that ds.itinerary.counts() returns, with its "
-                "attributes. To cluster any other matrix, use xdrifter.spectral."
-            )
-        data = array.transpose("segment", "bin").data
-        matrix = csr_array(data.tocsr() if hasattr(data, "tocsr") else data)
-        coords = {str(name): coord.variable for name, coord in array.coords.items()}
-        counts = cls(matrix, coords, json.loads(array.attrs["settings"]))
-        rows, start = coords["segment_trajectory"].values, coords["segment_start_time"]
-        times = Clock.of(start).seconds(start.values)
-        if not (_rising(rows, times) and _rising(counts.windows, counts.keys)):
-            raise ValueError(
-                "The segments or bins of counts= have been reordered. Pass G in the order in "
-                "which counts() returned it."
-            )
-        return counts
-
-
-def _rising(major: Array, minor: Array) -> bool:
-    steps = np.diff(major)
-    return bool(np.all((steps > 0) | ((steps == 0) & (np.diff(minor) > 0))))
+    def centres(self, segments: IntArray, groups: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Return the mean position of each group's samples, through space on the sphere."""
+        if not self.bins.grid.sphere:
+            x, y = self.means(np.array(self.bins.centres), segments, groups)
+            return x, y
+        a, b, c = self.means(self.bins.points, segments, groups)
+        return np.degrees(np.arctan2(b, a)), np.degrees(np.arctan2(c, np.hypot(a, b)))

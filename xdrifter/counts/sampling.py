@@ -1,16 +1,15 @@
 """Pick one fix per slot of time, and cut trajectories into segments."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from xdrifter.common import DAY, BoolArray, FloatArray, IntArray, one_of
+from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
 from xdrifter.counts.aground import aground
 from xdrifter.jit import kernel
 from xdrifter.tracks import Block, Clock
-from xdrifter.tracks.block import tidy
 from xdrifter.tracks.periods import MIDNIGHT_MARGIN, days_left_in_season
 
 DROP_REASONS = {
@@ -25,6 +24,16 @@ _JITTER = 0.01  # Of a step. Without it, two minutes of clock jitter lose 17% of
 _ROUNDING = 1e-9
 
 
+class Dropped(NamedTuple):
+    """How many fixes are not in G, for each of the `DROP_REASONS`."""
+
+    invalid: int
+    unselected: int
+    between_samples: int
+    aground: int = 0
+    outside: int = 0
+
+
 @dataclass(frozen=True)
 class Sampling:
     """How fixes become samples. Durations are on the clock's common scale."""
@@ -36,35 +45,14 @@ class Sampling:
     drop_aground: bool
     months: tuple[int, ...] | None = None
 
-    @classmethod
-    def resolve(
-        cls,
-        clock: Clock,
-        sphere: bool,
-        step: Any,
-        segment: Any,
-        drop_aground: bool,
-        months: tuple[int, ...] | None,
-    ) -> "Sampling":
-        """Check the user's options, and settle the ones left at ``"auto"``."""
-
-        def length(name: str, value: Any, default: str) -> float | None:
-            if isinstance(value, str) and value == "auto":
-                value = default if clock.has_unit else None
-            return None if value is None else clock.duration(name, value)
-
-        one_of("drop_aground", drop_aground, True, False)
-        lengths = length("step", step, "1D"), length("segment", segment, "365D")
-        return cls(clock, sphere, *lengths, bool(drop_aground), months)
-
 
 @dataclass(frozen=True)
 class Samples:
-    """The samples of one block, as places in its time-sorted fixes.
+    """The samples of one block, as places among its fixes.
 
     Segment s belongs to trajectory ``row[s]``, has the samples ``picks[offsets[s]:offsets[s + 1]]``
-    and runs from fix ``first[s]`` to fix ``last[s]``. `far` lists the valid fixes beyond ±360°,
-    and `origins` each trajectory's earliest valid time.
+    and runs from fix ``first[s]`` to fix ``last[s]``. `origins` holds each trajectory's earliest
+    valid time.
     """
 
     block: Block
@@ -73,8 +61,7 @@ class Samples:
     row: IntArray
     first: IntArray
     last: IntArray
-    far: IntArray
-    dropped: dict[str, int]
+    dropped: Dropped
     origins: FloatArray
 
     @property
@@ -83,16 +70,19 @@ class Samples:
 
     @property
     def x(self) -> FloatArray:
-        return self.block.x.take(self.picks)
+        return self.position(0)
 
     @property
     def y(self) -> FloatArray:
-        return self.block.y.take(self.picks)
+        return self.position(1)
+
+    def position(self, axis: int) -> FloatArray:
+        return self.block.positions[axis].take(self.picks)
 
     @property
-    def segment(self) -> IntArray:
-        """Each sample's segment, counted within the block."""
-        return np.repeat(np.arange(len(self.row)), np.diff(self.offsets))
+    def track_offsets(self) -> IntArray:
+        """Where the samples of each of the block's trajectories start and end."""
+        return np.searchsorted(self.picks, self.block.offsets)
 
     def slots(self, step: float) -> FloatArray:
         """Return each sample's slot, counted from its trajectory's earliest valid time."""
@@ -105,34 +95,39 @@ class Samples:
         picks = np.delete(self.picks, places) if len(places) else self.picks
         offsets = self.offsets - np.searchsorted(places, self.offsets)
         kept = np.diff(offsets) > 0
-        segments = self.row[kept], self.first[kept], self.last[kept]
-        offsets, dropped = np.append(offsets[:-1][kept], len(picks)), {reason: len(places)}
-        return Samples(
-            self.block, picks, offsets, *segments, self.far, self.dropped | dropped, self.origins
+        return replace(
+            self,
+            picks=picks,
+            offsets=np.append(offsets[:-1][kept], len(picks)),
+            row=self.row[kept],
+            first=self.first[kept],
+            last=self.last[kept],
+            dropped=self.dropped._replace(**{reason: len(places)}),
         )
 
 
 def sample(block: Block, sampling: Sampling) -> Samples:
     """Sample one block of whole trajectories."""
-    block, valid, far = tidy(block, sampling.sphere, sampling.clock.fills)
-    selected = valid if block.selected is None else valid & block.selected
     season = days_left_in_season(sampling.clock.calendar, sampling.months)
-    picks = np.empty(len(valid), np.int64)
+    picks = np.empty(len(block.t), np.int64)
     step, segment = sampling.step or 0.0, sampling.segment or np.inf
-    n_picks, segments, origins = _pick(
-        block.offsets, block.t, valid, selected, step, segment, season, picks
+    n_samples, segments, origins = _pick(
+        block.offsets, block.t, block.valid, block.usable, step, segment, season, picks
     )
-    picks, (row, first, last, starts) = picks[:n_picks], segments.T
+    picks = picks[:n_samples]
+    row, first, last, starts = segments.T
 
-    left: Any = [len(valid), np.count_nonzero(valid), np.count_nonzero(selected), *[n_picks] * 3]
-    dropped = dict(zip(DROP_REASONS, (-np.diff(left)).tolist(), strict=True))
-    offsets = np.append(starts, n_picks)
-    samples = Samples(
-        block, picks, offsets, row + block.first_row, first, last, far, dropped, origins
+    n_valid, n_selected = int(np.count_nonzero(block.valid)), int(np.count_nonzero(block.usable))
+    dropped = Dropped(
+        invalid=len(block.t) - n_valid,
+        unselected=n_valid - n_selected,
+        between_samples=n_selected - n_samples,
     )
+    offsets = np.append(starts, n_samples)
+    samples = Samples(block, picks, offsets, row + block.first_row, first, last, dropped, origins)
     still = np.empty(0, np.int64)
     if sampling.drop_aground and sampling.sphere and sampling.clock.has_unit:
-        still = aground(np.searchsorted(picks, block.offsets), picks, block.t, block.x, block.y)
+        still = aground(samples.track_offsets, picks, block.t, block.x, block.y)
     return samples.without(still, "aground")
 
 

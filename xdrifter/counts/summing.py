@@ -1,85 +1,159 @@
-"""Stack the blocks' counts into G."""
+"""Count each block's samples by segment and bin, and stack the blocks' counts into G."""
 
-from dataclasses import astuple, replace
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 from scipy.sparse import coo_array, csr_array
 
-from xdrifter.common import IntArray
-from xdrifter.counts.matrix import Counts
-from xdrifter.counts.parts import Part, count_block, numbered
-from xdrifter.counts.sampling import DROP_REASONS
-from xdrifter.counts.segments import describe_segments, position_variable
-from xdrifter.counts.settings import Settings, describe_source
-from xdrifter.counts.windows import earliest_time
-from xdrifter.tracks import Fixes
-from xdrifter.tracks.selection import criteria_of, why_empty
+from xdrifter.common import FloatArray, IntArray, wrap
+from xdrifter.counts.bins import Binning, Bins
+from xdrifter.counts.matrix import Counts, Segments, Source
+from xdrifter.counts.sampler import Sampler
+from xdrifter.counts.sampling import Dropped, Samples, sample
+from xdrifter.counts.transitions import Transitions
+from xdrifter.counts.variables import described, position_variable
+from xdrifter.tracks import Block, Fixes
+from xdrifter.tracks.block import ORDINARY_LONGITUDE
+from xdrifter.tracks.selection import Selection, empty_selection
 
 
-def count(fixes: Fixes, settings: Settings) -> Counts:
-    """Compute G, and C if the settings have a lag, in one pass over the fixes."""
-    return count_on_grids(fixes, [settings])[0]
+class _Ends(NamedTuple):
+    """What leaves a worker about each segment. `start` and `end` have columns t, x and y."""
+
+    row: IntArray
+    start: FloatArray
+    end: FloatArray
+    reach: FloatArray
 
 
-def count_on_grids(fixes: Fixes, variants: list[Settings]) -> list[Counts]:
-    """Count for several settings that differ in their grid alone, in one pass."""
-    if variants[0].time_bins is not None and variants[0].origin is None:
-        origin = earliest_time(fixes)
-        variants = [replace(settings, origin=origin) for settings in variants]
-    parts = zip(*fixes.map_blocks(partial(count_block, variants)), strict=True)
-    return [
-        _stack(list(own), fixes, settings) for own, settings in zip(parts, variants, strict=True)
-    ]
+class _Part(NamedTuple):
+    """A block's rows of G and its transitions, on the bins that the block visits."""
+
+    matrix: csr_array
+    bins: Bins
+    ends: _Ends
+    dropped: Dropped
+    transitions: Transitions | None
 
 
-def _stack(parts: list[Part], fixes: Fixes, settings: Settings) -> Counts:
-    """Join parts, given in row order, and describe the rows and columns."""
-    dropped = {reason: sum(part.dropped[reason] for part in parts) for reason in DROP_REASONS}
-    codes, cells = numbered(np.concatenate([part.keys for part in parts]))
-    if not len(cells):
-        raise why_empty(fixes, dropped)
-    codes, visited = numbered(np.concatenate([part.windows for part in parts]) * len(cells) + codes)
-    columns = np.split(
-        codes.astype(np.int32), np.cumsum([len(part.keys) for part in parts[:-1]], dtype=int)
+def count(fixes: Fixes, sampler: Sampler, lag: float | None = None) -> Counts:
+    """Compute G, and C if there is a lag, in one pass over the fixes."""
+    return count_on_grids(fixes, [sampler], lag)[0]
+
+
+def count_on_grids(fixes: Fixes, samplers: list[Sampler], lag: float | None = None) -> list[Counts]:
+    """Count for several samplers that differ in their grid alone, in one pass."""
+    by_grid = zip(*fixes.map_blocks(partial(_count_block, samplers, lag)), strict=True)
+    return [_stack(parts, fixes, sampler) for parts, sampler in zip(by_grid, samplers, strict=True)]
+
+
+def _count_block(samplers: list[Sampler], lag: float | None, block: Block) -> list[_Part]:
+    samples, step = sample(block, samplers[0].sampling), samplers[0].sampling.step
+    return [_count_samples(samples, sampler.binning, step, lag) for sampler in samplers]
+
+
+def _count_samples(
+    samples: Samples, binning: Binning, step: float | None, lag: float | None
+) -> _Part:
+    samples, bins = binning.locate(samples)
+    # Drifters linger, so runs of samples in one bin are merged first.
+    changes = np.ones(len(bins) + 1, bool)
+    np.not_equal(bins.keys[1:], bins.keys[:-1], out=changes[1:-1])
+    if binning.has_sheets:
+        changes[1:-1] |= bins.sheets[1:] != bins.sheets[:-1]
+    changes[samples.offsets] = True
+    runs = np.flatnonzero(changes)
+    visited, columns = bins[runs[:-1]].distinct()
+    columns, lengths = columns.astype(np.int32), np.diff(runs).astype(np.int32)
+
+    segments = np.arange(len(samples.row), dtype=np.int32)
+    rows = np.repeat(segments, np.diff(np.searchsorted(runs, samples.offsets)))
+    # By way of CSC, the duplicates are summed and the columns ordered without a sort.
+    matrix = coo_array((lengths, (rows, columns)), (len(segments), len(visited))).tocsc().tocsr()
+    transitions = None
+    if lag is not None:
+        transitions = Transitions.of(samples, np.repeat(columns, lengths), step, lag)
+    return _Part(matrix, visited, _ends(samples), samples.dropped, transitions)
+
+
+def _ends(samples: Samples) -> _Ends:
+    block = samples.block
+    start, end = (
+        np.column_stack([block.t[fix], block.x[fix], block.y[fix]])
+        for fix in (samples.first, samples.last)
     )
-
-    grid, clock = settings.grid, fixes.layout.clock
-    coords = describe_segments([part.segments for part in parts], fixes, grid)
-    for axis, centres in zip(grid.axes, grid.centres(cells[visited % len(cells)]), strict=True):
-        coords[f"bin_{axis}"] = position_variable("bin", axis, centres, "the bin's centre")
-    if settings.windows is not None:
-        number, (length, origin) = visited // len(cells), astuple(settings.windows)
-        coords["bin_window"] = xr.Variable("bin", number, {"long_name": "the bin's window of time"})
-        coords["bin_time"] = clock.variable("bin", origin + number * length)
-        coords["bin_time"].attrs["long_name"] = "start of the bin's window"
-    for reason, meaning in DROP_REASONS.items():
-        coords[f"dropped_{reason}"] = xr.Variable((), dropped[reason], {"long_name": meaning})
-
-    record = {
-        "options": settings.options,
-        "selection": criteria_of(fixes.dataset),
-        "source": describe_source(fixes) | {"origin": settings.origin},
-    }
-    transitions = None if settings.lag is None else _transitions(parts, columns, len(visited))
-    return Counts(_rows(parts, columns, len(visited)), coords, record, transitions)
+    reach = np.full(len(samples.row), ORDINARY_LONGITUDE)
+    owner = np.searchsorted(samples.last, block.far)
+    inside = np.append(samples.first, len(block.t))[owner] <= block.far
+    np.maximum.at(reach, owner[inside], np.abs(block.x[block.far[inside]]))
+    return _Ends(samples.row, start, end, reach)
 
 
-def _rows(parts: list[Part], columns: list[IntArray], n_columns: int) -> csr_array:
+def _stack(parts: Sequence[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
+    """Join parts that are given in row order."""
+    dropped = Dropped(*map(sum, zip(*(part.dropped for part in parts), strict=True)))
+    bins, places = Bins.union([part.bins for part in parts])
+    if not len(bins):
+        raise _why_empty(fixes, dropped)
+    columns = [own.astype(np.int32) for own in places]
+
     data = np.concatenate([part.matrix.data for part in parts])
-    pairs = zip(parts, columns, strict=True)
+    pairs = list(zip(parts, columns, strict=True))
     indices = np.concatenate([own.take(part.matrix.indices) for part, own in pairs])
     sizes = np.concatenate([[0], *(np.diff(part.matrix.indptr) for part in parts)])
     indptr = np.cumsum(sizes, dtype=np.int32 if len(data) < 2**31 else np.int64)
-    return csr_array((data, indices, indptr), (len(indptr) - 1, n_columns))
+    routes = [part.transitions.renumbered(own) for part, own in pairs if part.transitions]
+
+    binning = sampler.binning
+    return Counts(
+        csr_array((data, indices, indptr), (len(indptr) - 1, len(bins))),
+        _segments([part.ends for part in parts], fixes, binning),
+        bins,
+        dropped,
+        sampler.counting,
+        Selection.of(fixes.dataset),
+        Source.of(fixes, None if binning.window_length is None else binning.origin),
+        Transitions.joined(routes).matrix(len(bins)) if routes else None,
+    )
 
 
-def _transitions(parts: list[Part], columns: list[IntArray], n_columns: int) -> csr_array:
-    triplets = [
-        (steps.data, own[steps.row], own[steps.col])
-        for part, own in zip(parts, columns, strict=True)
-        if (steps := part.transitions) is not None
-    ]
-    data, *places = map(np.concatenate, zip(*triplets, strict=True))
-    return coo_array((data, tuple(places)), (n_columns, n_columns)).tocsr()
+def _segments(parts: list[_Ends], fixes: Fixes, binning: Binning) -> Segments:
+    row, start, end, reach = map(np.concatenate, zip(*parts, strict=True))
+    grid = binning.grid
+    variables = {
+        "segment_trajectory": described("segment", row, "row of the trajectory"),
+        "segment_id": described("segment", fixes.ids[row], "id of the trajectory"),
+    }
+    for name, which, (t, x, y) in (("start", "first", start.T), ("end", "last", end.T)):
+        meaning = f"the segment's {which} fix"
+        time = variables[f"segment_{name}_time"] = fixes.layout.clock.variable("segment", t)
+        time.attrs["long_name"] = f"time of {meaning}"
+        for axis, values in zip(grid.axes, (wrap(x) if grid.sphere else x, y), strict=True):
+            position = position_variable("segment", axis, values, meaning)
+            variables[f"segment_{name}_{axis}"] = position
+    if np.any(reach > ORDINARY_LONGITUDE):
+        meaning = "largest magnitude of a valid unwrapped longitude"
+        variables["segment_reach"] = described("segment", reach, meaning, units="degree")
+    return Segments(variables)
+
+
+def _why_empty(fixes: Fixes, dropped: Dropped) -> ValueError:
+    """Word the error for a pass that found no sample, naming what removed the last ones."""
+    layout = fixes.layout
+    if dropped.outside and layout.depth:
+        return ValueError(
+            "No sample lies between the edges given in bins or depth_bins. Widen them. Depth is "
+            f"{layout.depth.name!r}, counted {'upward' if layout.depth.rises else 'downward'} in "
+            "the file and downward in depth_bins; its attribute 'positive' decides."
+        )
+    if dropped.outside:
+        return ValueError("No sample lies between the edges given in bins. Widen them.")
+    if dropped.unselected:
+        return empty_selection(fixes)
+    names = [layout.x, layout.y, *([layout.depth.name] if layout.depth else [])]
+    return ValueError(
+        f"None of the {dropped.invalid} fixes has a possible position and time. Check "
+        f"{' and '.join(map(repr, names))}; if they are not degrees, pass geometry='plane'."
+    )

@@ -1,33 +1,75 @@
 """Pair each sample with the one that follows it after a lag."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import coo_array, csr_array
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.counts.sampling import Samples, Sampling
+from xdrifter.counts.sampling import Samples
 from xdrifter.jit import kernel
 
 _TOLERANCE = 1e-4  # Of the lag. Model times are sums of rounded steps, often in float32.
 
 
-def resolve_lag(lag: Any, sampling: Sampling) -> float:
-    """Return the user's `lag` on the clock's scale, if it is a whole number of steps."""
-    clock, step = sampling.clock, sampling.step
-    length = clock.duration("lag", lag)
-    if step and abs(length - max(1, round(length / step)) * step) > 1e-9 * length:
-        raise ValueError(
-            f"lag={lag!r} is not a multiple of step={clock.spell(step)!r}. Change one of them."
-        )
-    return length
+class Transitions(NamedTuple):
+    """Trajectory ``row[i]`` went ``times[i]`` times from ``origin[i]`` to ``destination[i]``.
+
+    The places are bins or regions. A route may be listed more than once.
+    """
+
+    row: IntArray
+    origin: IntArray
+    destination: IntArray
+    times: IntArray
+
+    @classmethod
+    def of(
+        cls, samples: Samples, places: IntArray, step: float | None, lag: float
+    ) -> "Transitions":
+        """Count the pairs of samples that lie `lag` apart. A sample's place is -1 if it has none."""
+        offsets = samples.track_offsets
+        if step is None:
+            later = _partners(offsets, samples.t, lag, _TOLERANCE * lag)
+        else:
+            later = _partners(offsets, samples.slots(step), lag / step, 0.5)
+        routes = np.empty((4, len(later)), np.int32)
+        n_routes = _routes(samples.block.first_row, offsets, later, places.astype(np.int32), routes)
+        return cls(*routes[:, :n_routes].copy())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Transitions"]) -> "Transitions":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def renumbered(self, numbers: IntArray) -> "Transitions":
+        """Replace place i with ``numbers[i]``."""
+        return self._replace(origin=numbers[self.origin], destination=numbers[self.destination])
+
+    def matrix(self, n_places: int) -> csr_array:
+        """Return C, the sum over all trajectories, from row to column."""
+        entries = self.times.astype(np.int64), (self.origin, self.destination)
+        return coo_array(entries, (n_places, n_places)).tocsr()
 
 
-def partners(samples: Samples, step: float | None, lag: float) -> IntArray:
-    """Return, for each sample, its trajectory's sample one `lag` later, or -1."""
-    offsets = np.searchsorted(samples.picks, samples.block.offsets)
-    if step is None:
-        return _partners(offsets, samples.t, lag, _TOLERANCE * lag)
-    return _partners(offsets, samples.slots(step), lag / step, 0.5)
+@kernel
+def _routes(
+    first_row: int, offsets: IntArray, later: IntArray, places: IntArray, routes: IntArray
+) -> int:
+    """Fill the rows of `routes` as `Transitions`, with one entry for each run of equal pairs."""
+    n = 0
+    for row in range(len(offsets) - 1):
+        origin = destination = -1
+        for i in range(offsets[row], offsets[row + 1]):
+            if later[i] < 0 or places[i] < 0 or places[later[i]] < 0:
+                continue
+            if places[i] != origin or places[later[i]] != destination:
+                origin, destination = places[i], places[later[i]]
+                routes[0, n], routes[1, n], routes[2, n] = first_row + row, origin, destination
+                routes[3, n] = 0
+                n += 1
+            routes[3, n - 1] += 1
+    return n
 
 
 @kernel

@@ -18,27 +18,32 @@ _DECIMALS = 9  # Edges that differ by rounding alone must meet, or slivers open 
 _LONGEST_EDGE = 2.0  # Degrees. Longer ones leave their parallel when a GIS projects them.
 
 
-def to_geojson(dataset: xr.Dataset, path: Any = None, time: Any = None) -> dict[str, Any]:
-    """Return a feature for each cluster that holds a bin, in each window of time."""
+def to_geojson(
+    dataset: xr.Dataset, path: Any = None, time: Any = None, depth: float | None = None
+) -> dict[str, Any]:
+    """Return a feature for each cluster that holds a bin, in each window and layer."""
     result = Result.of(dataset)
-    if not result.grid.sphere:
+    if not result.bins.grid.sphere:
         raise ValueError(
             "GeoJSON holds longitudes and latitudes, but this result is on the plane. Use "
             "regions() for its grid or, if x and y are degrees, cluster with geometry='sphere'."
         )
     if path is not None and Path(path).suffix.lower() not in (".geojson", ".json"):
         raise ValueError(f"{path} must end in .geojson or .json, so that no data file is replaced.")
-    bins = pd.DataFrame({"window": result.counts.windows, "cluster": result["bin_cluster"]})
-    bins = bins.iloc[bins_at(result, time)]
+    bins = pd.DataFrame({"sheet": result.bins.sheets, "cluster": result["bin_cluster"]})
+    bins = bins[bins_at(result, time, depth)]
     figures = summary(dataset).replace(np.nan, None).to_dict("index")
     area, starts = areas(result), _window_starts(result)
     features = []
-    for (window, cluster), own in bins[bins.cluster >= 0].groupby(["window", "cluster"]):
+    for (sheet, cluster), own in bins[bins.cluster >= 0].groupby(["sheet", "cluster"]):
         properties = {"cluster": int(cluster), **figures[cluster]}
-        properties["area"] = float(area[window, cluster])
+        properties["area"] = float(area[sheet, cluster])
+        held = result.bins[own.index.to_numpy()]
         if starts:
-            properties["time"] = starts[window]
-        outline = _dissolve(result.grid.bounds(result.counts.keys[own.index]))
+            properties["time"] = starts[held.windows[0]]
+        if (ranges := held.depth_ranges) is not None:
+            properties["depth_top"], properties["depth_bottom"] = ranges[:, 0].tolist()
+        outline = _dissolve(held.outlines)
         geometry = json.loads(shapely.to_geojson(outline))
         features.append({"type": "Feature", "properties": properties, "geometry": geometry})
     collection = {"type": "FeatureCollection", "features": features}
@@ -52,7 +57,7 @@ def _window_starts(result: Result) -> dict[int, Any]:
     """Return when each window starts: ISO text for a date, and else a number."""
     if "bin_time" not in result.dataset:
         return {}
-    windows, first = np.unique(result.counts.windows, return_index=True)
+    windows, first = np.unique(result.bins.windows, return_index=True)
     starts = result.clock.variable("time", result.clock.seconds(result["bin_time"][first]))
     decoded = xr.decode_cf(xr.Dataset({"start": starts}), decode_timedelta=False).start.values
     values = pd.Index(decoded).tolist()

@@ -7,7 +7,6 @@ import xarray as xr
 
 from xdrifter.analysis.exchange import is_exchange, read_exchange
 from xdrifter.common import Array
-from xdrifter.counts import Counts
 from xdrifter.result import Result
 
 
@@ -19,7 +18,7 @@ def to_networkx(dataset: xr.Dataset) -> Any:
 def _regions(exchange: xr.Dataset) -> Any:
     import networkx as nx
 
-    axes = Counts.grid_of(read_exchange(exchange)).axes
+    axes = read_exchange(exchange).grid.axes
     exchange, labels = exchange.transpose("origin", "destination", ...), exchange["origin"].values
     nodes = {axis: exchange[f"region_{axis}"].values for axis in axes}
     nodes |= {name: exchange[name].values for name in ("residence_time", "exits", "censored")}
@@ -42,10 +41,11 @@ def _bipartite(result: Result) -> Any:
 
     matrix, graph = result.counts.matrix.tocoo(), nx.Graph()
     segments = {"cluster": result.labels, "id": result["segment_id"]}
-    bins = dict(zip(result.grid.axes, result.positions("bin"), strict=True))
+    bins = dict(zip(result.bins.grid.axes, result.bins.centres, strict=True))
     bins["cluster"] = result["bin_cluster"]
-    if "bin_window" in result.dataset:
-        bins["window"] = result["bin_window"]
+    for name in ("window", "depth"):
+        if f"bin_{name}" in result.recipe.coords:
+            bins[name] = result[f"bin_{name}"]
     for side, (kind, columns) in enumerate((("segment", segments), ("bin", bins))):
         nodes = (((kind, i), record) for i, record in enumerate(_records(columns)))
         graph.add_nodes_from(nodes, bipartite=side)
@@ -54,7 +54,7 @@ def _bipartite(result: Result) -> Any:
     return graph
 
 
-def _records(columns: dict[str, Array]) -> list[dict[str, Any]]:
+def _records(columns: dict[str, Array]) -> list[dict[str, object]]:
     """Turn columns into rows of plain Python values, which NetworkX's writers need."""
     rows = zip(*(values.tolist() for values in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]

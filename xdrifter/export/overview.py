@@ -3,21 +3,22 @@
 import numpy as np
 import xarray as xr
 
-from xdrifter.result import LABELS, Result, has_fixes, result_names
+from xdrifter.result import Result, has_fixes, holds_result
 from xdrifter.tracks import Fixes, read_fixes
-from xdrifter.tracks.selection import criteria_of, spell_criteria
+from xdrifter.tracks.selection import Selection
+from xdrifter.tracks.sources import in_memory
 
 
 def overview(dataset: xr.Dataset) -> str:
     """Return the text of the accessor's repr."""
-    clustered = LABELS in result_names(dataset)
+    clustered = holds_result(dataset)
     if clustered and not has_fixes(dataset):
         title, lines = "a result without its fixes", {}
     else:
         fixes = read_fixes(dataset)
         title, lines = fixes.layout.kind, _layout_lines(fixes)
-    if criteria := criteria_of(dataset):
-        lines["selection"] = spell_criteria(criteria)
+    if selection := Selection.of(dataset):
+        lines["selection"] = str(selection)
     if clustered:
         lines |= _result_lines(Result.of(dataset))
     rows = (f"  {name:<13} {text}" for name, text in lines.items())
@@ -35,22 +36,21 @@ def _layout_lines(fixes: Fixes) -> dict[str, str]:
         "absent": "none; fixes are taken in stored order",
     }
     count = "uncounted"  # Counting a lazy table's ids would take a pass over it.
-    if layout.kind != "table" or fixes.dataset.variables[layout.id]._in_memory:
+    if layout.kind != "table" or in_memory(fixes.dataset.variables[layout.id]):
         count = f"{len(fixes.ids):,}"
-    geometry = "sphere" if layout.sphere else "plane"
     return {
         "trajectories": ", ".join([count, *found]),
         "fixes": f"{fixes.dataset[layout.x].size:,} along {' and '.join(map(repr, layout.dims))}",
-        "position": f"{layout.x!r} and {layout.y!r}, on the {geometry}",
+        "position": f"{layout.x!r} and {layout.y!r}, on the {layout.geometry}",
         "time": times[clock.kind],
     }
 
 
 def _result_lines(result: Result) -> dict[str, str]:
-    parameters = result.parameters
-    settings = parameters["method"] | parameters["options"]
-    if parameters["selection"]:
-        settings["selection"] = spell_criteria(parameters["selection"])
+    recipe = result.recipe
+    settings = recipe.method.record() | recipe.counting.arguments()
+    if recipe.selection:
+        settings["selection"] = str(recipe.selection)
     return {
         "result": f"{result.n_clusters} clusters of {len(result.labels):,} segments "
         f"({np.sum(result.labels < 0):,} unlabelled), NCut {result['ncut']:.4f}",

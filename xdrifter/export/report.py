@@ -6,12 +6,12 @@ from typing import Any
 
 import xarray as xr
 
-from xdrifter.common import whole_number
+from xdrifter.common import spell_call, whole_number
 from xdrifter.export import tables
+from xdrifter.export.code import Origin, code
 from xdrifter.export.page import document, element, picture, table
-from xdrifter.export.recipe import Origin, call, recipe
 from xdrifter.result import LABELS, Result, has_fixes
-from xdrifter.tracks.clock import parse_duration
+from xdrifter.tracks.clock import spelled_length
 
 _LAG_IN_STEPS = 30
 
@@ -55,7 +55,7 @@ class _Sections:
 
     def maps(self) -> Iterator[str]:
         plot = self.result.dataset.itinerary.plot
-        when = ", in the first window of time" * ("bin_time" in self.result.dataset)
+        when = ", in the first window or layer" if self.result.bins.binning.has_sheets else ""
         yield element("p", f"The cluster with most samples in each bin{when}.")
         yield picture(plot.regions(), "Map of the regions")
         yield element("p", "Where each segment of a trajectory starts.")
@@ -77,7 +77,7 @@ class _Sections:
             found = found.itinerary.stability(self.replicates)
         attrs = found["cluster_stability"].attrs
         settings = {"n": int(attrs["replicates"]), "random_state": int(attrs["random_state"])}
-        self.analyses.append(f"stable = {call('out.itinerary.stability', settings)}")
+        self.analyses.append(f"stable = {spell_call('out.itinerary.stability', settings)}")
         yield element(
             "p",
             f"Half of the drifters were clustered again, {settings['n']} times. Stability is a "
@@ -90,7 +90,7 @@ class _Sections:
     def exchange(self) -> Iterator[str]:
         found = self._usual_exchange() if self.passages is None else self.passages
         lag = found.attrs["lag"]
-        self.analyses.append(f"flows = {call('out.itinerary.exchange', {}, lag)}")
+        self.analyses.append(f"flows = {spell_call('out.itinerary.exchange', {}, lag)}")
         yield element(
             "p",
             f"The probability that a drifter in one region is in each region after a lag of {lag}. "
@@ -104,7 +104,7 @@ class _Sections:
         yield table(tables.dropped(self.result.dataset))
 
     def repeat(self) -> Iterator[str]:
-        lines = [*recipe(self.result.parameters, self.origin), *self.analyses]
+        lines = [*code(self.result.recipe, self.origin), *self.analyses]
         version = self.result.dataset[LABELS].attrs["xdrifter_version"]
         yield element(
             "p",
@@ -114,13 +114,10 @@ class _Sections:
         yield element("pre", "\n".join(lines))
 
     def _usual_exchange(self) -> xr.Dataset:
-        step = self.result.parameters["options"]["step"]
+        step = spelled_length(self.result.recipe.counting.step)
         if not has_fixes(self.result.dataset):
             raise ValueError("It needs the fixes, which this result lacks. Add --archive.")
         if step is None:
             raise ValueError("This result has no step to take a lag from. Add --exchange-lag.")
-        if isinstance(step, str):
-            lag = self.result.clock.spell(_LAG_IN_STEPS * parse_duration("step", step))
-        else:
-            lag = _LAG_IN_STEPS * step
+        lag = self.result.recipe.source.clock.spell(_LAG_IN_STEPS * step)
         return self.result.dataset.itinerary.exchange(lag)

@@ -7,8 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.counts.sampling import DROP_REASONS
-from xdrifter.result import Result, has_fixes, summary
-from xdrifter.result.centres import spell_position
+from xdrifter.methods.advice import spell_position
+from xdrifter.result import Result, has_fixes
+from xdrifter.result.summary import summary
 from xdrifter.spectral import Status
 
 
@@ -19,10 +20,12 @@ def as_text(table: pd.DataFrame) -> str:
 
 def clusters(dataset: xr.Dataset, drogue: bool = True) -> pd.DataFrame:
     """Return one row for each cluster."""
-    grid, figures = Result.of(dataset).grid, summary(dataset, drogue and has_fixes(dataset))
+    grid, figures = Result.of(dataset).bins.grid, summary(dataset, drogue and has_fixes(dataset))
     table = figures[["segments", "drifters"]].reset_index()
     centres = figures[list(grid.axes)].to_numpy()
     table["centre"] = [spell_position(x, y, grid.sphere) for x, y in centres]
+    if "depth" in figures:
+        table["depth"] = _spelled(figures.depth, ".4g")
     if grid.sphere:
         table["area (km2)"] = _spelled(figures.area, ",.0f" if figures.area.max() > 1e3 else ".3g")
     else:
@@ -50,7 +53,7 @@ def outcome(dataset: xr.Dataset) -> str:
 def dropped(dataset: xr.Dataset) -> pd.DataFrame:
     """Return how many fixes, samples and segments were left out, and why."""
     result = Result.of(dataset)
-    numbers = {meaning: result[f"dropped_{name}"] for name, meaning in DROP_REASONS.items()}
+    numbers = {DROP_REASONS[why]: n for why, n in result.counts.dropped._asdict().items()}
     numbers |= {f"segments without a cluster: {why}": n for why, n in _unlabelled(result).items()}
     return pd.DataFrame({"what": list(numbers), "number": _spelled(numbers.values(), ",.0f")})
 
@@ -101,11 +104,11 @@ def exchange(found: xr.Dataset) -> pd.DataFrame:
     return table.join(pd.DataFrame(stays | columns))
 
 
-def _unlabelled(result: Result) -> dict[str, Any]:
+def _unlabelled(result: Result) -> dict[str, int]:
     return {
         status.name.lower().replace("_", " "): n
         for status in list(Status)[1:]
-        if (n := np.sum(result["segment_status"] == status))
+        if (n := int(np.sum(result["segment_status"] == status)))
     }
 
 

@@ -1,5 +1,7 @@
-"""The ways from trajectories to a result."""
+"""The ways from trajectories to a partition: one class each."""
 
-from xdrifter.methods.itinerary import almost_invariant, cluster, counts
+from xdrifter.methods.distance import ByDistance
+from xdrifter.methods.itinerary import AlmostInvariant, Itinerary
+from xdrifter.methods.method import Method, Outcome, Predicted
 
-__all__ = ["almost_invariant", "cluster", "counts"]
+__all__ = ["AlmostInvariant", "ByDistance", "Itinerary", "Method", "Outcome", "Predicted"]

@@ -1,58 +1,119 @@
-"""Refuse settings that leave nothing to cluster, and suggest ones that fit the data."""
+"""Refuse settings that leave nothing to cluster, and warn of what a clustering left out."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from xdrifter.common import FloatArray, IntArray, warn, wrap
 from xdrifter.counts import Counts
-from xdrifter.counts.grids import RegularGrid, unpack, wrap
-from xdrifter.tracks import Clock
+from xdrifter.counts.grids import RegularGrid, unpack
+from xdrifter.options import Cut
+from xdrifter.spectral import Partition, Status
 
+NOTABLE_SHARE = 0.05
+
+_NOTABLE_SEGMENTS = 10
 _FEWEST_CELLS = 9  # The paper's coarsest grid is 3 by 3.
+
+
+class LeftOut(NamedTuple):
+    """The size and centre of each connected component that has no cluster, largest first."""
+
+    sizes: IntArray
+    x: FloatArray
+    y: FloatArray
+
+    @classmethod
+    def of(cls, counts: Counts, segments: Partition) -> "LeftOut":
+        left_out = np.flatnonzero(segments.status == Status.COMPONENT_LEFT_OUT)
+        components = segments.component[left_out]
+        _, groups, sizes = np.unique(components, return_inverse=True, return_counts=True)
+        return cls(sizes, *counts.centres(left_out, groups))
 
 
 def check_workable(counts: Counts) -> None:
     """Raise an error if the data fall in a few bins, or each segment has a single sample."""
-    options, problems, fixes = counts.record["options"], [], []
-    if isinstance(counts.grid, RegularGrid):
-        column, row = unpack(counts.keys)
+    counting, problems, remedies = counts.counting, [], []
+    if isinstance(counts.bins.grid, RegularGrid):
+        column, row = unpack(counts.bins.keys)
         if (int(np.ptp(column)) + 1) * (int(np.ptp(row)) + 1) < _FEWEST_CELLS:
-            problems.append(f"with bins={options['bins']} all fixes fall in {len(row)} bin(s)")
-            fixes.append(f"bins={_fitting_bins(counts):g}")
+            problems.append(f"with bins={counting.bins!r} all fixes fall in {len(row)} bin(s)")
+            remedies.append(f"bins={_fitting_bins(counts):g}")
     if counts.matrix.nnz == counts.matrix.shape[0] == counts.matrix.sum():
         problems.append(
-            f"with step={options['step']!r} and segment={options['segment']!r} every segment "
+            f"with step={counting.step!r} and segment={counting.segment!r} every segment "
             "has one sample"
         )
-        fixes.append(_fitting_times(counts))
+        remedies.append(_fitting_times(counts))
     if problems:
-        raise ValueError(f"Nothing to cluster: {', and '.join(problems)}. Try {', '.join(fixes)}.")
+        raise ValueError(
+            f"Nothing to cluster: {', and '.join(problems)}. Try {', '.join(remedies)}."
+        )
 
 
-def nothing_connected(counts: Counts, min_cluster_size: Any) -> ValueError:
+def nothing_connected(counts: Counts, cut: Cut) -> ValueError:
     """Word the error for segments that hardly share a bin."""
     return ValueError(
-        f"Nothing to cluster: with bins={counts.record['options']['bins']}, too few of the "
+        f"Nothing to cluster: with bins={counts.counting.bins!r}, too few of the "
         f"{counts.matrix.shape[0]} segments meet in a bin to reach "
-        f"min_cluster_size={min_cluster_size!r}. Try coarser bins, such as "
+        f"min_cluster_size={cut.min_cluster_size!r}. Try coarser bins, such as "
         f"bins={_fitting_bins(counts, 5):g}, shorter segments, or min_cluster_size=1."
     )
 
 
+def warn_of_omissions(
+    counts: Counts, partition: Partition, left_out: LeftOut, cut: Cut, nodes: str
+) -> None:
+    """Warn of missing clusters, of seas left out, and of many unlabelled samples."""
+    minimum, on_bins = partition.min_cluster_size, nodes == "bin"
+    if partition.n_clusters < cut.n_clusters:
+        warn(
+            f"Found {partition.n_clusters} of the {cut.n_clusters} clusters asked for: each is too "
+            f"small for two parts of min_cluster_size={minimum}, holds identical tracks, or sheds "
+            "only stray ones. Lower min_cluster_size, or use finer bins."
+        )
+
+    if n_seas := np.sum(left_out.sizes >= _NOTABLE_SEGMENTS):
+        components = partition.component[partition.status == Status.COMPONENT_LEFT_OUT]
+        remedy = "raise n_clusters"
+        if cut.components == "largest":
+            remedy = "use components='all'"
+        elif (size := np.bincount(components).max()) < minimum:
+            remedy = f"lower min_cluster_size from {minimum} to {size}"
+        place = spell_position(left_out.x[0], left_out.y[0], counts.bins.grid.sphere)
+        warn(
+            f"{n_seas} group(s) of segments that share no bin with the rest have no cluster. The "
+            f"largest has {left_out.sizes[0]} segments around {place}. To keep it, {remedy}."
+        )
+        return
+
+    samples = counts.matrix.sum(axis=0 if on_bins else 1)
+    if (share := samples[partition.labels < 0].sum() / samples.sum()) > NOTABLE_SHARE:
+        coarser = "coarser bins or a shorter lag" if on_bins else "coarser bins"
+        warn(
+            f"{share:.0%} of the samples have no cluster, because their {nodes}s barely meet the "
+            f"others. Use {coarser}, or lower min_cluster_size from {minimum}."
+        )
+
+
+def spell_position(x: float, y: float, sphere: bool) -> str:
+    """Write a position as oceanographers do."""
+    if np.isnan(x):
+        return "-"
+    if not sphere:
+        return f"({x:.3g}, {y:.3g})"
+    return f"{abs(y):.0f}{'N' if y >= 0 else 'S'} {abs(x):.0f}{'E' if x >= 0 else 'W'}"
+
+
 def _fitting_bins(counts: Counts, across: int = 25) -> float:
-    grid, coords = counts.grid, counts.coords
-    x, y = (
-        np.concatenate([coords[f"segment_{end}_{axis}"].values for end in ("start", "end")])
-        for axis in grid.axes
-    )
-    extent = max(np.ptp(wrap(x - x[0]) if grid.sphere else x), np.ptp(y))
+    x, y = np.hstack([counts.segments.positions(which) for which in ("start", "end")])
+    extent = max(np.ptp(wrap(x - x[0]) if counts.bins.grid.sphere else x), np.ptp(y))
     return _rounded(float(extent) / across or 0.01)
 
 
 def _fitting_times(counts: Counts) -> str:
-    start, end = (counts.coords[f"segment_{name}_time"] for name in ("start", "end"))
-    clock = Clock.of(start)
-    longest = float(np.max(clock.seconds(end.values) - clock.seconds(start.values)))
+    clock = counts.source.clock
+    longest = float(np.max(counts.segments.times("end") - counts.segments.times("start")))
     if longest == 0:
         return "segment=None, step=None, and check that the tracks have more than one fix"
     step = longest / 100

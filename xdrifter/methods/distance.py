@@ -1,106 +1,99 @@
 """Cluster trajectories by the distances between them (Hadjighasem et al. 2016)."""
 
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
-import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.common import BoolArray, whole_number
-from xdrifter.counts import Counts, Settings, count
+from xdrifter.common import BoolArray, IntArray, warn
+from xdrifter.counts import Counts, Sampler, count
+from xdrifter.counts.variables import Variables, described
+from xdrifter.methods.advice import NOTABLE_SHARE, LeftOut
+from xdrifter.methods.method import Method, Outcome
 from xdrifter.methods.separation import Measure, close_pairs, common_tracks
-from xdrifter.result import assemble, require_fixes
-from xdrifter.result.variables import Variables, described
-from xdrifter.spectral import Status
+from xdrifter.options import Closeness, Counting, is_auto
+from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.structures import Structures, find_structures
 from xdrifter.tracks import Fixes
 
 _CAP = 4  # Weights stop growing at a quarter of the radius, or the closest pairs would take over.
 
 
-@dataclass
-class Distances:
-    """The pairs of a Dataset's trajectories that lie within a radius, ready to be clustered."""
+@dataclass(frozen=True)
+class ByDistance(Method):
+    """Group whole tracks that stay close, and leave the rest as the background."""
 
-    fixes: Fixes
-    counts: Counts
-    pairs: csr_array
-    comparable: BoolArray
-    options: dict[str, Any]
+    options: Closeness
 
-    @classmethod
-    def measure(
-        cls,
-        dataset: xr.Dataset,
-        radius: float,
-        *,
-        distance: str = "mean",
-        period: Any = None,
-        max_gap: Any = "auto",
-        min_overlap: float = 0.5,
-        n_clusters: int | None = None,
-        offset: Any = "auto",
-        random_state: int = 0,
-        geometry: str = "auto",
-        **options: Any,
-    ) -> "Distances":
-        """Check the options of `cluster_by_distance`, and compute the distances."""
-        Settings.check_names(options)
-        if options.pop("segment", None) is not None:
+    call: ClassVar[str] = "cluster_by_distance"
+    unlabelled: ClassVar[str] = "too little overlap"
+
+    def arguments(self) -> dict[str, object]:
+        return self.options.arguments()
+
+    def record(self) -> dict[str, object]:
+        return {"method": "distance", **self.arguments()}
+
+    def closeness(self) -> Closeness:
+        return self.options
+
+    def count(self, fixes: Fixes, counting: Counting) -> Counts:
+        if counting.segment is not None and not is_auto(counting.segment):
             raise ValueError(
                 "cluster_by_distance compares whole tracks. Use select(time=...), not segment=."
             )
-        if offset != "auto" and not (isinstance(offset, Real) and 0 <= float(offset) < np.inf):
-            raise ValueError(f"offset must be 'auto' or a number from 0, not {offset!r}.")
-        fixes = require_fixes(dataset, geometry)
-        settings = Settings.resolve(fixes, segment=None, **options)
-        measure = Measure.resolve(fixes.layout.sphere, radius, distance, period, min_overlap)
-        clock = fixes.layout.clock
-        gap = (
-            None
-            if isinstance(max_gap, str) and max_gap == "auto"
-            else clock.duration("max_gap", max_gap)
+        if counting.depth_bins is not None:
+            raise ValueError(
+                "cluster_by_distance measures horizontal distances alone. Choose a layer with "
+                "select(where=...), not depth_bins=."
+            )
+        # A slip must not cost a pass over the archive.
+        Measure.of(self.options, fixes.layout.sphere)
+        self._max_gap(fixes)
+        return count(fixes, Sampler.of(fixes, replace(counting, segment=None)))
+
+    def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
+        pairs, comparable = self.pairs(fixes, counts)
+        found, variables = self.structures(pairs, comparable, fixes.layout.sphere)
+        meaning = "share of the cluster's links that stay within it"
+        variables["cluster_coherence"] = described(
+            "cluster_number", found.coherence, meaning, units="1"
         )
-        recorded = {
-            "distance": distance,
-            "period": None if period is None else [None if p is None else float(p) for p in period],
-            "max_gap": "auto" if gap is None else clock.spell(gap),
-            "min_overlap": float(min_overlap),
-            "n_clusters": None if n_clusters is None else whole_number("n_clusters", n_clusters),
-            "offset": offset if offset == "auto" else float(offset),
-            "random_state": whole_number("random_state", random_state, 0),
-        }
+        gap = fixes.layout.clock.spell(self._max_gap(fixes)) or self.options.max_gap
+        method = ByDistance(replace(self.options, max_gap=gap))
+        return Outcome(method, counts, found.partition, variables)
 
-        counts = count(fixes, settings)
-        rows = counts.coords["segment_trajectory"].values
-        tracks = common_tracks(fixes, settings.sampling, rows, gap, measure)
-        pairs, comparable = close_pairs(tracks, measure)
-        return cls(fixes, counts, pairs, comparable, recorded)
+    def pairs(self, fixes: Fixes, counts: Counts) -> tuple[csr_array, BoolArray]:
+        """Return the distances within the radius, and which tracks can be compared at all."""
+        measure = Measure.of(self.options, fixes.layout.sphere)
+        sampling = Sampler.of(fixes, counts.counting, counts.source.origin).sampling
+        rows = counts.segments.rows
+        tracks = common_tracks(fixes, sampling, rows, self._max_gap(fixes), measure)
+        return close_pairs(tracks, measure)
 
-    def structures(self, pairs: csr_array, radius: float) -> tuple[Structures, Variables]:
+    def structures(
+        self, pairs: csr_array, comparable: BoolArray, sphere: bool
+    ) -> tuple[Structures, Variables]:
         """Cluster `pairs`, whose distances become weights in place. Return the evidence too."""
-        n = int(self.comparable.sum())
+        options, n = self.options, int(comparable.sum())
         if n < 2:
             raise ValueError(
-                f"Only {n} of {len(self.comparable)} trajectories exist for min_overlap="
-                f"{self.options['min_overlap']} of the window, from the first fix to the last. "
+                f"Only {n} of {len(comparable)} trajectories exist for min_overlap="
+                f"{options.min_overlap} of the window, from the first fix to the last. "
                 "Choose a shorter one with select(time=...), or lower min_overlap."
             )
         if not pairs.nnz:
             raise ValueError(
                 f"No two of the {n} trajectories that exist for long enough stay within "
-                f"radius={radius:g}{' km' * self.fixes.layout.sphere}. Raise it, shorten the "
+                f"radius={options.radius:g}{' km' if sphere else ''}. Raise it, shorten the "
                 "window with select(time=...), or lower min_overlap."
             )
-        np.reciprocal(pairs.data.clip(radius / _CAP, out=pairs.data), out=pairs.data)
-        offset = self.options["offset"]
-        offset = pairs.data.sum() / n if offset == "auto" else offset
-        found = find_structures(
-            pairs, offset, self.options["n_clusters"], self.options["random_state"]
-        )
-        found.partition.status[~self.comparable] = Status.TOO_LITTLE_OVERLAP
+        np.reciprocal(pairs.data.clip(options.radius / _CAP, out=pairs.data), out=pairs.data)
+        offset = pairs.data.sum() / n if is_auto(options.offset) else float(options.offset)
+        found = find_structures(pairs, offset, options.n_clusters, options.random_state)
+        found.partition.status[~comparable] = Status.TOO_LITTLE_OVERLAP
+        share = pairs.nnz / (n * (n - 1))
         return found, {
             "gap_eigenvalue": described(
                 "gap_number", found.eigenvalues, "eigenvalues searched for the gap"
@@ -108,22 +101,34 @@ class Distances:
             "gap_confidence": described(
                 (), found.confidence, "that gap over the largest other", units="1"
             ),
-            "pair_share": described(
-                (), pairs.nnz / (n * (n - 1)), "share of pairs within the radius", units="1"
-            ),
+            "pair_share": described((), share, "share of pairs within the radius", units="1"),
             "degree_offset": described((), offset, "offset that was added to the degrees"),
         }
 
+    def warn_of_omissions(self, counts: Counts, partition: Partition, left_out: LeftOut) -> None:
+        wanted, n_found = self.options.n_clusters, partition.n_clusters
+        if wanted and n_found < wanted:
+            warn(f"Found {n_found} of the {wanted} structures asked for. Try another radius.")
+        samples, brief = counts.matrix.sum(axis=1), partition.status == Status.TOO_LITTLE_OVERLAP
+        if samples[brief].sum() > NOTABLE_SHARE * samples.sum():
+            warn(
+                f"{brief.sum()} of {len(brief)} trajectories exist for too little of the window to "
+                "be compared. Shorten it with select(time=...), or lower min_overlap."
+            )
 
-def cluster_by_distance(dataset: xr.Dataset, radius: float, options: dict[str, Any]) -> xr.Dataset:
-    """Measure, cluster and assemble the result."""
-    distances = Distances.measure(dataset, radius, **options)
-    found, extra = distances.structures(distances.pairs, radius)
-    extra["cluster_coherence"] = described(
-        "cluster_number",
-        found.coherence,
-        "share of the cluster's links that stay within it",
-        units="1",
-    )
-    method = {"method": "distance", "radius": float(radius), **distances.options}
-    return assemble(dataset, distances.fixes, distances.counts, found.partition, method, extra)
+    def affinities(self, counts: Counts, labels: IntArray, n_clusters: int) -> csr_array:
+        raise ValueError(
+            "A result of cluster_by_distance cannot predict: its clusters are not made of bins. "
+            "Cluster the old and new trajectories together, or use cluster(time_bins=...)."
+        )
+
+    def _max_gap(self, fixes: Fixes) -> float | None:
+        gap = self.options.max_gap
+        return None if is_auto(gap) else fixes.layout.clock.duration("max_gap", gap)
+
+    def _refusal(self, call: str) -> ValueError:
+        return ValueError(
+            f"A result of cluster_by_distance does not keep its graph, which {call} needs. Vary it "
+            "with sensitivity(radius=[...]), or run it on parts made with select(where=...) and "
+            "compare those."
+        )

@@ -1,107 +1,136 @@
-"""Cluster segments by the bins that they visit (Wichmann et al. 2020)."""
+"""Cut the graph of segments, or of bins, by normalized cuts (Wichmann et al. 2020)."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
-import xarray as xr
+from scipy.sparse import csr_array, eye_array
 
 from xdrifter import spectral
-from xdrifter.common import one_of
-from xdrifter.counts import Counts, Settings, count
-from xdrifter.counts.transitions import resolve_lag
-from xdrifter.methods.advice import check_workable, nothing_connected
-from xdrifter.result import assemble, belongs_to, require_fixes
-from xdrifter.result.format import graph_of
-from xdrifter.spectral.methods import METHODS
-from xdrifter.spectral.partition import NothingConnectedError, check_options
+from xdrifter.common import IntArray
+from xdrifter.counts import Counts, Sampler, count
+from xdrifter.methods import advice
+from xdrifter.methods.method import Method, Outcome, Votes, winners
+from xdrifter.options import Counting, Cut, Duration
+from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Partition, Status
+from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.partition import NothingConnectedError
 from xdrifter.tracks import Fixes
-from xdrifter.tracks.selection import criteria_of
 
 
-def counts(dataset: xr.Dataset, geometry: str = "auto", **options: Any) -> tuple[Fixes, Counts]:
-    """Return a Dataset's fixes and their matrix G."""
-    fixes = require_fixes(dataset, geometry)
-    return fixes, count(fixes, Settings.resolve(fixes, **options))
+def cut_graph(graph: Graph | csr_array, cut: Cut) -> Partition:
+    """Run the spectral core."""
+    return spectral.cluster(graph, **cut.arguments())  # type: ignore[arg-type]
 
 
-def cluster(
-    dataset: xr.Dataset,
-    choices: dict[str, Any],
-    given: xr.DataArray | None,
-    options: dict[str, Any],
-) -> xr.Dataset:
-    """Count with `options`, unless G is `given`, then cluster with `choices`."""
-    choices = checked(choices, options)
-    fixes, counted = (
-        counts(dataset, **options) if given is None else _reuse(dataset, given, options)
-    )
-    check_workable(counted)
-    return assemble(dataset, fixes, counted, partition(counted, choices), choices)
+@dataclass(frozen=True)
+class _NormalizedCut(Method):
+    cut: Cut
+
+    def arguments(self) -> dict[str, object]:
+        return self.cut.arguments()
+
+    def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
+        partition = self.split(counts)
+        return Outcome(self.having(min_cluster_size=partition.min_cluster_size), counts, partition)
+
+    def split(self, counts: Counts) -> Partition:
+        """Run the core on what was counted."""
+        advice.check_workable(counts)
+        try:
+            return cut_graph(self.graph(counts), self.cut)
+        except NothingConnectedError:
+            raise advice.nothing_connected(counts, self.cut) from None
+
+    def having(self, **changes: object) -> Self:
+        """Return the method with other options of its cut."""
+        return replace(self, cut=Cut.among(self.cut.arguments() | changes))
+
+    def at_level(self, n_clusters: int) -> Self:
+        return self.having(n_clusters=n_clusters)
+
+    def cut_options(self, call: str) -> Cut:
+        return self.cut
+
+    def warn_of_omissions(
+        self, counts: Counts, partition: Partition, left_out: advice.LeftOut
+    ) -> None:
+        advice.warn_of_omissions(counts, partition, left_out, self.cut, self.nodes)
 
 
-def almost_invariant(
-    dataset: xr.Dataset, choices: dict[str, Any], lag: Any, options: dict[str, Any]
-) -> xr.Dataset:
-    """Cluster the bins by the transitions between them (Appendix A)."""
-    choices = checked(choices, options)
-    fixes = require_fixes(dataset, options.pop("geometry", "auto"))
-    settings = Settings.resolve(fixes, **options)
-    if settings.time_bins is not None:
-        raise ValueError("almost_invariant finds sets that stay put. For time_bins, use cluster.")
-    settings = replace(settings, lag=resolve_lag(lag, settings.sampling))
-    counted = count(fixes, settings)
-    check_workable(counted)
-    if counted.transitions is None or not counted.transitions.nnz:
-        raise ValueError(
-            f"No two samples of a trajectory lie lag={lag!r} apart. Use a shorter lag that is a "
-            "multiple of the time between fixes."
-        )
-    method = choices | {"lag": fixes.layout.clock.spell(settings.lag)}
-    return assemble(dataset, fixes, counted, partition(counted, choices), method)
+@dataclass(frozen=True)
+class Itinerary(_NormalizedCut):
+    """Cut the segments by the bins that they share."""
+
+    call: ClassVar[str] = "cluster"
+    factored: ClassVar[bool] = True
+
+    def count(self, fixes: Fixes, counting: Counting) -> Counts:
+        return count(fixes, Sampler.of(fixes, counting))
+
+    def graph(self, counts: Counts) -> Graph:
+        return FactoredGraph.of(counts.matrix)
+
+    def cut_of_counts(self, call: str) -> Cut:
+        return self.cut
+
+    def affinities(self, counts: Counts, labels: IntArray, n_clusters: int) -> csr_array:
+        return cluster_sums(counts.matrix, labels, n_clusters)
 
 
-def partition(counted: Counts, choices: dict[str, Any]) -> spectral.Partition:
-    """Run the core on what was counted."""
-    try:
-        return spectral.cluster(graph_of(counted), **choices)
-    except NothingConnectedError:
-        raise nothing_connected(counted, choices["min_cluster_size"]) from None
+@dataclass(frozen=True)
+class AlmostInvariant(_NormalizedCut):
+    """Cut the bins by the transitions between them (Appendix A)."""
 
+    lag: Duration
 
-def checked(choices: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
-    """Check all options first, so that a slip does not cost a pass over the archive."""
-    Settings.check_names(options)
-    one_of("method", choices["method"], *METHODS)
-    one_of("refine", choices.get("refine", False), True, False)
-    check_options(
-        *map(choices.__getitem__, ("n_clusters", "min_cluster_size", "components", "random_state"))
-    )
-    return {name: v.item() if isinstance(v, np.generic) else v for name, v in choices.items()}
+    call: ClassVar[str] = "almost_invariant"
+    nodes: ClassVar[str] = "bin"
 
+    def arguments(self) -> dict[str, object]:
+        arguments = self.cut.arguments() | {"lag": self.lag}
+        del arguments["refine"]
+        return arguments
 
-def _reuse(
-    dataset: xr.Dataset, given: xr.DataArray, options: dict[str, Any]
-) -> tuple[Fixes, Counts]:
-    """Check that a G computed before belongs to this Dataset and these options."""
-    counted = Counts.from_dataarray(given)
-    recorded = counted.record["options"]
-    wanted = recorded | options
-    fixes = require_fixes(dataset, wanted.pop("geometry"))
-    if not belongs_to(counted, fixes, sparing=True):
-        raise ValueError(
-            "counts= was computed from other trajectories: ids, sizes or positions differ. "
-            "Call counts() on this Dataset, or leave counts= out."
-        )
-    if (selection := criteria_of(dataset)) != counted.record["selection"]:
-        raise ValueError(
-            f"counts= was computed with the selection {counted.record['selection']}, but this "
-            f"Dataset has {selection}. Call counts() on this Dataset, or leave counts= out."
-        )
-    for name, value in Settings.resolve(fixes, **wanted).options.items():
-        if value != recorded[name]:
+    def count(self, fixes: Fixes, counting: Counting) -> Counts:
+        if counting.time_bins is not None:
             raise ValueError(
-                f"counts= was computed with {name}={recorded[name]!r}, not {value!r}. "
-                f"Leave out one of counts= and {name}=."
+                "almost_invariant finds sets that stay put. For time_bins, use cluster."
             )
-    return fixes, counted
+        sampler = Sampler.of(fixes, counting)
+        return count(fixes, sampler, sampler.lag(self.lag))
+
+    def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
+        clock = fixes.layout.clock
+        spelled = clock.spell(clock.duration("lag", self.lag))
+        outcome = super().partition(fixes, counts)
+        return replace(outcome, method=replace(outcome.method, lag=spelled))  # type: ignore[call-arg]
+
+    def graph(self, counts: Counts) -> Graph:
+        if counts.transitions is None or not counts.transitions.nnz:
+            raise ValueError(
+                f"No two samples of a trajectory lie lag={self.lag!r} apart. Use a shorter lag "
+                "that is a multiple of the time between fixes."
+            )
+        return ExplicitGraph.of(counts.transitions)
+
+    def vote(self, counts: Counts, partition: Partition) -> Votes:
+        """Give each segment the cluster of most of its samples."""
+        transposed = counts.matrix.T.tocsr()
+        labels, status, component = (
+            winners(cluster_sums(transposed, values.astype(np.int32)))
+            for values in (partition.labels, partition.status, partition.component)
+        )
+        status = np.where(labels >= 0, Status.CLUSTERED, status).astype(np.int8)
+        segments = replace(partition, labels=labels, status=status, component=component)
+        return Votes(segments, partition.labels, cluster_sums(counts.matrix, labels))
+
+    def affinities(self, counts: Counts, labels: IntArray, n_clusters: int) -> csr_array:
+        return cluster_sums(eye_array(len(labels), format="csr"), labels, n_clusters)
+
+    def _refusal(self, call: str) -> ValueError:
+        return ValueError(
+            f"{call} clusters the drifters' counts again, but a result of almost_invariant does "
+            "not keep what each drifter added to its graph. Use a result of cluster(), or run "
+            "almost_invariant on parts made with select(where=...) and compare those."
+        )

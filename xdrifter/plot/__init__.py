@@ -8,6 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from xdrifter.common import Array
+from xdrifter.options import BinSize, Counting, Duration
 from xdrifter.plot.clusters import regions, segments, stability
 from xdrifter.plot.comparison import comparison
 from xdrifter.plot.coverage import coverage
@@ -32,6 +33,7 @@ class Plots:
         self,
         time: Any = None,
         *,
+        depth: float | None = None,
         ax: Axes | None = None,
         coast: str | None = "110m",
         legend: bool = True,
@@ -43,6 +45,8 @@ class Plots:
         ----------
         time : date, text or float, optional
             For a result with ``time_bins``, a time in the window to map. By default, the first.
+        depth : float, optional
+            For a result with ``depth_bins``, a depth in the layer to map. By default, the top one.
         ax : matplotlib.axes.Axes, optional
             A plain Axes, or a GeoAxes in any projection. Limits already set are kept. By default
             a new figure gets a projection that suits the data.
@@ -58,7 +62,7 @@ class Plots:
         -------
         matplotlib.axes.Axes
         """
-        return regions(self._result, time, ax, coast, legend, numbers)
+        return regions(self._result, time, depth, ax, coast, legend, numbers)
 
     def start(
         self,
@@ -215,11 +219,13 @@ class Plots:
         self,
         kind: str = "samples",
         *,
-        bins: Any = 2,
+        bins: BinSize = 2,
         ax: Axes | None = None,
         coast: str | None = "110m",
         legend: bool = True,
-        **options: Any,
+        step: Duration | None = Counting.step,
+        geometry: str = Counting.geometry,
+        drop_aground: bool = Counting.drop_aground,
     ) -> Axes:
         """Map where the selected data lie, as in Fig. 1 of Wichmann et al. (2020).
 
@@ -236,45 +242,57 @@ class Plots:
             As in `regions`.
         legend : bool
             Put a colour bar to the right of the map.
-        **options
-            ``step``, ``geometry`` and ``drop_aground``, as in `counts`.
+        step, geometry, drop_aground
+            As in `counts`.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return coverage(self._dataset, kind, ax, coast, legend, options | {"bins": bins})
+        return coverage(self._dataset, kind, ax, coast, legend, Counting.among(locals()))
 
     def stability(
-        self, *, ax: Axes | None = None, coast: str | None = "110m", legend: bool = True
+        self,
+        *,
+        depth: float | None = None,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        legend: bool = True,
     ) -> Axes:
         """Map the regions after `stability`, faded where replicates disagree.
 
         The parameters are those of `regions`.
         """
-        return stability(self._result, ax, coast, legend)
+        return stability(self._result, depth, ax, coast, legend)
 
-    def comparison(self, *, axes: Any = None, coast: str | None = "110m") -> Array:
+    def comparison(
+        self, *, depth: float | None = None, axes: Any = None, coast: str | None = "110m"
+    ) -> Array:
         """Map both results of `compare` in matched colours, and the bins that changed.
 
         Parameters
         ----------
         axes : sequence of three Axes, optional
-        coast
+        depth, coast
             As in `regions`.
         """
-        return comparison(self._dataset, axes, coast)
+        return comparison(self._dataset, depth, axes, coast)
 
     def exchange(
-        self, *, ax: Axes | None = None, coast: str | None = "110m", minimum: float = 0.01
+        self,
+        *,
+        depth: float | None = None,
+        ax: Axes | None = None,
+        coast: str | None = "110m",
+        minimum: float = 0.01,
     ) -> Axes:
         """Map what `exchange` found, as arrows between the regions.
 
         Parameters
         ----------
-        ax, coast
+        depth, ax, coast
             As in `regions`.
         minimum : float
             The smallest probability that gets an arrow.
         """
-        return exchange(self._dataset, ax, coast, minimum)
+        return exchange(self._dataset, depth, ax, coast, minimum)

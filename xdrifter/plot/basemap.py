@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from xdrifter import land
-from xdrifter.counts.grids import wrap
+from xdrifter.common import wrap
 from xdrifter.plot.colours import LAND
 from xdrifter.plot.view import View
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import cartopy.crs as ccrs
 import numpy as np
@@ -13,7 +13,8 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox, TransformedPath
 
-from xdrifter.common import Array, FloatArray, IntArray, one_of
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray, one_of
+from xdrifter.counts import Bins
 from xdrifter.counts.grids import Grid
 from xdrifter.plot.basemap import draw_graticule, draw_land
 from xdrifter.plot.figures import check_axes, new_axes
@@ -70,7 +71,7 @@ class Canvas:
     @classmethod
     def of(cls, result: Result, ax: Axes | None, coast: str | None) -> "Canvas":
         """Show all of a result's bins."""
-        return cls(result.grid, np.unique(result.counts.keys), ax, coast)
+        return cls(result.bins.grid, np.unique(result.bins.keys), ax, coast)
 
     def paint(self, keys: IntArray, rgba: FloatArray) -> None:
         """Fill the bins `keys`, which rise and so are of one window. Colours may be translucent."""
@@ -79,9 +80,15 @@ class Canvas:
     def scatter(self, x: FloatArray, y: FloatArray, rgba: FloatArray, size: float | None) -> None:
         """Draw points in a fixed random order, so that no colour lies on top of another."""
         order = np.random.default_rng(0).permutation(len(x))
-        style: dict[str, Any] = {"linewidths": 0, "zorder": 2.2, "rasterized": len(x) > 10_000}
         size = float(np.clip(25_000 / len(x), 1.5, 20)) if size is None else size
-        self.ax.scatter(*self.frame.project(x[order], y[order]), size, rgba[order], **style)
+        self.ax.scatter(
+            *self.frame.project(x[order], y[order]),
+            size,
+            rgba[order],
+            linewidths=0,
+            zorder=2.2,
+            rasterized=len(x) > 10_000,
+        )
 
     def _set_limits(self, view: View | None) -> None:
         """Frame the bins, along each axis whose limits the user has not set."""
@@ -182,3 +189,15 @@ def add_legend(canvas: Canvas, names: Sequence[str], rgba: FloatArray, title: st
         width = max(box.width - inches * figure.dpi / ax.figure.bbox.width, box.width / 4)
         ax.set_position((box.x0, box.y0, width, box.height))
         ax.set_in_layout(True)  # set_position opts out of a later tight_layout.
+
+
+def first_sheet(bins: Bins, chosen: BoolArray) -> BoolArray:
+    """Narrow the chosen bins to their first window and layer, which is what one map can show."""
+    return chosen & (bins.sheets == bins.sheets[chosen][0])
+
+
+def layer_title(bins: Bins) -> str:
+    """Name the layer of the first bin, if there are layers."""
+    if (ranges := bins.depth_ranges) is None:
+        return ""
+    return f"Depth {ranges[0, 0]:g} to {ranges[1, 0]:g} {bins.binning.depth_units or ''}".strip()

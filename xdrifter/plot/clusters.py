@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 
-from xdrifter.common import IntArray, one_of
-from xdrifter.plot.canvas import Canvas, add_legend
+from xdrifter.common import BoolArray, IntArray, one_of
+from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, number_regions
 from xdrifter.result import Result
 from xdrifter.result.regions import bins_at
@@ -19,17 +19,23 @@ _FAINTEST = 0.1  # A bin that was sampled must not look like one that was not.
 
 
 def regions(
-    result: Result, time: Any, ax: Axes | None, coast: str | None, legend: bool, numbers: bool
+    result: Result,
+    time: Any,
+    depth: float | None,
+    ax: Axes | None,
+    coast: str | None,
+    legend: bool,
+    numbers: bool,
 ) -> Axes:
     """Paint each bin of one window in the colour of its cluster."""
     one_of("numbers", numbers, True, False)
-    bins, title = window_at(result, time)
+    bins, title = sheet_at(result, time, depth)
     canvas, labels = Canvas.of(result, ax, coast), _bin_shades(result)[bins]
-    canvas.paint(result.counts.keys[bins], cluster_colours(labels))
+    canvas.paint(result.bins.keys[bins], cluster_colours(labels))
     if title:
         canvas.ax.set_title(title, size="medium", parse_math=False)
     if numbers:
-        x, y = result.positions("bin")
+        x, y = result.bins.centres
         number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)
     if legend:
         cluster_legend(canvas, result, np.union1d(range(result.n_clusters), labels))
@@ -41,7 +47,7 @@ def segments(
 ) -> Axes:
     """Mark the ``"start"`` or the ``"end"`` of each segment."""
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)
-    canvas.scatter(*result.positions(f"segment_{when}"), cluster_colours(labels), size)
+    canvas.scatter(*result.segments.positions(when), cluster_colours(labels), size)
     if legend:
         cluster_legend(canvas, result, np.union1d(range(result.n_clusters), labels))
     return canvas.ax
@@ -61,27 +67,28 @@ def _bin_shades(result: Result) -> IntArray:
 def cluster_legend(canvas: Canvas, result: Result, listed: IntArray) -> None:
     """List these labels, with the background and -1 last."""
     labels = sorted(listed.tolist(), key=lambda label: label < 0)
-    by_distance = "radius" in result.parameters["method"]
-    special = {BACKGROUND: "background", -1: "too little overlap" if by_distance else "none"}
+    special = {BACKGROUND: "background", -1: result.method.unlabelled}
     names = [special.get(label, str(label)) for label in labels]
     add_legend(canvas, names, cluster_colours(np.array(labels)), "Cluster")
 
 
-def stability(result: Result, ax: Axes | None, coast: str | None, legend: bool) -> Axes:
+def stability(
+    result: Result, depth: float | None, ax: Axes | None, coast: str | None, legend: bool
+) -> Axes:
     """Paint each bin in its cluster's colour, the paler the lower its confidence."""
     if "bin_confidence" not in result.dataset:
         raise ValueError(
             "This result has no bin_confidence. Call out = out.itinerary.stability() first."
         )
-    bins, window = window_at(result, None)
+    bins, window = sheet_at(result, None, depth)
     canvas, labels = Canvas.of(result, ax, coast), result["bin_cluster"][bins]
     colours = cluster_colours(labels)
     # Squared, because a toss-up between two regions still scores a half.
     colours[:, 3] = _FAINTEST + (1 - _FAINTEST) * result["bin_confidence"][bins] ** 2
-    canvas.paint(result.counts.keys[bins], colours)
+    canvas.paint(result.bins.keys[bins], colours)
     title = "Pale where halves of the drifters disagree"
     canvas.ax.set_title(f"{window}\n{title}" if window else title, size="medium", parse_math=False)
-    x, y = result.positions("bin")
+    x, y = result.bins.centres
     number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)
     if legend:
         names = [f"{i}: {score:.2f}" for i, score in enumerate(result["cluster_stability"])]
@@ -89,16 +96,14 @@ def stability(result: Result, ax: Axes | None, coast: str | None, legend: bool) 
     return canvas.ax
 
 
-def window_at(result: Result, time: Any) -> tuple[slice, str | None]:
-    """Return the bins of the window that holds `time`, or of the first, and a title if any."""
-    bins = bins_at(result, time)
-    if "bin_time" not in result.dataset:
-        return bins, None
-    if time is None:
-        windows = result["bin_window"]
-        bins = slice(np.searchsorted(windows, windows[0], "right"))
-    start = stored(result.dataset.variables["bin_time"])[bins][0]
-    return bins, f"Window from {_spell(start)}"
+def sheet_at(result: Result, time: Any, depth: float | None) -> tuple[BoolArray, str]:
+    """Return the bins of one window and layer, by default the first, and a title if any."""
+    bins = first_sheet(result.bins, bins_at(result, time, depth))
+    titles = [layer_title(result.bins[bins])]
+    if "bin_time" in result.recipe.coords:
+        start = stored(result.dataset.variables["bin_time"])[int(bins.argmax())]
+        titles.insert(0, f"Window from {_spell(start)}")
+    return bins, ", ".join(filter(None, titles))
 
 
 def _spell(variable: xr.Variable) -> str:

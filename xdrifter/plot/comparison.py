@@ -1,6 +1,5 @@
 """Two results in matched colours, and the bins that changed."""
 
-import json
 from typing import Any
 
 import numpy as np
@@ -8,28 +7,30 @@ import xarray as xr
 from matplotlib.colors import to_rgba_array
 
 from xdrifter.common import Array
-from xdrifter.counts import Counts
+from xdrifter.counts import Binning, Bins
 from xdrifter.counts.grids import Bounds
-from xdrifter.plot.canvas import Canvas, add_legend
+from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import MARKED, PALE, cluster_colours, number_regions
 from xdrifter.plot.view import View
+from xdrifter.result import Recipe
 
 _PANEL_INCHES = np.array([6.0, 3.4])
 _LEGEND_INCHES = 0.9
 _WIDE = 1.5  # Maps that are wider than this, for their height, are stacked.
 
 
-def comparison(table: xr.Dataset, axes: Any, coast: str | None) -> Array:
+def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | None) -> Array:
     """Draw three maps. With ``time_bins`` they show the first window."""
     if "bin_changed" not in table:
         raise ValueError(
             "This Dataset is no comparison. Call this on what a.itinerary.compare(b) returns."
         )
-    grid = Counts.grid_of(json.loads(table.bin_changed.attrs["parameters"]))
-    if "bin_window" in table.coords:
-        table = table.isel(bin=table.bin_window.values == table.bin_window.values[0])
-    x, y = (table[f"bin_{axis}"].values for axis in grid.axes)
-    keys, labels = grid.keys(x, y), table.bin_cluster.values
+    bins = Bins.read(
+        Binning.of(Recipe.counting_in(table.bin_changed.attrs["parameters"])), table.variables
+    )
+    shown = first_sheet(bins, bins.at(depth=depth))
+    table, bins = table.isel(bin=shown), bins[shown]
+    grid, keys, (x, y), labels = bins.grid, bins.keys, bins.centres, table.bin_cluster.values
     if axes is None:
         axes = _new_panels(grid.bounds(keys), grid.sphere)
     axes = np.ravel(axes)
@@ -45,7 +46,11 @@ def comparison(table: xr.Dataset, axes: Any, coast: str | None) -> Array:
         canvas.paint(keys[seen], cluster_colours(labels[side])[seen])
         number_regions(canvas.ax, *canvas.frame.project(x, y), labels[side])
         name = str(table.result.values[side])
-        canvas.ax.set_title(name[:1].upper() + name[1:], size="medium", parse_math=False)
+        canvas.ax.set_title(
+            ", ".join(filter(None, [name[:1].upper() + name[1:], layer_title(bins)])),
+            size="medium",
+            parse_math=False,
+        )
 
     colours = to_rgba_array([PALE, MARKED])
     shades = colours[table.bin_changed.values.astype(int)]

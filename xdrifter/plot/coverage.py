@@ -1,7 +1,6 @@
 """Where the data lie (Wichmann et al. 2020, Fig. 1)."""
 
-from functools import partial
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
@@ -10,14 +9,14 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from xdrifter import methods
-from xdrifter.common import DAY, FloatArray, one_of
-from xdrifter.counts import Counts
-from xdrifter.counts.grids import OUTSIDE, wrap
+from xdrifter.common import DAY, FloatArray, one_of, wrap
+from xdrifter.counts import Counts, Sampler, count
+from xdrifter.counts.grids import OUTSIDE
+from xdrifter.options import Counting, is_auto
 from xdrifter.plot.canvas import Canvas
-from xdrifter.result.format import LABELS, read_parameters, result_names
-from xdrifter.tracks import Clock, Fixes
-from xdrifter.tracks.release import may_run_backward, release_points
+from xdrifter.result import holds_result, require_fixes
+from xdrifter.result.format import recipe_of
+from xdrifter.tracks import Block, Fixes
 
 _BAR_INCHES = 0.9
 
@@ -28,18 +27,17 @@ def coverage(
     ax: Axes | None,
     coast: str | None,
     legend: bool,
-    options: dict[str, Any],
+    counting: Counting,
 ) -> Axes:
     """Count whole trajectories, and map their samples, their starts or their lifetimes."""
     one_of("kind", kind, "samples", "releases", "lifetime")
-    for name in options:
-        one_of("An option of coverage", name, "bins", "step", "geometry", "drop_aground")
-    if LABELS in result_names(dataset):
-        options = {"geometry": read_parameters(dataset)["options"]["geometry"]} | options
-    fixes, counts = methods.counts(dataset, segment=None, **options)
-    grid, keys = counts.grid, counts.keys
+    if holds_result(dataset) and is_auto(counting.geometry):
+        counting = replace(counting, geometry=recipe_of(dataset).counting.geometry)
+    fixes = require_fixes(dataset, counting)
+    counts = count(fixes, Sampler.of(fixes, replace(counting, segment=None)))
+    grid, keys = counts.bins.grid, counts.bins.keys
     if kind != "samples":
-        x, y = _releases(fixes)[:, counts.coords["segment_trajectory"].values]
+        x, y = _releases(fixes)[:, counts.segments.rows]
         starts = np.sort(grid.keys(x, y))
         keys = np.union1d(keys, starts[starts != OUTSIDE])
 
@@ -63,17 +61,14 @@ def coverage(
 
 def _releases(fixes: Fixes) -> FloatArray:
     """Return the x and y that ``select(released_in=...)`` goes by, as rows."""
-    layout = fixes.layout
-    find = partial(release_points, layout.sphere, layout.clock.fills, may_run_backward(fixes))
-    x, y = np.concatenate(fixes.map_blocks(find), axis=1)
-    return np.array([wrap(x) if layout.sphere else x, y])
+    x, y = np.concatenate(fixes.map_blocks(Block.release_points), axis=1)
+    return np.array([wrap(x) if fixes.layout.sphere else x, y])
 
 
 def _lifetimes(counts: Counts) -> tuple[FloatArray, str]:
     """Return each trajectory's span of time, and a label with its unit."""
-    start, end = (counts.coords[f"segment_{name}_time"] for name in ("start", "end"))
-    span = Clock.of(end).seconds(end.values) - Clock.of(start).seconds(start.values)
-    return (span / DAY, "Lifetime (days)") if Clock.of(start).has_unit else (span, "Lifetime")
+    span = counts.segments.times("end") - counts.segments.times("start")
+    return (span / DAY, "Lifetime (days)") if counts.source.clock.has_unit else (span, "Lifetime")
 
 
 def _colour_bar(canvas: Canvas, scale: ScalarMappable, label: str) -> None:

@@ -71,22 +71,22 @@ def spectrum(result: Result, n: int, ax: Axes | None) -> Axes:
     """Draw the singular values of R, or the eigenvalues of a graph of transitions or distances."""
     check_plain_axes(ax, "spectrum")
     n, xlabel = whole_number("n", n), "Mode"
-    by_distance = "gap_eigenvalue" in result.dataset
-    if by_distance:
+    has_gap = "gap_eigenvalue" in result.dataset
+    if has_gap:
         values = result["gap_eigenvalue"][:n]
     elif result.dataset.sizes.get("mode_number", 0) >= n:
         values = result["eigenvalue"][:n]
-        if np.isnan(result["bin_embedding" if result.on_bins else "segment_embedding"]).any():
+        if np.isnan(result[f"{result.method.nodes}_embedding"]).any():
             xlabel = "Mode, without the nodes set aside"
     else:
-        seed = result.parameters["method"]["random_state"]
+        seed = result.method.cut_options("this").random_state
         values = spectral.spectrum(result.graph, n, random_state=seed).values
 
     ax = ax or new_axes((5, 3.4))
-    plain = result.on_bins or by_distance
+    plain = not result.method.factored
     ax.plot(values if plain else np.sqrt(values), "o", color=INK, markersize=4)
     ax.set(xlabel=xlabel, ylabel="Eigenvalue" if plain else "Singular value of R")
-    if by_distance and (k := result.dataset.sizes["mode_number"]) < len(values):
+    if has_gap and (k := result.dataset.sizes["mode_number"]) < len(values):
         _mark_gap(ax, k, values[k - 1], values[k], float(result["gap_confidence"]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1))
     ax.ticklabel_format(axis="y", useOffset=False)
@@ -144,7 +144,7 @@ def _curve(result: Result, split: int) -> tuple[FloatArray, FloatArray]:
     if tree.eigenvalue[split] == 1:  # The cluster was disconnected, and fell apart.
         vector = (labels[nodes] == split).astype(np.float64)
     else:
-        seed = result.parameters["method"]["random_state"]
+        seed = result.method.cut_options("this").random_state
         vector = spectral.spectrum(parent, 2, random_state=seed).vectors[1]
     order, low, high = score_thresholds(parent, vector, graph.degrees[nodes])
     thresholds, distinct = (vector[order[:-1]] + vector[order[1:]]) / 2, np.isfinite(low)

@@ -11,28 +11,29 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 
 from xdrifter.analysis.exchange import read_exchange
-from xdrifter.common import FloatArray
-from xdrifter.counts import Counts
-from xdrifter.counts.grids import wrap
-from xdrifter.plot.canvas import Canvas
+from xdrifter.common import FloatArray, wrap
+from xdrifter.plot.canvas import Canvas, first_sheet, layer_title
 from xdrifter.plot.colours import INK, badge, cluster_colours
 
 _WIDEST_POINTS = 5.0
 _LEGEND_INCHES = 1.0
 
 
-def exchange(dataset: xr.Dataset, ax: Axes | None, coast: str | None, minimum: Any) -> Axes:
+def exchange(
+    dataset: xr.Dataset, depth: float | None, ax: Axes | None, coast: str | None, minimum: Any
+) -> Axes:
     """Draw an arrow for each passage to another region with a probability of `minimum` or more."""
-    grid = Counts.grid_of(read_exchange(dataset))
+    bins = read_exchange(dataset)
+    layer = first_sheet(bins, bins.at(depth=depth))
+    grid, keys, painted = bins.grid, bins.keys[layer], dataset["bin_cluster"].values[layer]
     if not isinstance(minimum, Real) or not 0 <= float(minimum) <= 1:
         raise ValueError(f"minimum must be a probability from 0 to 1, not {minimum!r}.")
-    keys = grid.keys(*(dataset[f"bin_{axis}"].values for axis in grid.axes))
     canvas = Canvas(grid, keys, ax, coast)
-    canvas.paint(keys, cluster_colours(dataset["bin_cluster"].values) * [1, 1, 1, 0.45])
+    canvas.paint(keys, cluster_colours(painted) * [1, 1, 1, 0.45])
 
     middles = np.column_stack([dataset[f"region_{axis}"].values for axis in grid.axes])
     places, labels = np.column_stack(canvas.frame.project(*middles.T)), dataset["origin"].values
-    shown = np.isfinite(places).all(axis=1)
+    shown = np.isfinite(places).all(axis=1) & np.isin(labels, painted)
     for label, (x, y) in zip(labels[shown], places[shown], strict=True):
         badge(canvas.ax, x, y, label)
 
@@ -41,6 +42,7 @@ def exchange(dataset: xr.Dataset, ax: Axes | None, coast: str | None, minimum: A
     np.fill_diagonal(drawn, False)
     lag = dataset.attrs["lag"]
     title = f"Exchange after {lag if isinstance(lag, str) else format(lag, 'g')}"
+    title = ", ".join(filter(None, [title, layer_title(bins[layer])]))
     if drawn.any():
         largest = probability[drawn].max()
         for origin, destination in np.argwhere(drawn):
@@ -90,9 +92,11 @@ def _arrow(ax: Axes, start: FloatArray, end: FloatArray, width: float) -> None:
 
 def _legend(canvas: Canvas, smallest: float, largest: float) -> None:
     levels = sorted({float(f"{p:.2g}") for p in np.geomspace(smallest, largest, 3)}, reverse=True)
-    style: dict[str, Any] = {"color": INK, "solid_capstyle": "butt"}
     canvas.ax.legend(
-        [Line2D([], [], linewidth=_width(level, largest), **style) for level in levels],
+        [
+            Line2D([], [], linewidth=_width(level, largest), color=INK, solid_capstyle="butt")
+            for level in levels
+        ],
         [f"{level:g}" for level in levels],
         title="Probability",
         loc="center left",

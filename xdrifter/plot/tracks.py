@@ -7,17 +7,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from xdrifter.common import FloatArray, IntArray, whole_number
-from xdrifter.counts import Settings
-from xdrifter.counts.grids import wrap
+from xdrifter.common import FloatArray, IntArray, whole_number, wrap
+from xdrifter.counts import Sampler
 from xdrifter.counts.sampling import Sampling, sample
 from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.clusters import cluster_legend, segment_shades
 from xdrifter.plot.colours import cluster_colours
 from xdrifter.plot.view import Frame
-from xdrifter.result import Result, require_fixes
-from xdrifter.result.identity import check_fixes_unchanged, selected_fixes
-from xdrifter.tracks import Block, Clock
+from xdrifter.result import Result
+from xdrifter.result.archive import own_fixes
+from xdrifter.tracks import Block
 
 _GAP = 2.5  # Of the median interval. Samples of irregular fixes lie up to two steps apart.
 _LOPSIDED = 0.9
@@ -37,11 +36,11 @@ def tracks(
     chosen = _choose(result.labels, wanted, whole_number("n", n), seed)
     found = _gather(result, chosen)
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)[chosen]
-    west, east, south, north = result.grid.bounds(result.counts.keys)
+    west, east, south, north = result.bins.outlines
     extent = np.array([east.max() - west.min(), north.max() - south.min()])
-    lines = [_line(canvas.frame, result.grid.sphere, extent, *track) for track in found]
-    style: dict[str, Any] = {"linewidths": 0.6, "zorder": 2.2, "capstyle": "round"}
-    collection = LineCollection(lines, colors=cluster_colours(labels).tolist(), **style)
+    lines = [_line(canvas.frame, result.bins.grid.sphere, extent, *track) for track in found]
+    colours = cluster_colours(labels).tolist()
+    collection = LineCollection(lines, colors=colours, linewidths=0.6, zorder=2.2, capstyle="round")
     canvas.ax.add_collection(collection, autolim=False)
     if legend:
         cluster_legend(canvas, result, np.unique(labels))
@@ -70,17 +69,10 @@ def _choose(labels: IntArray, wanted: IntArray, n: int, seed: int) -> IntArray:
 
 def _gather(result: Result, segments: IntArray) -> list[FloatArray]:
     """Return each segment's samples, as the rows t, x and y."""
-    options = dict(result.parameters["options"])
-    require_fixes(result.dataset, options.pop("geometry"))
-    if (fixes := selected_fixes(result.dataset, result.parameters)) is None:
-        raise ValueError(
-            "The result was made after select(where=...), and this Dataset lacks that mask. "
-            "Make the same selection again."
-        )
-    check_fixes_unchanged(result.counts, fixes)
-    start = result.counts.coords["segment_start_time"][segments]
-    rows, starts = result.rows[segments], Clock.of(start).seconds(start.values)
-    extract = partial(_extract, Settings.resolve(fixes, **options).sampling, rows, starts)
+    fixes, recipe = own_fixes(result), result.recipe
+    sampling = Sampler.of(fixes, recipe.counting, recipe.source.origin).sampling
+    rows, starts = result.rows[segments], result.segments.times("start")[segments]
+    extract = partial(_extract, sampling, rows, starts)
     found = {place: track for part in fixes.map_blocks(extract) for place, track in part.items()}
     return [found[place] for place in range(len(segments))]
 
@@ -89,11 +81,10 @@ def _extract(
     sampling: Sampling, rows: IntArray, starts: FloatArray, block: Block
 ) -> dict[int, FloatArray]:
     """Return the samples of the wanted segments in this block, by their place in `rows`."""
-    here = (rows >= block.first_row) & (rows < block.first_row + len(block.offsets) - 1)
+    here = block.holds(rows)
     if not here.any():
         return {}
     samples, found = sample(block, sampling), {}
-    block = samples.block
     for place in np.flatnonzero(here).tolist():
         own = np.arange(*np.searchsorted(samples.row, [rows[place], rows[place] + 1]))
         segment = own[np.argmin(np.abs(block.t[samples.first[own]] - starts[place]))]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cartopy.crs as ccrs
 import numpy as np
 
-from xdrifter.common import FloatArray
-from xdrifter.counts.grids import Bounds, wrap
+from xdrifter.common import FloatArray, wrap
+from xdrifter.counts.grids import Bounds
 
 # A world map is cut at 30°E, which runs over land for most of its length.
 _WORLD_CENTRE = -150.0

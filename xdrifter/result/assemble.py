@@ -1,127 +1,84 @@
-"""Turn a partition of the segments into the variables of a result."""
-
-import json
-from typing import Any
+"""Turn what a method found into the variables of a result."""
 
 import numpy as np
 import xarray as xr
+from scipy.sparse import coo_array, csr_array
 
-from xdrifter.common import whole_number
+from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.counts import Counts
+from xdrifter.counts.variables import Variables, described, position_variable
+from xdrifter.methods import Outcome
+from xdrifter.methods.advice import LeftOut
 from xdrifter.result.fix_labels import fix_labels
-from xdrifter.result.format import FORMAT_VERSION, LABELS, Result, result_names
-from xdrifter.result.identity import check_fixes_unchanged, selected_fixes
-from xdrifter.result.omissions import left_out_components, warn_of_omissions
-from xdrifter.result.variables import (
-    Variables,
-    described,
-    matrix_variables,
-    node_variables,
-    spectrum_variables,
-    tree_variables,
-)
-from xdrifter.result.votes import majority, purity, segments_from_bins, winners
-from xdrifter.spectral import Partition, Status
-from xdrifter.spectral.factored import cluster_sums
+from xdrifter.result.format import FORMAT_VERSION, LABELS, result_names
+from xdrifter.result.recipe import Recipe
+from xdrifter.spectral import Partition, Spectrum, Status, Tree
+from xdrifter.spectral.kernels import arrays, heaviest
 from xdrifter.tracks import MARK, Fixes
 from xdrifter.version import __version__
 
+_TREE_MEANINGS = {
+    "parent": "cluster that this one was split from; -1 for a connected component",
+    "ncut": "normalized cut once this cluster was made",
+    "eigenvalue": "second eigenvalue of the graph that was split to make this cluster",
+    "branch": "last cluster that the node belonged to",
+    "set_aside": "cluster whose making turned the node into an outlier; -1 if none",
+}
 
-def assemble(
-    dataset: xr.Dataset,
-    fixes: Fixes | None,
-    counts: Counts,
-    partition: Partition,
-    method: dict[str, Any],
-    extra: Variables | None = None,
-) -> xr.Dataset:
+
+def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.Dataset:
     """Return `dataset` with a new result in place of any earlier one.
 
-    `partition` is of the bins if transitions were counted, and else of the segments. `method`
-    names the call and its options. Without `fixes` there is no ``obs_cluster``. `extra`
-    holds the method's own variables.
+    Without `fixes` there is no ``obs_cluster``.
     """
-    matrix, source = counts.matrix, counts.record["source"]
-    variables = counts.coords | matrix_variables("counts", "G", matrix)
-    if counts.transitions is None:
-        node, segments = "segment", partition
-        # The background votes too, or a vortex would own every bin that it ever crossed.
-        spare = partition.n_clusters
-        sums = cluster_sums(
-            matrix, np.where(partition.status == Status.BACKGROUND, spare, partition.labels)
-        )
-        by_bin = winners(sums)
-        by_bin[by_bin == spare] = -1
-        variables["bin_cluster"] = described("bin", by_bin, "cluster with most samples in the bin")
-    else:
-        node, segments, by_bin = "bin", segments_from_bins(matrix, partition), partition.labels
-        sums = cluster_sums(matrix, segments.labels)
-        variables |= node_variables("bin", partition)
-        variables |= matrix_variables("transitions", "C", counts.transitions)
-
-    labels, rows = segments.labels.astype(np.int32), counts.coords["segment_trajectory"].values
-    by_trajectory = majority(rows, labels, matrix.sum(axis=1), source["n_trajectories"])
+    method, counts, partition = outcome.method, outcome.counts, outcome.partition
+    matrix, source = counts.matrix, counts.source
+    segments, bin_labels, sums = method.vote(counts, partition)
+    labels = segments.labels.astype(np.int32)
+    by_trajectory = _majority(
+        counts.segments.rows, labels, matrix.sum(axis=1), source.n_trajectories
+    )
     sizes = np.bincount(labels[labels >= 0], minlength=partition.n_clusters)
-    omitted = left_out_components(counts, segments)
-    variables |= node_variables("segment", segments) | omitted
-    variables |= {
+    purity, left_out = _purity(matrix, sums, bin_labels), LeftOut.of(counts, segments)
+
+    variables = {
+        **counts.coords,
+        **_matrix_variables("counts", "G", matrix),
+        "bin_cluster": described("bin", bin_labels, "cluster with most samples in the bin"),
+        **_node_variables("segment", segments),
+        **_node_variables(method.nodes, partition),
+        **_left_out_variables(left_out, counts.bins.grid.axes),
         "cluster": described(
-            source["trajectory_dim"], by_trajectory, "cluster with most of the trajectory's samples"
+            source.trajectory_dim, by_trajectory, "cluster with most of the trajectory's samples"
         ),
         "bin_purity": described(
-            "bin",
-            purity(matrix, sums, by_bin),
-            "share of the samples in the bin's cluster",
-            units="1",
+            "bin", purity, "share of the samples in the bin's cluster", units="1"
         ),
         "cluster_size": described("cluster_number", sizes, "segments in the cluster"),
         "ncut": described((), np.float64(partition.ncut), "normalized cut", units="1"),
     }
+    if counts.transitions is not None:
+        variables |= _matrix_variables("transitions", "C", counts.transitions)
     if partition.tree is not None:
-        variables |= tree_variables(node, partition.tree)
+        variables |= _tree_variables(method.nodes, partition.tree)
     if partition.spectrum is not None:
-        of_counts = node == "segment" and "radius" not in method
-        variables |= spectrum_variables(node, partition.spectrum, counts if of_counts else None)
-    variables |= extra or {}
+        factor = counts if method.factored else None
+        variables |= _spectrum_variables(method.nodes, partition.spectrum, factor)
+    variables |= outcome.variables
     if fixes is not None:
         variables["obs_cluster"] = fix_labels(fixes, counts, labels)
-    if not source["id_per_trajectory"]:
+    if not source.id_per_trajectory:
         ids = dataset.variables["itinerary_id"].values if fixes is None else fixes.ids
-        variables["itinerary_id"] = described(source["trajectory_dim"], ids, "id of the trajectory")
+        variables["itinerary_id"] = described(source.trajectory_dim, ids, "id of the trajectory")
 
-    method = method | {"min_cluster_size": partition.min_cluster_size}
-    record = {
-        "method": method,
-        **counts.record,
-        "shape": matrix.shape,
-        "coords": list(counts.coords),
-    }
     variables[LABELS].attrs |= {
         "xdrifter_format": FORMAT_VERSION,
         "xdrifter_version": __version__,
-        "parameters": json.dumps(record),
+        "parameters": Recipe.of(counts, method).to_json(),
     }
-    result = replace_result(dataset, variables, source["trajectory_dim"])
-    warn_of_omissions(counts, partition, omitted, method)
+    result = replace_result(dataset, variables, source.trajectory_dim)
+    method.warn_of_omissions(counts, partition, left_out)
     return result
-
-
-def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
-    """Return a hierarchical result at a coarser level."""
-    result = Result.of(dataset)
-    tree, method = result.tree, result.parameters["method"]
-    if whole_number("n_clusters", n_clusters) > result.n_clusters:
-        raise ValueError(
-            f"Cannot cut {result.n_clusters} clusters into {n_clusters}: cut only joins them. "
-            f"Call cluster({n_clusters}) instead."
-        )
-    component = result["bin_component" if result.on_bins else "segment_component"]
-    partition = tree.cut(n_clusters).partition(component, method["min_cluster_size"])
-    if (fixes := selected_fixes(dataset, result.parameters)) is not None:
-        check_fixes_unchanged(result.counts, fixes)
-    return assemble(
-        dataset, fixes, result.counts, partition, method | {"n_clusters": int(n_clusters)}
-    )
 
 
 def replace_result(
@@ -140,3 +97,89 @@ def replace_result(
     for name, variable in marked.items():
         variable.attrs[MARK] = name
     return own.assign(marked)
+
+
+def _majority(groups: IntArray, labels: IntArray, weights: Array, n_groups: int) -> IntArray:
+    """Return each group's heaviest label other than -1. Ties go to the lowest."""
+    voting = labels >= 0
+    shape = n_groups, int(labels.max(initial=0)) + 1
+    votes = coo_array((weights[voting].astype(float), (groups[voting], labels[voting])), shape)
+    return heaviest(*arrays(votes.tocsr()))
+
+
+def _purity(matrix: csr_array, sums: csr_array, column_labels: IntArray) -> FloatArray:
+    """Return the share of each column that the column's own cluster holds."""
+    own = np.repeat(np.arange(sums.shape[0]), np.diff(sums.indptr)) == column_labels[sums.indices]
+    held = np.bincount(sums.indices, sums.data * own, matrix.shape[1]).astype(float)
+    return np.divide(held, matrix.sum(axis=0), out=held, where=held > 0)
+
+
+def _left_out_variables(left_out: LeftOut, axes: tuple[str, str]) -> Variables:
+    dim, meaning = "component_number", "segments in a connected component that was left out"
+    variables = {"component_size": described(dim, left_out.sizes, meaning)}
+    for axis, values in zip(axes, (left_out.x, left_out.y), strict=True):
+        variables[f"component_{axis}"] = position_variable(
+            dim, axis, values, "the component's centre"
+        )
+    return variables
+
+
+def _node_variables(node: str, partition: Partition) -> Variables:
+    """Describe the labels of the segments, or of the bins."""
+    flags = {
+        "flag_values": np.array(list(Status), np.int8),
+        "flag_meanings": " ".join(status.name.lower() for status in Status),
+    }
+    labels = partition.labels.astype(np.int32)
+    return {
+        f"{node}_cluster": described(node, labels, f"cluster of the {node}; -1 if none"),
+        f"{node}_status": described(
+            node, partition.status, f"why the {node} has a cluster, or none", **flags
+        ),
+        f"{node}_component": described(
+            node, partition.component, "connected component, largest first"
+        ),
+    }
+
+
+def _matrix_variables(name: str, symbol: str, matrix: csr_array) -> Variables:
+    """Store a sparse matrix as its CSR arrays."""
+    entry, edge = f"{name}_entry", f"{name}_row_edge"
+    return {
+        f"{name}_data": described(entry, matrix.data, f"non-zero entries of {symbol}, row by row"),
+        f"{name}_indices": described(entry, matrix.indices, f"column of each entry of {symbol}"),
+        f"{name}_indptr": described(edge, matrix.indptr, f"first entry of each row of {symbol}"),
+    }
+
+
+def _tree_variables(node: str, tree: Tree) -> Variables:
+    """Store the history of the splits."""
+    return {
+        f"tree_{field}": described(
+            node if field in ("branch", "set_aside") else "cluster_number",
+            getattr(tree, field),
+            meaning,
+        )
+        for field, meaning in _TREE_MEANINGS.items()
+    }
+
+
+def _spectrum_variables(node: str, spectrum: Spectrum, counts: Counts | None) -> Variables:
+    """Store the eigenpairs and, if they came from `counts`, the singular triplets of R."""
+    values, vectors = spectrum.values, spectrum.vectors
+    variables = {
+        "eigenvalue": described("mode_number", values, "eigenvalue of the random walk", units="1"),
+        f"{node}_embedding": described(
+            (node, "mode_number"), vectors.T, "right eigenvector of the random walk"
+        ),
+    }
+    if counts is not None:
+        singular = np.sqrt(values)
+        on_bins = counts.matrix.T @ np.nan_to_num(vectors.T) / singular
+        variables["singular_value"] = described(
+            "mode_number", singular, "singular value of R", units="1"
+        )
+        variables["bin_singular_vector"] = described(
+            ("bin", "mode_number"), on_bins, "right singular vector of R"
+        )
+    return variables

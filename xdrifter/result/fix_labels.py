@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.counts import Counts
 from xdrifter.jit import kernel
 from xdrifter.tracks import Clock, Fixes
-from xdrifter.tracks.block import ORDINARY_LONGITUDE, possible
+from xdrifter.tracks.block import ORDINARY_LONGITUDE, Validity
 
 # Seconds. Dates are kept to the microsecond, and decoded durations to the nanosecond.
 _STORED_PRECISION = {"date": 2e-6, "duration": 2e-9}
@@ -43,45 +43,32 @@ def changed_fixes() -> ValueError:
 
 def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
     """Return ``obs_cluster``. A segment's first and last fix bound all its others."""
-    layout, coords = fixes.layout, counts.coords
-    times = (coords[f"segment_{name}_time"] for name in ("start", "end"))
-    start, end = (Clock.of(time).seconds(time.values) for time in times)
+    layout, segments = fixes.layout, counts.segments
+    start, end = segments.times("start"), segments.times("end")
     margin = time_margin(layout.clock, np.append(start, end))
-    limit = np.full(len(labels), ORDINARY_LONGITUDE if layout.sphere else np.inf)
-    spans = _Spans(
-        np.searchsorted(coords["segment_trajectory"].values, np.arange(len(fixes.ids) + 1)),
-        start - margin,
-        end + margin,
-        coords["segment_reach"].values if "segment_reach" in coords else limit,
-        labels,
-    )
+    reach = np.full(len(labels), ORDINARY_LONGITUDE if layout.sphere else np.inf)
+    if "segment_reach" in segments.variables:
+        reach = segments.variables["segment_reach"].values
+    offsets = np.searchsorted(segments.rows, np.arange(len(fixes.ids) + 1))
+    spans = _Spans(offsets, start - margin, end + margin, reach, labels)
     # A fix is in no segment only if all the samples of its segment were dropped.
-    seasonal = any("months" in criterion for criterion in counts.record["selection"])
-    complete = not (coords["dropped_aground"] or coords["dropped_outside"] or seasonal)
-    shared = spans, layout.sphere, layout.clock.fills, complete
+    dropped = counts.dropped
+    complete = not (dropped.aground or dropped.outside or counts.selection.uses("months"))
+    shared = spans, fixes.validity, complete
     found = fixes.map_chunks(_label_fixes, shared, [fixes.row, *fixes.columns], np.int32)
     variable = fixes.variable(found)
     variable.attrs["long_name"] = "cluster of the fix's segment; -1 if none, invalid or unselected"
     return variable
 
 
-def _label_fixes(
-    shared: tuple[_Spans, bool, FloatArray, bool],
-    row: IntArray,
-    t: FloatArray,
-    x: FloatArray,
-    y: FloatArray,
-    selected: BoolArray | None = None,
-) -> IntArray:
-    spans, sphere, time_fills, complete = shared
-    usable, _ = possible(t.ravel(), x.ravel(), y.ravel(), sphere, time_fills)
-    if selected is not None:
-        usable &= selected.ravel()
-    labels = np.full(x.size, -1, np.int32)
-    n_homeless = _look_up(*spans, row.ravel(), t.ravel(), x.ravel(), usable, labels)
+def _label_fixes(shared: tuple[_Spans, Validity, bool], row: IntArray, *chunks: Array) -> IntArray:
+    spans, validity, complete = shared
+    columns = [chunk.ravel() for chunk in chunks]
+    labels, usable = np.full(row.size, -1, np.int32), validity.may_be_usable(columns)
+    n_homeless = _look_up(*spans, row.ravel(), *columns[:2], usable, labels)
     if n_homeless and complete:
         raise changed_fixes()
-    return labels.reshape(x.shape)
+    return labels.reshape(row.shape)
 
 
 @kernel

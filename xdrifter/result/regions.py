@@ -5,65 +5,66 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import Array
-from xdrifter.counts.segments import position_variable
-from xdrifter.counts.windows import Windows
+from xdrifter.common import Array, BoolArray
+from xdrifter.counts.variables import position_variable
 from xdrifter.result.format import Result
-from xdrifter.tracks.clock import parse_duration
 from xdrifter.tracks.periods import read_period
 
 MAX_CELLS = 200_000_000
 
 
-def regions(dataset: xr.Dataset, time: Any = None) -> xr.DataArray:
+def regions(dataset: xr.Dataset, time: Any = None, depth: float | None = None) -> xr.DataArray:
     """Return ``bin_cluster`` on the smallest rectangle that holds the visited bins."""
     result = Result.of(dataset)
+    chosen = bins_at(result, time, depth)
+    array = _rasterize(result, chosen, result["bin_cluster"][chosen])
+    for dim, wanted in (("time", time), ("depth", depth)):
+        if wanted is not None or dim not in array.coords:
+            array = array.isel({dim: 0})
     attrs = {"long_name": "cluster with most samples in the bin; -1 if none"}
-    return rasterize(result, result["bin_cluster"], -1, time).rename("region").assign_attrs(attrs)
+    return array.rename("region").assign_attrs(attrs)
 
 
-def bins_at(result: Result, time: Any) -> slice:
-    """Return the bins of the window that holds `time`; all of them for None."""
-    length = result.parameters["options"]["time_bins"]
-    if time is None:
-        return slice(None)
-    if length is None:
-        raise ValueError("time= needs a result that was made with time_bins=. Leave it out.")
-    length = parse_duration("time_bins", length) if isinstance(length, str) else length
-    _, (instant, _) = read_period(slice(time, None), result.clock)
-    window = Windows(length, result.parameters["source"]["origin"]).of(np.array(instant))
-    start, stop = np.searchsorted(result["bin_window"], [window, window + 1])
-    if start == stop:
+def bins_at(result: Result, time: Any, depth: float | None) -> BoolArray:
+    """Say which bins lie in the window of `time` and the layer of `depth`, where these are given."""
+    instant = None
+    if time is not None:
+        result.bins.binning.windows_at(np.empty(0))  # Refuses a result without windows.
+        _, (instant, _) = read_period(slice(time, None), result.clock)
+    chosen = result.bins.at(instant, depth)
+    if not chosen.any():
         first, last = result["bin_time"][[0, -1]]
         raise ValueError(
             f"No sample lies in the window of time={time!r}. Windows start from {first} to {last}."
         )
-    return slice(start, stop)
+    return chosen
 
 
-def rasterize(result: Result, values: Array, empty: float, time: Any = None) -> xr.DataArray:
-    """Spread one value for each bin over a rectangular grid, window by window if there are any."""
-    grid, keys, chosen = result.grid, result.counts.keys, bins_at(result, time)
-    windows = result.counts.windows[chosen]
-    starts = np.flatnonzero(np.diff(windows, prepend=windows[0] - 1))
-    x, y = grid.raster(keys, MAX_CELLS // len(starts))
-    raster = np.full((len(starts), len(y), len(x)), empty, values.dtype)
-    layers = list(
-        zip(*(np.split(part[chosen], starts[1:]) for part in (keys, values)), strict=True)
-    )
+def _rasterize(result: Result, chosen: BoolArray, labels: Array) -> xr.DataArray:
+    """Spread the chosen bins' labels over (time, depth, y, x)."""
+    bins, grid = result.bins[chosen], result.bins.grid
+    _, first_of_window, window = np.unique(bins.windows, return_index=True, return_inverse=True)
+    _, first_of_layer, layer = np.unique(bins.layers, return_index=True, return_inverse=True)
+    n_sheets = len(first_of_window) * len(first_of_layer)
+    x, y = grid.raster(result.bins.keys, MAX_CELLS // n_sheets)
+    cells, cell = np.unique(bins.keys, return_inverse=True)
+    # The last column stands for every cell that was not visited.
+    table = np.full((len(first_of_window), len(first_of_layer), len(cells) + 1), -1, labels.dtype)
+    table[window, layer, cell] = labels
+    raster = np.empty((*table.shape[:2], len(y), len(x)), labels.dtype)
     for row, centre in enumerate(y):
-        cells = grid.keys(x, np.full(len(x), centre))
-        for target, (own_keys, own_values) in zip(raster[:, row], layers, strict=True):
-            place = np.searchsorted(own_keys, cells).clip(max=len(own_keys) - 1)
-            np.copyto(target, own_values[place], where=own_keys[place] == cells)
+        keys = grid.keys(x, np.full(len(x), centre))
+        place = np.searchsorted(cells, keys).clip(max=len(cells) - 1)
+        raster[:, :, row] = table[..., np.where(cells[place] == keys, place, -1)]
 
     coords = {
         axis: position_variable(axis, axis, centres, "the cell's centre")
         for axis, centres in zip(grid.axes, (x, y), strict=True)
     }
-    array = xr.DataArray(raster, coords, ("time", *grid.axes[::-1]))
-    if "bin_time" in result.dataset:
-        array["time"] = result.clock.variable(
-            "time", result.clock.seconds(result["bin_time"][chosen][starts])
-        )
-    return array if "time" in array.coords and time is None else array.isel(time=0)
+    if "bin_time" in result.recipe.coords:
+        starts = result.clock.seconds(result["bin_time"][chosen][first_of_window])
+        coords["time"] = result.clock.variable("time", starts)
+    if "bin_depth" in result.recipe.coords:
+        depths = bins[first_of_layer].variables()["bin_depth"]
+        coords["depth"] = xr.Variable("depth", depths.values, depths.attrs | {"positive": "down"})
+    return xr.DataArray(raster, coords, ("time", "depth", *grid.axes[::-1]))

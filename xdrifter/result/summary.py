@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray, one_of
-from xdrifter.result.centres import centres
-from xdrifter.result.format import PREDICTED, Result
-from xdrifter.result.identity import require_fixes
+from xdrifter.common import FloatArray, IntArray, one_of
+from xdrifter.result.archive import require_fixes
+from xdrifter.result.format import Result
 from xdrifter.spectral.score import coherence
 from xdrifter.tasks import Plan
 from xdrifter.tracks.drogue import Drogue, drogue_states
@@ -22,7 +21,9 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     by_cluster = pd.Series(result["segment_id"][labelled]).groupby(labels)
     table = pd.DataFrame({"segments": by_cluster.size(), "drifters": by_cluster.nunique()})
     groups = np.searchsorted(table.index, labels)
-    table[list(result.grid.axes)] = np.transpose(centres(result.counts, labelled, groups))
+    table[list(result.bins.grid.axes)] = np.transpose(result.counts.centres(labelled, groups))
+    if (ranges := result.bins.depth_ranges) is not None:
+        table["depth"] = result.counts.means(ranges, labelled, groups).mean(axis=0)
     # A cluster of bins may be the majority of no segment.
     table = table.reindex(range(result.n_clusters)).fillna({"segments": 0, "drifters": 0})
     table = table.astype({"segments": int, "drifters": int})
@@ -34,30 +35,21 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
 
 
 def areas(result: Result) -> pd.Series:
-    """Return the area of the bins that each cluster holds, by window of time and cluster."""
-    west, east, south, north = result.grid.bounds(result.counts.keys)
-    if result.grid.sphere:
-        heights = np.sin(np.radians(north)) - np.sin(np.radians(south))
-        area = EARTH_RADIUS_KM**2 * np.radians(east - west) * heights
-    else:
-        area = (east - west) * (north - south)
-    bins = pd.DataFrame(
-        {"window": result.counts.windows, "cluster": result["bin_cluster"], "area": area}
-    )
-    return bins[bins.cluster >= 0].groupby(["window", "cluster"]).area.sum()
+    """Return the area of the bins that each cluster holds, by sheet and cluster."""
+    columns = {"sheet": result.bins.sheets, "cluster": result["bin_cluster"]}
+    bins = pd.DataFrame(columns | {"area": result.bins.areas})
+    return bins[bins.cluster >= 0].groupby(["sheet", "cluster"]).area.sum()
 
 
 def _coherence(result: Result) -> FloatArray:
     if "cluster_coherence" in result.dataset:
         return result["cluster_coherence"]
-    if result.parameters["method"]["method"] == PREDICTED:
-        return np.full(result.n_clusters, np.nan)
-    return coherence(result.graph, result["bin_cluster"] if result.on_bins else result.labels)
+    return coherence(result.graph, result.node_labels)
 
 
 def _undrogued_share(result: Result) -> FloatArray | None:
     """Return the undrogued share of each cluster's fixes whose state is known."""
-    fixes = require_fixes(result.dataset, result.parameters["options"]["geometry"])
+    fixes = require_fixes(result.dataset, result.recipe.counting)
     if "obs_cluster" not in result.dataset or (states := drogue_states(fixes)) is None:
         return None
     chunks = fixes.column(result.dataset.variables["obs_cluster"], np.int32)

@@ -4,7 +4,7 @@ import xarray as xr
 
 from xdrifter.tracks.block import Block
 from xdrifter.tracks.clock import Clock
-from xdrifter.tracks.detect import Layout, NoPositionsError, find_layout
+from xdrifter.tracks.detect import Layout, NoPositionsError, find_layout, with_depth
 from xdrifter.tracks.fixes import Fixes
 from xdrifter.tracks.ids import read_ids
 from xdrifter.tracks.interleaved import InterleavedFixes
@@ -34,7 +34,7 @@ _READERS: dict[str, type[Fixes]] = {
 }
 
 
-def read_fixes(dataset: xr.Dataset, geometry: str = "auto") -> Fixes:
+def read_fixes(dataset: xr.Dataset, geometry: str = "auto", depth: bool = False) -> Fixes:
     """Find a Dataset's layout, and return its fixes without reading them."""
     layout = find_layout(dataset, geometry)
-    return _READERS[layout.kind](dataset, layout)
+    return _READERS[layout.kind](dataset, with_depth(dataset, layout) if depth else layout)

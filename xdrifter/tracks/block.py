@@ -1,10 +1,12 @@
 """The unit of work in every pass: whole tracks in order of time, with their bad fixes masked."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
 
 ORDINARY_LONGITUDE = 360.0
@@ -12,8 +14,17 @@ ORDINARY_LONGITUDE = 360.0
 _FILL_32 = float(np.float32(999.999))
 
 
-class Block(NamedTuple):
-    """The fixes of consecutive, whole trajectories, in stored order.
+class StoredBlock(NamedTuple):
+    """Whole trajectories as the file has them. `columns` are those of `Fixes`: t, x, y and more."""
+
+    first_row: int
+    offsets: IntArray
+    columns: Sequence[Array]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive, whole trajectories, with the valid fixes of each in order of time.
 
     Trajectory ``first_row + i`` owns the fixes ``offsets[i]:offsets[i + 1]``.
     """
@@ -21,30 +32,75 @@ class Block(NamedTuple):
     first_row: int
     offsets: IntArray
     t: FloatArray
-    x: FloatArray
-    y: FloatArray
-    selected: BoolArray | None = None
+    positions: tuple[FloatArray, ...]  # x, y and, if it was asked for, depth.
+    valid: BoolArray
+    usable: BoolArray  # Valid and selected.
+    far: IntArray  # The valid fixes with a longitude beyond ±360°.
+    backward: BoolArray  # For each trajectory, whether a model ran it backward in time.
+
+    @property
+    def x(self) -> FloatArray:
+        return self.positions[0]
+
+    @property
+    def y(self) -> FloatArray:
+        return self.positions[1]
+
+    def holds(self, rows: IntArray) -> BoolArray:
+        """Say which trajectories lie in this block."""
+        return (rows >= self.first_row) & (rows < self.first_row + len(self.offsets) - 1)
+
+    def release_points(self) -> tuple[FloatArray, FloatArray]:
+        """Return each trajectory's earliest valid position, or its latest if it ran backward."""
+        fix = _outermost(self.offsets, self.valid, self.backward)
+        return np.where(fix < 0, np.nan, self.x[fix]), np.where(fix < 0, np.nan, self.y[fix])
 
 
-def tidy(block: Block, sphere: bool, time_fills: FloatArray) -> tuple[Block, BoolArray, IntArray]:
-    """Return the block with its valid fixes sorted by (time, y, x) in each row, and their mask.
+@dataclass(frozen=True)
+class Validity:
+    """What decides which fixes are valid, and in which order they come."""
 
-    The third result lists the valid fixes with a longitude beyond ±360°.
-    """
-    valid, n_far = possible(block.t, block.x, block.y, sphere, time_fills)
-    if not _in_order(block.offsets, block.t, valid):
-        order = _time_order(block.offsets, block.t, block.x, block.y, valid, sphere)
-        selected = None if block.selected is None else block.selected[order]
-        block = block._replace(t=block.t[order], x=block.x[order], y=block.y[order])
-        block, valid = block._replace(selected=selected), valid[order]
-    if not n_far:
-        return block, valid, np.empty(0, np.int64)
-    valid = _reached_continuously(block.offsets, block.x, valid)
-    return block, valid, np.flatnonzero(valid & (np.abs(block.x) > ORDINARY_LONGITUDE))
+    sphere: bool
+    time_fills: FloatArray
+    n_positions: int
+    may_run_backward: bool
+
+    def block(self, stored: StoredBlock) -> Block:
+        """Sort each row's valid fixes by (time, y, x), and mask the others."""
+        first_row, offsets, columns = stored
+        valid, n_far = self._possible(columns)
+        backward = np.zeros(len(offsets) - 1, bool)
+        if not _in_order(offsets, columns[0], valid):
+            if self.may_run_backward:
+                backward = _run_backward(offsets, columns[0], valid)
+            order = _time_order(offsets, *columns[:3], valid, self.sphere)
+            columns, valid = [column[order] for column in columns], valid[order]
+
+        t, positions = columns[0], tuple(columns[1 : 1 + self.n_positions])
+        far = np.empty(0, np.int64)
+        if n_far:
+            valid = _reached_continuously(offsets, positions[0], valid)
+            far = np.flatnonzero(valid & (np.abs(positions[0]) > ORDINARY_LONGITUDE))
+        usable = self._selected(valid, columns)
+        return Block(first_row, offsets, t, positions, valid, usable, far, backward)
+
+    def may_be_usable(self, columns: Sequence[Array]) -> BoolArray:
+        """Judge fixes one by one. Only their tracks can tell whether far longitudes are valid."""
+        return self._selected(self._possible(columns)[0], columns)
+
+    def _possible(self, columns: Sequence[Array]) -> tuple[BoolArray, int]:
+        valid, n_far = _possible(*columns[:3], self.sphere, self.time_fills)
+        for depth in columns[3 : 1 + self.n_positions]:
+            valid &= np.abs(depth) < 1e30
+        return valid, n_far
+
+    def _selected(self, valid: BoolArray, columns: Sequence[Array]) -> BoolArray:
+        has_selection = len(columns) > 1 + self.n_positions
+        return valid & columns[-1] if has_selection else valid
 
 
 @kernel
-def possible(
+def _possible(
     t: FloatArray, x: FloatArray, y: FloatArray, sphere: bool, time_fills: FloatArray
 ) -> tuple[BoolArray, int]:
     """Mask NaN, fill values and impossible latitudes. Also count the longitudes beyond ±360°."""
@@ -126,3 +182,37 @@ def _reached_continuously(offsets: IntArray, x: FloatArray, candidate: BoolArray
                 if candidate[i] and (abs(x[i]) <= ORDINARY_LONGITUDE or abs(x[i] - previous) < 90):
                     valid[i], previous = True, x[i]
     return valid
+
+
+@kernel
+def _run_backward(offsets: IntArray, t: FloatArray, valid: BoolArray) -> BoolArray:
+    """Find the rows whose times fall throughout, mostly in equal steps, as a model writes them.
+
+    Real drifters stored newest first fall too, but unevenly.
+    """
+    backward = np.zeros(len(offsets) - 1, np.bool_)
+    for row in range(len(backward)):
+        previous, step, falling, n_steps, n_equal = np.nan, np.nan, True, 0, 0
+        for i in range(offsets[row], offsets[row + 1]):
+            if valid[i]:
+                if previous == previous:
+                    falling &= t[i] < previous
+                    n_equal += abs(previous - t[i] - step) <= 1e-4 * step
+                    step, n_steps = previous - t[i], n_steps + 1
+                previous = t[i]
+        backward[row] = falling and 2 * n_equal >= n_steps - 2
+    return backward
+
+
+@kernel
+def _outermost(offsets: IntArray, valid: BoolArray, from_end: BoolArray) -> IntArray:
+    """Return each row's first valid fix, or its last, or -1."""
+    found = np.empty(len(from_end), np.int64)
+    for row in range(len(from_end)):
+        found[row] = -1
+        for k in range(offsets[row + 1] - offsets[row]):
+            i = offsets[row + 1] - 1 - k if from_end[row] else offsets[row] + k
+            if valid[i]:
+                found[row] = i
+                break
+    return found

@@ -154,6 +154,11 @@ def parse_duration(name: str, value: Any) -> float:
     )
 
 
+def spelled_length(spelled: Any) -> float | None:
+    """Read what `Clock.spell` wrote."""
+    return parse_duration("length", spelled) if isinstance(spelled, str) else spelled
+
+
 def _calendar_of_objects(time: xr.Variable) -> str:
     if calendar := time.encoding.get("calendar"):
         return str(calendar).lower()

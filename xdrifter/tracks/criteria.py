@@ -17,20 +17,18 @@ from xdrifter.tracks.drogue import Drogue, drogue_states
 from xdrifter.tracks.ids import plain_ids
 from xdrifter.tracks.periods import MIDNIGHT_MARGIN, month_of_day, read_period
 from xdrifter.tracks.regions import Region, read_region
-from xdrifter.tracks.release import may_run_backward, release_points
 from xdrifter.tracks.sources import stored
 
 Outcome = tuple[Any, da.Array]
 
 
 def released_in(fixes: Fixes, value: Any) -> Outcome:
-    region, layout = read_region(value, fixes.layout.sphere), fixes.layout
-    points = partial(release_points, layout.sphere, layout.clock.fills, may_run_backward(fixes))
-    return region.record, fixes.map_tracks(partial(_released, region, points))
+    region = read_region(value, fixes.layout.sphere)
+    return region.record, fixes.map_tracks(partial(_released, region))
 
 
-def _released(region: Region, points: Callable[[Block], Any], block: Block) -> BoolArray:
-    return region.contains(*points(block))
+def _released(region: Region, block: Block) -> BoolArray:
+    return region.contains(*block.release_points())
 
 
 def within(fixes: Fixes, value: Any) -> Outcome:

@@ -9,7 +9,7 @@ import xarray as xr
 
 from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.tasks import compute
-from xdrifter.tracks.block import Block
+from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.roles import Variables
 from xdrifter.tracks.sources import stored, unpacked
 
@@ -71,22 +71,23 @@ class Seams(NamedTuple):
     mingled: bool
 
 
-def seams(block: Block) -> Seams:
+def seams(block: StoredBlock) -> Seams:
     """Collect one block's evidence."""
+    t, x, y = block.columns[:3]
 
     def at(index: IntArray) -> FloatArray:
-        return np.stack([block.t[index], block.x[index], block.y[index]], axis=-1)
+        return np.stack([t[index], x[index], y[index]], axis=-1)
 
     filled = np.flatnonzero(np.diff(block.offsets))
     start, stop = block.offsets[filled], block.offsets[filled + 1]
     ends = at(np.column_stack([start, np.maximum(stop - 2, start), stop - 1]))
 
-    t, most = block.t, len(block.t) // 4
+    most = len(t) // 4
     turns = np.flatnonzero(t[1:] < t[:-1]) + 1
     mingled = False
     if not len(turns):
         tied = np.flatnonzero(t[1:] == t[:-1])
-        mingled = np.sum(np.abs(block.x[tied + 1] - block.x[tied]) > 1) > most
+        mingled = np.sum(np.abs(x[tied + 1] - x[tied]) > 1) > most
     elif len(turns) > most:  # Stored backward, or shuffled; then order says nothing.
         turns = np.flatnonzero(t[1:] > t[:-1]) + 1
         turns = turns[: 0 if len(turns) > most else None]

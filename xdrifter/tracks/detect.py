@@ -1,8 +1,8 @@
 """Name a Dataset's layout and variables, from its metadata alone."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -25,9 +25,17 @@ class NoPositionsError(ValueError):
     """The Dataset holds nothing that looks like positions."""
 
 
+class Depth(NamedTuple):
+    """The variable that holds depth or pressure, and whether it grows upward."""
+
+    name: str
+    rises: bool
+    units: str | None
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Where a Dataset keeps its trajectories. All but `kind`, `sphere` and `clock` are names."""
+    """Where a Dataset keeps its trajectories. Text names a variable or a dimension."""
 
     kind: Kind
     sphere: bool
@@ -40,6 +48,11 @@ class Layout:
     id: str | None = None
     rowsize: str | None = None
     index: str | None = None
+    depth: Depth | None = None
+
+    @property
+    def geometry(self) -> str:
+        return "sphere" if self.sphere else "plane"
 
     @property
     def dims(self) -> tuple[str, ...]:
@@ -59,7 +72,7 @@ def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
         check_dimensions(variables, rowsize, x)
     shape = _shape(variables, rowsize, x)
 
-    allowed = {shape["obs_dim"]}, set(map(str, variables[x].dims))
+    allowed = {shape.obs_dim}, set(map(str, variables[x].dims))
     along = {name: v for name, v in variables.items() if set(v.dims) in allowed}
     time = pick(roles.TIME, along)
     clock = Clock("absent") if time is None else Clock.of(variables[time])
@@ -70,7 +83,27 @@ def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
             f"{time!r}, which may be the time of day. To use {dated[0]!r}, call "
             f"ds.rename({{{time!r}: 'clock', {dated[0]!r}: 'time'}}) (or use --rename)."
         )
-    return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **shape)
+    return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **shape._asdict())
+
+
+def with_depth(dataset: xr.Dataset, layout: Layout) -> Layout:
+    """Find the depth of each fix or, failing that, of each trajectory."""
+    variables = roles.user_variables(dataset)
+    numbers = {name: v for name, v in variables.items() if v.dtype.kind in "iuf"}
+    per_fix = {name: v for name, v in numbers.items() if set(v.dims) == set(layout.dims)}
+    per_track = _along(numbers, (layout.trajectory_dim,))
+    has_own = matches(roles.DEPTH, per_fix) or not matches(roles.DEPTH, per_track)
+    if (name := pick(roles.DEPTH, per_fix if has_own else per_track)) is None:
+        raise ValueError(
+            "depth_bins needs a depth or a pressure for each fix or trajectory, and none was "
+            "found. Name it with ds.rename({'NAME': 'depth'})."
+        )
+    attrs = variables[name].attrs
+    # Older OpenDrift files do not say that their z grows upward.
+    is_opendrift = name == "z" and any(str(key).startswith("opendrift") for key in dataset.attrs)
+    rises = str(attrs.get("positive", "up" if is_opendrift else "down")).strip().lower() == "up"
+    units = str(attrs["units"]) if "units" in attrs else None
+    return replace(layout, depth=Depth(name, rises, units))
 
 
 def _rowsize(variables: Variables) -> str | None:
@@ -84,29 +117,38 @@ def _rowsize(variables: Variables) -> str | None:
     return None if is_column else rowsize
 
 
-def _shape(variables: Variables, rowsize: str | None, x: str) -> dict[str, Any]:
-    """Return the fields of a `Layout` that say how fixes form trajectories."""
+class _Shape(NamedTuple):
+    """The fields of a `Layout` that say how fixes form trajectories."""
+
+    kind: Kind
+    obs_dim: str
+    trajectory_dim: str
+    id: str | None = None
+    rowsize: str | None = None
+    index: str | None = None
+
+
+def _shape(variables: Variables, rowsize: str | None, x: str) -> _Shape:
     dims = tuple(map(str, variables[x].dims))
     if len(dims) > 2:
         raise ValueError(
             f"{x!r} has dimensions {dims}, but trajectories have at most two: trajectory and time. "
             "Pick one member with ds.isel(...), or join the others with ds.stack(...)."
         )
-    index = pick(roles.INDEX, _along(variables, dims))
-    shape: dict[str, Any] = {"obs_dim": dims[-1], "trajectory_dim": _unused_dim(variables)}
+    index, unused = pick(roles.INDEX, _along(variables, dims)), _unused_dim(variables)
     if len(dims) == 2:
         across = _trajectory_dim(variables, dims)
-        shape = {"kind": "padded", "trajectory_dim": across, "obs_dim": dims[dims[0] == across]}
+        shape = _Shape("padded", dims[1] if dims[0] == across else dims[0], across)
     elif rowsize is not None:
-        shape |= {"kind": "contiguous ragged", "rowsize": rowsize}
-        shape["trajectory_dim"] = str(next(iter(variables[rowsize].dims), shape["trajectory_dim"]))
+        across = str(next(iter(variables[rowsize].dims), unused))
+        shape = _Shape("contiguous ragged", dims[0], across, rowsize=rowsize)
     elif index is not None and (instances := _instance_dim(variables, index)):
-        shape |= {"kind": "indexed ragged", "index": index, "trajectory_dim": instances}
+        shape = _Shape("indexed ragged", dims[0], instances, index=index)
     elif column := index or _id_column(variables, dims):
-        return shape | {"kind": "table", "id": column}
+        return _Shape("table", dims[0], unused, id=column)
     else:
-        shape["kind"] = "single trajectory"
-    return shape | {"id": _trajectory_id(variables, shape["trajectory_dim"])}
+        shape = _Shape("single trajectory", dims[0], unused)
+    return shape._replace(id=_trajectory_id(variables, shape.trajectory_dim))
 
 
 def _instance_dim(variables: Variables, index: str) -> str | None:

@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import dask.array as da
@@ -12,7 +12,7 @@ import xarray as xr
 
 from xdrifter.common import Array, IntArray
 from xdrifter.tasks import Plan, Ref, compute
-from xdrifter.tracks.block import Block
+from xdrifter.tracks.block import Block, StoredBlock, Validity
 from xdrifter.tracks.columns import read_column, read_times
 from xdrifter.tracks.detect import Layout
 from xdrifter.tracks.ids import read_ids
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class Planned(NamedTuple):
-    """A `Block` still to be computed: the trajectories it holds, and the chunks it draws on."""
+    """A `StoredBlock` still to be computed: the trajectories it holds, and the chunks it draws on."""
 
     block: Ref
     rows: range
@@ -78,9 +78,30 @@ class Fixes(ABC):
 
     @cached_property
     def columns(self) -> list[da.Array]:
-        """The arrays that make up a `Block`: t, x, y and, if there is one, the selection."""
+        """The arrays that make up a `Block`: the coordinates and any selection."""
+        return self.coordinates if self.selected is None else [*self.coordinates, self.selected]
+
+    @cached_property
+    def coordinates(self) -> list[da.Array]:
+        """Time, x, y and, if the layout has it, depth."""
+        if (depth := self.layout.depth) is None:
+            return [self.t, self.x, self.y]
+        values = self.column(self.dataset.variables[depth.name], np.float64)
+        return [self.t, self.x, self.y, -values if depth.rises else values]
+
+    @cached_property
+    def selected(self) -> da.Array | None:
         mask = self.dataset.variables.get(SELECTED)
-        return [self.t, self.x, self.y] + ([] if mask is None else [self.column(mask, bool)])
+        return None if mask is None else self.column(mask, bool)
+
+    @cached_property
+    def validity(self) -> Validity:
+        layout = self.layout
+        # A table is often just sorted newest first.
+        is_ordered = layout.kind in ("contiguous ragged", "padded") or any(
+            str(name).startswith("parcels") for name in self.dataset.attrs
+        )
+        return Validity(layout.sphere, layout.clock.fills, len(self.coordinates) - 1, is_ordered)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -117,8 +138,8 @@ class Fixes(ABC):
         plan = Plan("by-track")
         rows = plan.chunks(self.row)
         sources: list[list[Any]] = [[] for _ in rows]
-        for planned in self.plan_blocks(plan, self.columns[:3]):
-            found = plan.add(function, planned.block)
+        for planned in self.plan_blocks(plan, self.coordinates):
+            found = plan.add(self._on_block(function), planned.block)
             for chunk in planned.chunks:
                 sources[chunk] += [planned.rows.start, found]
         parts = [plan.add(_spread, row, *found) for row, found in zip(rows, sources, strict=True)]
@@ -126,6 +147,10 @@ class Fixes(ABC):
 
     def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
         """Apply a function to blocks of whole trajectories, in one pass and in row order."""
+        return self.map_stored(self._on_block(function))
+
+    def map_stored(self, function: Callable[[StoredBlock], T]) -> list[T]:
+        """Like `map_blocks`, before the fixes are sorted and masked."""
         if not self.x.size:
             raise ValueError("The Dataset holds no fixes.")
         plan = Plan("Reading the fixes")
@@ -135,7 +160,11 @@ class Fixes(ABC):
     def on_first_block(self, function: Callable[[Block], T]) -> T:
         """Apply a function to the first few trajectories alone."""
         plan = Plan("Checking the fixes")
-        return plan.run([plan.add(function, self.plan_blocks(plan, self.columns[:3])[0].block)])[0]
+        first = self.plan_blocks(plan, self.coordinates)[0]
+        return plan.run([plan.add(self._on_block(function), first.block)])[0]
+
+    def _on_block(self, function: Callable[[Block], T]) -> Callable[[StoredBlock], T]:
+        return partial(_on_block, self.validity, function)
 
     @cached_property
     def watched(self) -> dict[str, xr.Variable]:
@@ -167,6 +196,10 @@ class Fixes(ABC):
             return self._aligned(array)
         by_row = np.broadcast_to(compute(array), len(self.ids))
         return self.map_chunks(np.take, by_row, [self.row], array.dtype)
+
+
+def _on_block(validity: Validity, function: Callable[[Block], T], stored: StoredBlock) -> T:
+    return function(validity.block(stored))
 
 
 def _spread(row: IntArray, *blocks: Any) -> Array:

@@ -13,7 +13,7 @@ from xdrifter.common import Array, IntArray
 from xdrifter.jit import kernel
 from xdrifter.tasks import Plan, compute
 from xdrifter.tracks import roles
-from xdrifter.tracks.block import Block
+from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.columns import fixes_per_task
 from xdrifter.tracks.fixes import Fixes, Planned
 from xdrifter.tracks.ids import joined_characters, plain_ids, sorted_ids
@@ -155,10 +155,10 @@ def _deal(block_of: IntArray, row: IntArray, t: Array, *others: Array) -> list[l
     return [[column.take(order[a:b]) for column in (row, t, *others)] for a, b in pairwise(edges)]
 
 
-def _gather(first_row: int, offsets: IntArray, *pieces: list[Array]) -> Block:
+def _gather(first_row: int, offsets: IntArray, *pieces: list[Array]) -> StoredBlock:
     row, *columns = map(np.concatenate, zip(*pieces, strict=True))
     order = _counting_order(row - np.int32(first_row), offsets[:-1].copy())
-    return Block(first_row, offsets, *(column.take(order) for column in columns))
+    return StoredBlock(first_row, offsets, [column.take(order) for column in columns])
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from xdrifter.common import Array, IntArray
 from xdrifter.tasks import Plan
-from xdrifter.tracks.block import Block
+from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.columns import fixes_per_task, merge_sizes
 from xdrifter.tracks.fixes import Fixes, Planned
 
@@ -42,6 +42,7 @@ class PaddedFixes(Fixes):
         return x.rechunk((sizes, -1), method="tasks")
 
 
-def _flatten(first_row: int, *columns: Array) -> Block:
+def _flatten(first_row: int, *columns: Array) -> StoredBlock:
     n_rows, length = columns[0].shape
-    return Block(first_row, np.arange(n_rows + 1) * length, *(column.ravel() for column in columns))
+    offsets = np.arange(n_rows + 1) * length
+    return StoredBlock(first_row, offsets, [column.ravel() for column in columns])

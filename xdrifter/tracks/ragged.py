@@ -11,7 +11,7 @@ import xarray as xr
 from xdrifter.common import Array, IntArray
 from xdrifter.tasks import Plan
 from xdrifter.tracks import damage
-from xdrifter.tracks.block import Block
+from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.columns import read_sparingly
 from xdrifter.tracks.detect import Layout
 from xdrifter.tracks.fixes import Fixes, Planned, T
@@ -54,9 +54,9 @@ class RaggedFixes(Fixes):
     def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
         return ragged_blocks(plan, columns, self.offsets)
 
-    def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
+    def map_stored(self, function: Callable[[StoredBlock], T]) -> list[T]:
         self._check_fix_ids()
-        results = super().map_blocks(partial(_examine, function))
+        results = super().map_stored(partial(_examine, function))
         damage.check_seams([seams for _, seams in results])
         return [result for result, _ in results]
 
@@ -101,7 +101,7 @@ def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) ->
     return blocks
 
 
-def _examine(function: Callable[[Block], T], block: Block) -> tuple[T, damage.Seams]:
+def _examine(function: Callable[[StoredBlock], T], block: StoredBlock) -> tuple[T, damage.Seams]:
     return function(block), damage.seams(block)
 
 
@@ -114,6 +114,6 @@ def _piece(span: slice, waits: bool, *columns: Array) -> list[Array]:
     return [column[span].copy() if waits else column[span] for column in columns]
 
 
-def _join(first_row: int, offsets: IntArray, *pieces: list[Array]) -> Block:
+def _join(first_row: int, offsets: IntArray, *pieces: list[Array]) -> StoredBlock:
     columns = pieces[0] if len(pieces) == 1 else map(np.concatenate, zip(*pieces, strict=True))
-    return Block(first_row, offsets, *columns)
+    return StoredBlock(first_row, offsets, list(columns))

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xdrifter.common import BoolArray, FloatArray, IntArray
-from xdrifter.counts.grids import TOLERANCE
+from xdrifter.common import EDGE_TOLERANCE, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
 
 # 0-80N and 100W-20E. The border runs over land, past the Baltic, Mediterranean and Pacific.
@@ -36,7 +35,7 @@ class Region:
         west, east, south, north = self.box
         # Lets float32 positions lie on an edge that has no exact float32 value.
         margin = (
-            TOLERANCE
+            EDGE_TOLERANCE
             if self.sphere
             else 1e-7 * max(np.abs(self.box)[np.isfinite(self.box)], default=0)
         )

@@ -57,6 +57,13 @@ LAT = Role(
 )
 X = Role("x position", ("x",), _attribute("standard_name", "projection_x_coordinate"))
 Y = Role("y position", ("y",), _attribute("standard_name", "projection_y_coordinate"))
+DEPTH = Role(
+    "depth",
+    ("depth", "z", "pres pressure", "presadjusted"),
+    _attribute("standard_name", "depth|sea_water_pressure"),
+    _attribute("positive", "up|down"),
+    r"depth|pres",
+)
 TIME = Role(
     "time",
     ("time", "datetime timestamp isotime", "date juld", "t"),

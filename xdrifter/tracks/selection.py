@@ -1,100 +1,111 @@
-"""Combine criteria into ``itinerary_selected``, and keep a record of them on it."""
+"""Choose fixes by place, time and drogue, as a lazy mask that carries a record of itself."""
 
 import json
 import textwrap
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from xdrifter.common import BoolArray
 from xdrifter.tracks import SELECTED, Block, Fixes, read_fixes
-from xdrifter.tracks.block import tidy
 from xdrifter.tracks.criteria import CRITERIA
 
-Criteria = list[dict[str, Any]]
+
+class Criterion(NamedTuple):
+    """One argument of ``select``, as it was given or as it is recorded."""
+
+    name: str
+    value: Any
 
 
-def select(
-    dataset: xr.Dataset, criteria: Sequence[dict[str, Any]], geometry: str = "auto"
-) -> xr.Dataset:
-    """Narrow a Dataset's selection. Each criterion is ``{name: value}``, as given or recorded."""
-    if not criteria:
+@dataclass(frozen=True)
+class Selection:
+    """The criteria that were applied to a Dataset, in order."""
+
+    criteria: tuple[Criterion, ...] = ()
+
+    @classmethod
+    def of(cls, dataset: xr.Dataset) -> "Selection":
+        if SELECTED not in dataset.variables:
+            return cls()
+        text = dataset[SELECTED].attrs.get("criteria", '[{"where": "a mask"}]')
+        return cls.from_records(json.loads(text))
+
+    @classmethod
+    def from_records(cls, records: Iterable[Mapping[str, object]]) -> "Selection":
+        return cls(tuple(Criterion(*pair) for record in records for pair in record.items()))
+
+    def records(self) -> list[dict[str, object]]:
+        return [{name: value} for name, value in self.criteria]
+
+    def __bool__(self) -> bool:
+        return bool(self.criteria)
+
+    def __str__(self) -> str:
+        """Write the criteria for people, with long polygons cut short."""
+        return ", ".join(f"{name}={textwrap.shorten(repr(v), 70)}" for name, v in self.criteria)
+
+    def uses(self, *names: str) -> bool:
+        return any(criterion.name in names for criterion in self.criteria)
+
+    @property
+    def months(self) -> tuple[int, ...] | None:
+        """The months that all criteria allow, or None if none names any."""
+        allowed = [set(value) for name, value in self.criteria if name == "months"]
+        return tuple(sorted(set.intersection(*allowed))) if allowed else None
+
+
+def select(dataset: xr.Dataset, criteria: Iterable[Criterion], geometry: str) -> xr.Dataset:
+    """Narrow a Dataset's selection."""
+    if not (criteria := list(criteria)):
         return dataset.copy()
-    fixes, record = read_fixes(dataset, geometry), criteria_of(dataset)
+    fixes, applied = read_fixes(dataset, geometry), list(Selection.of(dataset).criteria)
     check_geometry(fixes)
-    masks = fixes.columns[3:]
-    for criterion in criteria:
-        ((name, value),) = criterion.items()
+    masks = [] if fixes.selected is None else [fixes.selected]
+    for name, value in criteria:
         recorded, mask = CRITERIA[name](fixes, value)
-        record.append({name: recorded})
+        applied.append(Criterion(name, recorded))
         masks.append(mask)
     variable = fixes.variable(fixes.map_chunks(_all, None, masks, bool))
-    variable.attrs = {"long_name": "whether xdrifter uses the fix", "criteria": json.dumps(record)}
-    variable.attrs["geometry"] = "sphere" if fixes.layout.sphere else "plane"
+    variable.attrs = {
+        "long_name": "whether xdrifter uses the fix",
+        "criteria": json.dumps(Selection(tuple(applied)).records()),
+        "geometry": fixes.layout.geometry,
+    }
     return dataset.assign({SELECTED: variable})
 
 
-def _all(_: None, first: Any, *others: Any) -> Any:
+def _all(_: None, first: BoolArray, *others: BoolArray) -> BoolArray:
     return first & _all(None, *others) if others else first
 
 
 def check_geometry(fixes: Fixes) -> None:
     """Refuse regions that were drawn on the plane for a count on the sphere, and the reverse."""
-    geometry = "sphere" if fixes.layout.sphere else "plane"
-    spatial = any(
-        {"within", "released_in"} & set(criterion) for criterion in criteria_of(fixes.dataset)
-    )
-    if spatial and fixes.dataset[SELECTED].attrs.get("geometry", geometry) != geometry:
+    geometry = fixes.layout.geometry
+    is_spatial = Selection.of(fixes.dataset).uses("within", "released_in")
+    if is_spatial and fixes.dataset[SELECTED].attrs.get("geometry", geometry) != geometry:
         raise ValueError(
             f"The selection is not on the {geometry}. Pass geometry={geometry!r} to select() too."
         )
 
 
-def criteria_of(dataset: xr.Dataset) -> Criteria:
-    """Return the record of a Dataset's selection."""
-    if SELECTED not in dataset.variables:
-        return []
-    return list(json.loads(dataset[SELECTED].attrs.get("criteria", '[{"where": "a mask"}]')))
-
-
-def months_of(criteria: Criteria) -> tuple[int, ...] | None:
-    """Return the months that all criteria allow, or None if none names any."""
-    allowed = [set(criterion["months"]) for criterion in criteria if "months" in criterion]
-    return tuple(sorted(set.intersection(*allowed))) if allowed else None
-
-
-def spell_criteria(criteria: Criteria) -> str:
-    """Write criteria for people, with long polygons cut short."""
-    pairs = (pair for criterion in criteria for pair in criterion.items())
-    return ", ".join(f"{name}={textwrap.shorten(repr(value), 70)}" for name, value in pairs)
-
-
-def why_empty(fixes: Fixes, dropped: dict[str, int]) -> ValueError:
-    """Word the error for a pass that found no sample, naming what removed the last ones."""
-    layout = fixes.layout
-    if dropped["outside"]:
-        return ValueError("No sample lies between the edges given in bins. Widen them.")
-    if not dropped["unselected"]:
-        return ValueError(
-            f"None of the {dropped['invalid']} fixes has a possible position and time. Check "
-            f"{layout.x!r} and {layout.y!r}; if they are not degrees, pass geometry='plane'."
-        )
-
-    def any_left(block: Block) -> bool:
-        block, valid, _ = tidy(block, layout.sphere, layout.clock.fills)
-        return bool(np.any(valid & block.selected))
-
+def empty_selection(fixes: Fixes) -> ValueError:
+    """Word the error for a selection that keeps no valid fix, naming the criterion to blame."""
     # A `where` cannot be applied again, so it is to blame if the others leave something.
-    criteria, geometry = criteria_of(fixes.dataset), "sphere" if layout.sphere else "plane"
-    applied = [criterion for criterion in criteria if "where" not in criterion]
-    culprit: Criteria = [{"where": ...}]
+    geometry, blamed = fixes.layout.geometry, "where=..."
+    applied = tuple(each for each in Selection.of(fixes.dataset).criteria if each.name != "where")
     narrowed = fixes.dataset.drop_vars(SELECTED)
     for step, criterion in enumerate(applied):
         narrowed = select(narrowed, [criterion], geometry)
-        if not any(read_fixes(narrowed, geometry).map_blocks(any_left)):
-            culprit, applied = [criterion], applied[:step]
+        if not any(read_fixes(narrowed, geometry).map_blocks(_any_usable)):
+            blamed, applied = str(Selection((criterion,))), applied[:step]
             break
-    others = f" of those left by {spell_criteria(applied)}" if applied else ""
-    blamed = spell_criteria(culprit).replace("=Ellipsis", "=...")
+    others = f" of those left by {Selection(applied)}" if applied else ""
     return ValueError(f"The selection is empty: {blamed} keeps no fix{others}. Loosen it.")
+
+
+def _any_usable(block: Block) -> bool:
+    return bool(np.any(block.usable))

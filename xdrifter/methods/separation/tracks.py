@@ -13,7 +13,6 @@ from xdrifter.jit import kernel
 from xdrifter.memory import require_memory
 from xdrifter.methods.separation.measure import Measure
 from xdrifter.tracks import Block, Fixes
-from xdrifter.tracks.block import tidy
 
 _BRIDGED_STEPS = 3
 _TOLERANCE = 1e-3  # Of a step. Model times are sums of rounded steps, often in float32.
@@ -31,10 +30,8 @@ class CommonTracks(NamedTuple):
 
 
 class _Usable(NamedTuple):
-    """Track i owns the fixes ``picks[starts[i]:stops[i]]`` of a time-sorted block."""
+    """Track i owns the fixes ``picks[starts[i]:stops[i]]`` of a block."""
 
-    block: Block
-    valid: BoolArray
     picks: IntArray
     starts: IntArray
     stops: IntArray
@@ -97,30 +94,27 @@ def _common_times(survey: _Survey, interval: float, sampling: Sampling, n: int) 
 
 
 def _usable(sampling: Sampling, rows: IntArray, block: Block) -> _Usable:
-    block, valid, _ = tidy(block, sampling.sphere, sampling.clock.fills)
-    usable = valid if block.selected is None else valid & block.selected
-    picks = np.flatnonzero(usable)
+    picks = np.flatnonzero(block.usable)
     if sampling.drop_aground and sampling.sphere:
         picks = picks[_afloat(block, sampling, picks)]
-    offsets, own = np.searchsorted(picks, block.offsets), rows - block.first_row
-    own = own[(own >= 0) & (own < len(offsets) - 1)]
-    return _Usable(block, valid, picks, offsets[own], offsets[own + 1])
+    offsets, own = np.searchsorted(picks, block.offsets), rows[block.holds(rows)] - block.first_row
+    return _Usable(picks, offsets[own], offsets[own + 1])
 
 
 def _afloat(block: Block, sampling: Sampling, picks: IntArray) -> BoolArray:
     """Say which fixes are not aground. Each shares the fate of the sample of its time slot."""
     moving = sample(block, sampling)
-    if not moving.dropped["aground"]:
+    if not moving.dropped.aground:
         return np.ones(len(picks), bool)
     every = sample(block, replace(sampling, drop_aground=False)).picks
     return np.isin(every, moving.picks)[np.searchsorted(every, picks, "right") - 1]
 
 
 def _survey(sampling: Sampling, rows: IntArray, block: Block) -> _Survey:
-    block, valid, picks, starts, stops = _usable(sampling, rows, block)
+    picks, starts, stops = _usable(sampling, rows, block)
     t, present = block.t[picks], stops > starts
     # Unselected times count too, or a season that is left out would pass for one long step.
-    times = np.empty(0) if sampling.step else np.unique(block.t[valid])
+    times = np.empty(0) if sampling.step else np.unique(block.t[block.valid])
     intervals = usual_intervals(starts, stops, t)
     return _Survey(t[starts[present]], t[stops[present] - 1], intervals, stops - starts, times)
 
@@ -134,7 +128,7 @@ def _positions(
     measure: Measure,
     block: Block,
 ) -> FloatArray:
-    block, _, picks, starts, stops = _usable(sampling, rows, block)
+    picks, starts, stops = _usable(sampling, rows, block)
     t, x, y = block.t[picks], block.x[picks], block.y[picks]
     return interpolate(
         starts, stops, t, x, y, times, max_gap, tolerance, measure.sphere, measure.periods

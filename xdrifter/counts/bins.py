@@ -1,0 +1,229 @@
+"""Bins: the cells of a grid, each in one window of time and one layer of depth.
+
+A window and a layer together are a *sheet*, which is what one map shows.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from xdrifter.common import EARTH_RADIUS_KM, BoolArray, FloatArray, IntArray
+from xdrifter.counts.equal_area import make_grid
+from xdrifter.counts.grids import OUTSIDE, Bounds, Grid, nudged
+from xdrifter.counts.sampling import Samples
+from xdrifter.counts.variables import Variables, described, position_variable
+from xdrifter.options import Counting
+from xdrifter.tracks import Clock
+from xdrifter.tracks.clock import spelled_length
+from xdrifter.tracks.sources import stored
+
+_TOLERANCE = 1e-4  # Of a window. Model times are sums of rounded steps, often in float32.
+_MAX_WINDOWS = 2**31
+
+
+@dataclass(frozen=True)
+class Binning:
+    """How a time and a position give a bin. Windows of `window_length` count from `origin`."""
+
+    grid: Grid
+    window_length: float | None = None
+    origin: float = 0.0
+    depth_edges: FloatArray | None = None
+    depth_units: str | None = None
+
+    @classmethod
+    def of(
+        cls, counting: Counting, origin: float | None = None, depth_units: str | None = None
+    ) -> "Binning":
+        """Read options that a `Sampler` has settled."""
+        grid = make_grid(counting.bins, counting.geometry == "sphere")
+        edges = None if counting.depth_bins is None else np.asarray(counting.depth_bins, float)
+        return cls(grid, spelled_length(counting.time_bins), origin or 0.0, edges, depth_units)
+
+    @property
+    def n_layers(self) -> int:
+        return 1 if self.depth_edges is None else len(self.depth_edges) - 1
+
+    @property
+    def has_sheets(self) -> bool:
+        return self.window_length is not None or self.depth_edges is not None
+
+    def windows_at(self, t: FloatArray) -> IntArray:
+        """Return the window of each time."""
+        if self.window_length is None:
+            raise ValueError("time= needs a result that was made with time_bins=. Leave it out.")
+        windows = np.floor((t - self.origin) / self.window_length + _TOLERANCE)
+        if np.abs(windows).max(initial=0) >= _MAX_WINDOWS:
+            raise ValueError(f"time_bins gives over {_MAX_WINDOWS:,} windows. Use longer ones.")
+        return windows.astype(np.int64)
+
+    def layers_at(self, depth: FloatArray) -> IntArray:
+        """Return the layer of each depth, or -1."""
+        if (edges := self.depth_edges) is None:
+            raise ValueError("depth= needs a result that was made with depth_bins=. Leave it out.")
+        layers = np.searchsorted(edges, nudged(depth, np.diff(edges).min()), "right") - 1
+        return np.where(layers < self.n_layers, layers, -1)
+
+    def locate(self, samples: Samples) -> tuple[Samples, "Bins"]:
+        """Return the samples that lie in a bin, and the bin of each."""
+        keys = self.grid.keys(samples.x, samples.y)
+        sheets: IntArray = np.zeros(len(keys), np.int64)
+        if self.window_length is not None:
+            sheets = self.windows_at(samples.t) * self.n_layers
+        if self.depth_edges is not None:
+            layers = self.layers_at(samples.position(2))
+            keys, sheets = np.where(layers < 0, OUTSIDE, keys), sheets + layers
+        bins = Bins(self, keys, sheets)
+        if keys.min(initial=0) > OUTSIDE:
+            return samples, bins
+        return samples.without(np.flatnonzero(keys == OUTSIDE), "outside"), bins[keys != OUTSIDE]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A list of bins. As the columns of G, they are distinct and ordered by sheet, y and x."""
+
+    binning: Binning
+    keys: IntArray
+    sheets: IntArray
+
+    @classmethod
+    def read(cls, binning: Binning, variables: Mapping[Any, xr.Variable]) -> "Bins":
+        """Read back what `variables` wrote."""
+        if binning.depth_edges is not None:
+            binning = replace(binning, depth_units=variables["bin_depth"].attrs.get("units"))
+        x, y = (stored(variables[f"bin_{axis}"]).values for axis in binning.grid.axes)
+        sheets = np.zeros(len(x), np.int64)
+        if "bin_window" in variables:
+            sheets += stored(variables["bin_window"]).values * binning.n_layers
+        if binning.depth_edges is not None:
+            sheets += binning.layers_at(stored(variables["bin_depth"]).values)
+        return cls(binning, binning.grid.keys(x, y), sheets)
+
+    @classmethod
+    def union(cls, parts: Sequence["Bins"]) -> tuple["Bins", list[IntArray]]:
+        """Return the distinct bins of several lists, and where each list's own lie among them."""
+        keys = np.concatenate([part.keys for part in parts])
+        sheets = np.concatenate([part.sheets for part in parts])
+        bins, places = cls(parts[0].binning, keys, sheets).distinct()
+        return bins, np.split(places, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, which: IntArray | BoolArray) -> "Bins":
+        return Bins(self.binning, self.keys[which], self.sheets[which])
+
+    @property
+    def grid(self) -> Grid:
+        return self.binning.grid
+
+    @property
+    def windows(self) -> IntArray:
+        return self.sheets // self.binning.n_layers
+
+    @property
+    def layers(self) -> IntArray:
+        return self.sheets % self.binning.n_layers
+
+    @cached_property
+    def centres(self) -> tuple[FloatArray, FloatArray]:
+        return self.grid.centres(self.keys)
+
+    @property
+    def points(self) -> FloatArray:
+        """The centres in a flat space, as rows: unit vectors on the sphere."""
+        if not self.grid.sphere:
+            return np.array(self.centres)
+        lon, lat = np.radians(self.centres)
+        return np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+    @property
+    def outlines(self) -> Bounds:
+        """The west, east, south and north edges."""
+        return self.grid.bounds(self.keys)
+
+    @property
+    def areas(self) -> FloatArray:
+        """In km² on the sphere."""
+        west, east, south, north = self.outlines
+        if not self.grid.sphere:
+            return (east - west) * (north - south)
+        heights = np.sin(np.radians(north)) - np.sin(np.radians(south))
+        return EARTH_RADIUS_KM**2 * np.radians(east - west) * heights
+
+    @property
+    def depth_ranges(self) -> FloatArray | None:
+        """The top and the bottom of each bin's layer, as rows."""
+        edges = self.binning.depth_edges
+        return None if edges is None else edges[[self.layers, self.layers + 1]]
+
+    def distinct(self) -> tuple["Bins", IntArray]:
+        """Return the distinct bins in order, and the place of each bin among them."""
+        places, cells = _numbered(self.keys)
+        if not self.binning.has_sheets:
+            return Bins(self.binning, cells, np.zeros(len(cells), np.int64)), places
+        places, symbols = _numbered(self.sheets * len(cells) + places)
+        sheets, cell = np.divmod(symbols, max(len(cells), 1))
+        return Bins(self.binning, cells[cell], sheets), places
+
+    def find(self, others: "Bins") -> IntArray:
+        """Return the place of each other bin among these distinct ones, or -1."""
+        if not self.binning.has_sheets:
+            return _places(self.keys, others.keys)
+        cells, own = np.unique(self.keys, return_inverse=True)
+        cell = _places(cells, others.keys)
+        found = _places(self.sheets * len(cells) + own, others.sheets * len(cells) + cell)
+        return np.where(cell < 0, -1, found)
+
+    def at(self, instant: float | None = None, depth: float | None = None) -> BoolArray:
+        """Say which bins lie in the window of an instant and the layer of a depth, if given."""
+        chosen = np.ones(len(self), bool)
+        if instant is not None:
+            chosen &= self.windows == self.binning.windows_at(np.array([instant]))
+        if depth is not None:
+            if isinstance(depth, bool) or not isinstance(depth, int | float | np.number):
+                raise ValueError(f"depth must be a number, not {depth!r}.")
+            chosen &= self.layers == self.binning.layers_at(np.array([float(depth)]))
+            if not chosen.any():
+                edges = np.asarray(self.binning.depth_edges).tolist()
+                raise ValueError(
+                    f"No sample lies in the layer of depth={depth!r}. The edges are {edges}."
+                )
+        return chosen
+
+    def variables(self, clock: Clock | None = None) -> Variables:
+        """Describe the bins on the dimension ``bin``. Without a `clock`, windows have no time."""
+        variables = {
+            f"bin_{axis}": position_variable("bin", axis, centres, "the bin's centre")
+            for axis, centres in zip(self.grid.axes, self.centres, strict=True)
+        }
+        binning = self.binning
+        if binning.window_length is not None:
+            variables["bin_window"] = described("bin", self.windows, "the bin's window of time")
+        if binning.window_length is not None and clock is not None:
+            starts = clock.variable("bin", binning.origin + self.windows * binning.window_length)
+            starts.attrs["long_name"] = "start of the bin's window"
+            variables["bin_time"] = starts
+        if (ranges := self.depth_ranges) is not None:
+            depths = described("bin", ranges.mean(axis=0), "middle of the bin's layer, downward")
+            if binning.depth_units:
+                depths.attrs["units"] = binning.depth_units
+            variables["bin_depth"] = depths
+        return variables
+
+
+def _numbered(values: IntArray) -> tuple[IntArray, IntArray]:
+    """Return each value's place among the distinct values, and those in rising order."""
+    # Left to itself, pandas sizes the table for all values, and it no longer fits the cache.
+    return pd.factorize(values, sort=True, size_hint=4096)
+
+
+def _places(rising: IntArray, values: IntArray) -> IntArray:
+    found = np.searchsorted(rising, values)
+    return np.where(rising.take(found, mode="clip") == values, found, -1)

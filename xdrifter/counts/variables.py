@@ -1,0 +1,31 @@
+"""Variables with their CF attributes."""
+
+from collections.abc import Hashable
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from xdrifter.common import FloatArray
+
+Variables: TypeAlias = dict[str, xr.Variable]
+
+_GEOGRAPHIC = {"lon": ("longitude", "degrees_east"), "lat": ("latitude", "degrees_north")}
+
+
+def described(
+    dims: str | tuple[Hashable, ...], values: Any, meaning: str, **attrs: object
+) -> xr.Variable:
+    """Return a variable with its ``long_name``."""
+    return xr.Variable(dims, values, {"long_name": meaning, **attrs})
+
+
+def position_variable(dim: str, axis: str, values: FloatArray, meaning: str) -> xr.Variable:
+    """Return one coordinate of some positions."""
+    variable = described(dim, np.ascontiguousarray(values), f"{axis} of {meaning}")
+    if axis in _GEOGRAPHIC:
+        standard_name, variable.attrs["units"] = _GEOGRAPHIC[axis]
+        # Beside the fixes, a second longitude would leave readers of CF unable to choose.
+        if dim == axis:
+            variable.attrs["standard_name"] = standard_name
+    return variable

@@ -1,0 +1,69 @@
+"""How a result was made: the only reader and writer of its JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from xdrifter.counts import Counts, Source
+from xdrifter.methods import AlmostInvariant, ByDistance, Itinerary, Method, Predicted
+from xdrifter.options import Closeness, Counting, Cut
+from xdrifter.tracks.selection import Selection
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that repeats a result. `shape` is that of G, and `coords` names what describes it."""
+
+    method: Method
+    counting: Counting
+    selection: Selection
+    source: Source
+    shape: tuple[int, ...]
+    coords: tuple[str, ...]
+
+    @classmethod
+    def of(cls, counts: Counts, method: Method) -> "Recipe":
+        shape, coords = counts.matrix.shape, tuple(counts.coords)
+        return cls(method, counts.counting, counts.selection, counts.source, shape, coords)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Recipe":
+        record = json.loads(text)
+        return cls(
+            _method(record.get("method", {})),
+            cls.counting_in(text),
+            Selection.from_records(record["selection"]),
+            Source(**record["source"]),
+            tuple(record.get("shape", ())),
+            tuple(record.get("coords", ())),
+        )
+
+    @staticmethod
+    def counting_in(text: str) -> Counting:
+        """Read the options of counting alone, which is all that a finding needs to be drawn."""
+        return Counting.among(json.loads(text)["options"])
+
+    def to_json(self) -> str:
+        record = {
+            "method": self.method.record(),
+            "options": self.counting.arguments(),
+            "selection": self.selection.records(),
+            "source": asdict(self.source),
+            "shape": self.shape,
+            "coords": self.coords,
+        }
+        return json.dumps(record)
+
+
+def _method(record: Mapping[str, Any]) -> Method:
+    match dict(record):
+        case {"method": "distance"}:
+            return ByDistance(Closeness.among(record))
+        case {"method": "predicted", **others}:
+            return Predicted(Cut.among(others))
+        case {"lag": lag}:
+            return AlmostInvariant(Cut.among(record), lag)
+        case {"method": _}:
+            return Itinerary(Cut.among(record))
+    return Method()
