@@ -7,10 +7,11 @@ import numpy as np
 import xarray as xr
 
 from benchmarks.measure import compare, in_a_process, report, seconds
-from xdrifter.counts import Settings
+from xdrifter.counts import Sampler
 from xdrifter.datasets import bickley_jet
 from xdrifter.methods.separation import Measure, close_pairs, common_tracks
-from xdrifter.result import require_fixes
+from xdrifter.options import Closeness, Counting
+from xdrifter.tracks import read_fixes
 
 RADIUS = 3.0
 
@@ -46,9 +47,9 @@ def plain_edges(jet: xr.Dataset) -> int:
 
 
 def pruned_edges(jet: xr.Dataset) -> int:
-    fixes = require_fixes(jet, "auto")
-    measure = Measure.resolve(False, RADIUS, "mean", (jet.period, None), 0.5)
-    sampling, rows = Settings.resolve(fixes).sampling, np.arange(len(fixes.ids))
+    fixes = read_fixes(jet)
+    measure = Measure.of(Closeness(RADIUS, period=(jet.period, None)), sphere=False)
+    sampling, rows = Sampler.of(fixes, Counting()).sampling, np.arange(len(fixes.ids))
     return close_pairs(common_tracks(fixes, sampling, rows, None, measure), measure)[0].nnz // 2
 
 

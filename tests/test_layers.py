@@ -76,6 +76,8 @@ def test_spectral_knows_nothing_of_xarray_dask_or_geography():
         waiting = {other for module in waiting for other in own_imports(module)} - reached
     assert {part(module) for module in reached} <= {
         "spectral",
+        "options",
+        "threads",
         "common",
         "jit",
         "memory",

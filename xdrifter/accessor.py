@@ -12,6 +12,7 @@ from xdrifter.options import BinSize, Closeness, Counting, Cut, Duration
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from xdrifter.locations import StorageOptions
     from xdrifter.plot import Plots
 
 # Everything else is imported by the call that needs it, so that `import xdrifter` stays instant.
@@ -264,8 +265,8 @@ class ItineraryAccessor:
         from xdrifter.methods import AlmostInvariant
         from xdrifter.result.runs import run
 
-        method = AlmostInvariant(Cut.among(locals()), lag)
-        return run(self._dataset, method, Counting.among(locals()))
+        by_transitions = AlmostInvariant(Cut.among(locals()), lag)
+        return run(self._dataset, by_transitions, Counting.among(locals()))
 
     def cluster_by_distance(
         self,
@@ -547,7 +548,7 @@ class ItineraryAccessor:
         overwrite: bool = False,
         obs: bool | None = None,
         group: str | None = None,
-        storage_options: dict[str, Any] | None = None,
+        storage_options: "StorageOptions" = None,
     ) -> None:
         """Write the result to a new Zarr store, or add it to the archive's own.
 

@@ -5,11 +5,16 @@ import pytest
 import xarray as xr
 
 from xdrifter import memory
-from xdrifter.counts import Settings
+from xdrifter.counts import Sampler
 from xdrifter.methods.separation import CommonTracks, Measure, close_pairs, common_tracks, pairs
-from xdrifter.result import require_fixes
+from xdrifter.options import Closeness, Counting
+from xdrifter.tracks import read_fixes
 
 PERIODS = [None, (7.0, None), (None, 5.0), (7.0, 5.0)]
+
+
+def measure_of(sphere, radius, distance, period, min_overlap):
+    return Measure.of(Closeness(radius, distance, period, min_overlap=min_overlap), sphere)
 
 
 def padded(t, x, y, sphere=False):
@@ -25,9 +30,9 @@ def dates(days):
 
 
 def tracks_of(ds, period=None, max_gap=None, rows=None, **options):
-    fixes = require_fixes(ds, "auto")
-    measure = Measure.resolve(fixes.layout.sphere, 1, "mean", period, 0.5)
-    sampling = Settings.resolve(fixes, segment=None, **options).sampling
+    fixes = read_fixes(ds)
+    measure = measure_of(fixes.layout.sphere, 1, "mean", period, 0.5)
+    sampling = Sampler.of(fixes, Counting(segment=None, **options)).sampling
     rows = np.arange(len(fixes.ids)) if rows is None else np.array(rows)
     return common_tracks(fixes, sampling, rows, max_gap, measure)
 
@@ -64,7 +69,7 @@ def test_edges_equal_those_of_all_pairs(sphere, period, distance, gaps):
         x, y = (15 * x) % 360 - 180, 90 - np.abs(4 * y)
     radius = 900 if sphere else 2.2
     tracks = tracks_of(padded(t, x, y, sphere), period, max_gap=0.1)
-    found, comparable = close_pairs(tracks, Measure.resolve(sphere, radius, distance, period, 0.5))
+    found, comparable = close_pairs(tracks, measure_of(sphere, radius, distance, period, 0.5))
 
     apart = separations(x, y, sphere, period)
     middles = (apart[..., 1:] + apart[..., :-1]) / 2
@@ -88,7 +93,7 @@ def test_edges_equal_those_of_all_pairs(sphere, period, distance, gaps):
 def test_pairs_at_the_very_radius_are_kept_in_a_large_domain(distance):
     x = 5e6 + np.r_[np.arange(200), 3e5 + np.arange(200)][:, None] + np.arange(33) * 1000.0
     tracks = tracks_of(padded(np.arange(33.0), x, 0 * x))
-    found, _ = close_pairs(tracks, Measure.resolve(False, 1, distance, None, 1))
+    found, _ = close_pairs(tracks, measure_of(False, 1, distance, None, 1))
     assert found.nnz == 4 * 199
 
 
@@ -96,12 +101,12 @@ def test_tracks_that_never_coexist_are_no_pair():
     x = [[0, 0, np.nan, np.nan], [np.nan, np.nan, 0, 0]]
     tracks = tracks_of(padded(np.arange(4.0), x, x))
     for min_overlap, lasting in [(0, True), (0.9, False)]:
-        found, comparable = close_pairs(tracks, Measure.resolve(False, 1, "max", None, min_overlap))
+        found, comparable = close_pairs(tracks, measure_of(False, 1, "max", None, min_overlap))
         assert (found.nnz, found.shape, comparable.tolist()) == (0, (2, 2), [lasting] * 2)
 
 
 def test_threads_do_not_change_the_pairs(monkeypatch):
-    tracks, measure = tracks_of(padded(*walks(True))), Measure.resolve(False, 2, "mean", None, 0.5)
+    tracks, measure = tracks_of(padded(*walks(True))), measure_of(False, 2, "mean", None, 0.5)
     threaded, _ = close_pairs(tracks, measure)
     monkeypatch.setattr(pairs, "side_by_side", lambda function, items: list(map(function, items)))
     assert (close_pairs(tracks, measure)[0] != threaded).nnz == 0
@@ -191,7 +196,7 @@ def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "available_bytes", lambda: 10**9)
     crowd = CommonTracks(np.arange(2.0), np.zeros((20_000, 2, 2)))
     with pytest.raises(MemoryError, match=r"199,990,000 pairs.*smaller radius.*time_bins"):
-        close_pairs(crowd, Measure.resolve(False, 1, "mean", None, 0.5))
+        close_pairs(crowd, measure_of(False, 1, "mean", None, 0.5))
 
 
 @pytest.mark.parametrize(
@@ -206,9 +211,9 @@ def test_what_would_not_fit_in_memory_is_refused(monkeypatch):
 def test_bad_options_are_named(name, value):
     good = {"radius": 1, "distance": "mean", "period": None, "min_overlap": 0.5}
     with pytest.raises(ValueError, match=f"{name} must"):
-        Measure.resolve(False, **good | {name: value})
+        measure_of(False, **good | {name: value})
 
 
 def test_the_sphere_has_no_period():
     with pytest.raises(ValueError, match="for the plane"):
-        Measure.resolve(True, 100, "mean", (360, None), 0.5)
+        measure_of(True, 100, "mean", (360, None), 0.5)

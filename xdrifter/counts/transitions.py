@@ -28,7 +28,7 @@ class Transitions(NamedTuple):
     def of(
         cls, samples: Samples, places: IntArray, step: float | None, lag: float
     ) -> "Transitions":
-        """Count the pairs of samples that lie `lag` apart. A sample's place is -1 if it has none."""
+        """Count the pairs of samples that lie `lag` apart. A place of -1 means none."""
         offsets = samples.track_offsets
         if step is None:
             later = _partners(offsets, samples.t, lag, _TOLERANCE * lag)

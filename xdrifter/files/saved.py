@@ -1,6 +1,5 @@
 """Open a Zarr store with its saved result, unless the trajectories have changed since."""
 
-import json
 import uuid
 from collections.abc import Mapping
 from typing import Any
@@ -91,15 +90,18 @@ def _with_result(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> xr.Data
 
 def _is_out_of_date(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> bool:
     """Say whether the fixes beside a result are others than it was made from."""
+    if "segment_cluster" not in result:
+        return False
+    from xdrifter.result.format import recipe_of
+
     try:
-        parameters = json.loads(result["segment_cluster"].attrs["parameters"])
-        source = parameters["source"]
-        fixes = read_fixes(dataset.drop_vars(result), parameters["options"]["geometry"])
-        layout = fixes.layout
-        if (bool(layout.id), bool(layout.rowsize)) != (bool(source["id"]), bool(source["rowsize"])):
+        recipe = recipe_of(dataset)
+        fixes = read_fixes(dataset.drop_vars(result), recipe.counting.geometry)
+        layout, source = fixes.layout, recipe.source
+        if (bool(layout.id), bool(layout.rowsize)) != (bool(source.id), bool(source.rowsize)):
             return False  # The caller dropped what the comparison needs.
         if layout.kind in ("table", "indexed ragged") and "obs_cluster" in result:
             return False  # Its length vouches for the fixes, which saves a pass over their ids.
-        return bool(fixes.fingerprint != source["fingerprint"])
-    except (KeyError, ValueError):  # No result, no fixes, or a fault that the first call reports.
+        return bool(fixes.fingerprint != source.fingerprint)
+    except (KeyError, ValueError):  # No fixes, or a fault that the first call reports.
         return False

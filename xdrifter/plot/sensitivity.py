@@ -11,7 +11,7 @@ from xdrifter.common import Array
 from xdrifter.plot.colours import INK, MARKED, OUTLIER
 from xdrifter.plot.figures import panels
 
-_POINTS: dict[str, Any] = {"marker": "o", "markersize": 4, "linewidth": 1, "color": INK}
+_POINTS = {"marker": "o", "markersize": 4, "linewidth": 1, "color": INK}
 
 
 def sensitivity(table: xr.Dataset, axes: Any) -> Array:

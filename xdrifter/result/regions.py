@@ -26,7 +26,7 @@ def regions(dataset: xr.Dataset, time: Any = None, depth: float | None = None) -
 
 
 def bins_at(result: Result, time: Any, depth: float | None) -> BoolArray:
-    """Say which bins lie in the window of `time` and the layer of `depth`, where these are given."""
+    """Say which bins lie in the window of `time` and the layer of `depth`, if given."""
     instant = None
     if time is not None:
         result.bins.binning.windows_at(np.empty(0))  # Refuses a result without windows.

@@ -83,7 +83,7 @@ def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
             f"{time!r}, which may be the time of day. To use {dated[0]!r}, call "
             f"ds.rename({{{time!r}: 'clock', {dated[0]!r}: 'time'}}) (or use --rename)."
         )
-    return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **shape._asdict())
+    return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **vars(shape))
 
 
 def with_depth(dataset: xr.Dataset, layout: Layout) -> Layout:
@@ -117,7 +117,8 @@ def _rowsize(variables: Variables) -> str | None:
     return None if is_column else rowsize
 
 
-class _Shape(NamedTuple):
+@dataclass(frozen=True)
+class _Shape:
     """The fields of a `Layout` that say how fixes form trajectories."""
 
     kind: Kind
@@ -148,7 +149,7 @@ def _shape(variables: Variables, rowsize: str | None, x: str) -> _Shape:
         return _Shape("table", dims[0], unused, id=column)
     else:
         shape = _Shape("single trajectory", dims[0], unused)
-    return shape._replace(id=_trajectory_id(variables, shape.trajectory_dim))
+    return replace(shape, id=_trajectory_id(variables, shape.trajectory_dim))
 
 
 def _instance_dim(variables: Variables, index: str) -> str | None:

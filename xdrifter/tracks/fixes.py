@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class Planned(NamedTuple):
-    """A `StoredBlock` still to be computed: the trajectories it holds, and the chunks it draws on."""
+    """A `StoredBlock` still to be computed: its trajectories, and the chunks it draws on."""
 
     block: Ref
     rows: range
