@@ -240,5 +240,5 @@ def test_a_far_tighter_solve_gives_the_same_labels(data, monkeypatch, name):
     ds = xdrifter.open_dataset(data / "gdp" / f"{name}.nc")
     usual = ds.itinerary.cluster(20).segment_cluster
     for tolerance in ("_FOR_STRAYS", "_FOR_SPLITS"):
-        monkeypatch.setattr(f"xdrifter.spectral.split.{tolerance}", 1e-11)
+        monkeypatch.setattr(f"xdrifter.spectral.hierarchy.{tolerance}", 1e-11)
     np.testing.assert_array_equal(ds.itinerary.cluster(20).segment_cluster, usual)
