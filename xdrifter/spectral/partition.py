@@ -131,13 +131,5 @@ class Problem(NamedTuple):
         return cls(graph, cut.n_clusters, minimum, cut.random_state, component, n_roots)
 
 
-def check_options(
-    n_clusters: int, min_cluster_size: Any, components: str, random_state: int
-) -> tuple[int, int]:
-    """Refuse bad options. Return the number of clusters and the seed."""
-    cut = Cut(n_clusters, Cut.method, min_cluster_size, components, Cut.refine, random_state)
-    return cut.n_clusters, cut.random_state
-
-
 class NothingConnectedError(ValueError):
     """No connected component is large enough to be a cluster."""
