@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec
 import pandas as pd
 import xarray as xr
 
-from xdrifter.options import BinSize, Closeness, Counting, Cut, Duration
+from xdrifter.options import BinSize, Closeness, Counting, Cut, Duration, Periods
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -274,7 +274,7 @@ class ItineraryAccessor:
         *,
         distance: str = Closeness.distance,
         n_clusters: int | None = Closeness.n_clusters,
-        period: "ArrayLike | None" = Closeness.period,
+        period: Periods = Closeness.period,
         offset: float | str = Closeness.offset,
         max_gap: Duration = Closeness.max_gap,
         min_overlap: float = Closeness.min_overlap,

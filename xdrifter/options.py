@@ -4,7 +4,7 @@ The accessor's defaults, the command's flags and a result's record all come from
 What depends on the data, such as the unit of a duration, is checked where the two meet.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from numbers import Real
@@ -17,10 +17,9 @@ from xdrifter.common import one_of, whole_number
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from xdrifter.counts.equal_area import EqualArea
-
 Duration: TypeAlias = str | float | timedelta | np.timedelta64
-BinSize: TypeAlias = "float | str | ArrayLike | Mapping[str, ArrayLike] | EqualArea"
+BinSize: TypeAlias = Any  # A size, a pair of sizes, edges by axis, or an equal-area grid.
+Periods: TypeAlias = Sequence[float | None] | None
 Check: TypeAlias = Callable[[str, Any], object]
 
 AUTO = "auto"
@@ -140,9 +139,7 @@ class Closeness(Options):
 
     radius: float = option(None, "link tracks this close instead; in km on the sphere", _POSITIVE)
     distance: str = option("mean", "over time: mean or max", _choice("mean", "max"))
-    period: "ArrayLike | None" = option(
-        None, "of the plane, as X,Y; either may be empty", _or(None, _periods)
-    )
+    period: Periods = option(None, "of the plane, as X,Y; either may be empty", _or(None, _periods))
     max_gap: Duration = option(AUTO, "the longest gap to interpolate across")
     min_overlap: float = option(0.5, "the share of the window that a pair needs", _SHARE)
     n_clusters: int | None = option(None, "how many structures", _or(None, whole_number))

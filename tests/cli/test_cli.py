@@ -7,7 +7,6 @@ import pytest
 import xarray as xr
 from made_up import ragged, walks
 
-from xdrifter import EqualArea
 from xdrifter.cli import main
 
 
@@ -57,7 +56,7 @@ def test_stability_is_printed_and_saved_with_the_result(saved, capsys):
         ("sensitivity labels.zarr -k 2-4", lambda on: on.sensitivity(n_clusters=[2, 3, 4])),
         (
             "sensitivity labels.zarr --archive drifters.nc --bins 2,300km -k 2,5",
-            lambda on: on.sensitivity(bins=[2, EqualArea(300)], n_clusters=[2, 5]),
+            lambda on: on.sensitivity(bins=[2, "300km"], n_clusters=[2, 5]),
         ),
         ("exchange labels.zarr --archive drifters.nc --lag 5D", lambda on: on.exchange("5D")),
         (

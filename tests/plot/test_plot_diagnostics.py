@@ -153,7 +153,7 @@ def test_a_side_store_is_told_to_attach_its_fixes(tmp_path):
         ("spectrum", {"n": 0}, "whole number"),
         ("tracks", {"clusters": [3]}, "from 0 to 2"),
         ("coverage", {"kind": "fixes"}, "'releases'"),
-        ("coverage", {"segment": "1D"}, "'step'"),
+        ("coverage", {"step": "soon"}, "step='soon'"),
     ],
 )
 def test_bad_arguments_are_explained(name, options, message):

@@ -62,7 +62,7 @@ def compare(
         "first_cluster": np.arange(first.n_clusters),
         "second_cluster": numbers[order],
     }
-    variables["bin_changed"].attrs["parameters"] = first.recipe.to_json()
+    variables["bin_changed"].attrs["parameters"] = first.recipe.to_json(source=False)
     return xr.Dataset(variables, coords | bins.variables())
 
 

@@ -66,7 +66,7 @@ def exchange(dataset: xr.Dataset, lag: Duration) -> xr.Dataset:
     return xr.Dataset(
         variables | _geography(result),
         {dim: np.arange(n) for dim in (*_ROUTE, "cluster_number")},
-        {"lag": clock.spell(length), _PARAMETERS: recipe.to_json()},
+        {"lag": clock.spell(length), _PARAMETERS: recipe.to_json(source=False)},
     )
 
 

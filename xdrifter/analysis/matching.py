@@ -38,7 +38,7 @@ def overlap(a: IntArray, b: IntArray, shape: tuple[int, int] | None = None) -> I
 def adjusted_rand(a: IntArray, b: IntArray) -> float:
     """Return the adjusted Rand index over the things that both label; NaN if fewer than two.
 
-    scikit-learn's takes a second to import, and longer to check its input than to compute.
+    scikit-learn's takes 30 times as long, and 0.3 s to import; `sensitivity` needs hundreds.
     """
 
     def pairs(sizes: FloatArray) -> float:

@@ -11,7 +11,7 @@ from xdrifter.common import BoolArray, IntArray
 from xdrifter.counts.variables import Variables, described
 from xdrifter.options import Cut
 from xdrifter.result import Result
-from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.graph import cluster_sums
 
 _ROUNDING = 1e-12
 

@@ -15,7 +15,7 @@ from xdrifter.options import Cut
 from xdrifter.result import Result
 from xdrifter.result.assemble import replace_result
 from xdrifter.result.format import result_names
-from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.graph import cluster_sums
 
 
 def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser
 from collections.abc import Callable, Collection
 from dataclasses import fields
-from functools import partial
 
 from xdrifter.cli import values
 from xdrifter.options import Closeness, Counting, Cut, Options
@@ -115,8 +114,7 @@ def _options(
             add(special or usual, dest=option.name, action=action, help=meaning)
         else:
             meaning += "" if option.default is None else f" (default {option.default})"
-            read = partial(values.checked, option.name, option.metadata["check"])
-            add(*filter(None, [special, usual]), type=read, metavar="VALUE", help=meaning)
+            add(*filter(None, [special, usual]), type=values.value, metavar="VALUE", help=meaning)
     return add
 
 

@@ -3,8 +3,6 @@
 from argparse import ArgumentTypeError
 from typing import Any
 
-from xdrifter.options import Check
-
 
 def number_or_text(text: str) -> Any:
     for kind in (int, float):
@@ -27,13 +25,6 @@ def value(text: str) -> Any:
     if "," in text:
         return [value(part) for part in text.split(",")]
     return None if text.lower() in ("", "none") else number_or_text(text)
-
-
-def checked(name: str, check: Check | None, text: str) -> Any:
-    try:
-        return value(text) if check is None else check(name, value(text))
-    except ValueError as error:
-        raise ArgumentTypeError(str(error).rstrip(".")) from None
 
 
 def grids(text: str) -> list[Any]:

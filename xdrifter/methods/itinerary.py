@@ -13,7 +13,7 @@ from xdrifter.methods import advice
 from xdrifter.methods.method import Method, Outcome, Votes, winners
 from xdrifter.options import Counting, Cut, Duration
 from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Partition, Status
-from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.partition import NothingConnectedError
 from xdrifter.tracks import Fixes
 

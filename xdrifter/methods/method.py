@@ -12,7 +12,7 @@ from xdrifter.counts.variables import Variables
 from xdrifter.methods.advice import LeftOut
 from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.spectral import Graph, Partition, Status
-from xdrifter.spectral.factored import cluster_sums
+from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.kernels import arrays, heaviest
 from xdrifter.tracks import Fixes
 

@@ -44,16 +44,15 @@ class Recipe:
         """Read the options of counting alone, which is all that a finding needs to be drawn."""
         return Counting.among(json.loads(text)["options"])
 
-    def to_json(self) -> str:
+    def to_json(self, source: bool = True) -> str:
+        """A finding leaves the `source` out, since it does not depend on the layout."""
         record = {
             "method": self.method.record(),
             "options": self.counting.arguments(),
             "selection": self.selection.records(),
-            "source": asdict(self.source),
-            "shape": self.shape,
-            "coords": self.coords,
         }
-        return json.dumps(record)
+        counted = {"source": asdict(self.source), "shape": self.shape, "coords": self.coords}
+        return json.dumps({**record, **counted} if source else record)
 
 
 def _method(record: Mapping[str, Any]) -> Method:
