@@ -139,3 +139,43 @@ def test_the_command_saves_layers_and_exports_one(flow, out, tmp_path, monkeypat
     assert main(["geojson", "o.zarr", "--depth", "300", "-o", "o.json"]) == 0
     features = json.loads((tmp_path / "o.json").read_text())["features"]
     assert [feature["properties"]["depth_top"] for feature in features] == [100, 100]
+
+
+def test_depths_in_other_units_are_refused(flow, out):
+    ds = flow[0]
+    in_feet = ds.assign(depth=ds.depth.assign_attrs(units="ft"))
+    with pytest.raises(ValueError, match="are in 'm', but the other depths are in 'ft'"):
+        out.itinerary.predict(in_feet)
+    with pytest.raises(ValueError, match="are in 'm', but the other depths are in 'ft'"):
+        out.itinerary.compare(in_feet.itinerary.cluster(4, **OPTIONS))
+    spelled_out = ds.assign(depth=ds.depth.assign_attrs(units="Metres"))
+    assert adjusted_rand_score(flow[1], out.itinerary.predict(spelled_out).cluster) > 0.95
+
+
+@pytest.mark.parametrize("per_track", [False, True])
+def test_a_lost_chunk_of_depth_is_refused(flow, tmp_path, per_track):
+    ds = flow[0].assign(depth=flow[0].depth.mean("time")) if per_track else flow[0]
+    ds.chunk(trajectory=100).to_zarr(tmp_path / "in.zarr", zarr_format=2)
+    (tmp_path / "in.zarr/depth" / ("1" if per_track else "1.0")).unlink()
+    damaged = xdrifter.open_dataset(tmp_path / "in.zarr")
+    with pytest.raises(ValueError, match=r"depth/1.* have no"):
+        damaged.itinerary.counts(**OPTIONS)
+    assert damaged.itinerary.counts(bins=1).data.sum() == flow[0].lon.size
+
+
+def test_files_that_count_depth_in_opposite_directions_are_joined(flow, out, tmp_path):
+    ds = flow[0].assign_coords(trajectory=np.arange(400))
+    down = ds.assign(depth=ds.depth.assign_attrs(positive="down"))
+    up = ds.assign(depth=(-ds.depth).assign_attrs(positive="up", units="m"))
+    up.isel(trajectory=slice(200)).to_netcdf(tmp_path / "a.nc")
+    down.isel(trajectory=slice(200, None)).to_netcdf(tmp_path / "b.nc")
+    joined = xdrifter.open_dataset(str(tmp_path / "*.nc"))
+    assert adjusted_rand_score(out.cluster, joined.itinerary.cluster(4, **OPTIONS).cluster) == 1
+
+
+def test_the_report_maps_each_layer(flow, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flow[0].to_netcdf("in.nc")
+    flags = ["-k4", "--bins=1", "--depth-bins=0,100,1000", "--replicates=0", "-oo.html"]
+    assert main(["report", "in.nc", *flags]) == 0
+    assert (tmp_path / "o.html").read_text().count('alt="Map of the regions"') == 2

@@ -26,6 +26,7 @@ def compare(
     for result in results:
         result.refuse_reselection()
     _check_alike(results, "geometry", "bins", "time_bins", "depth_bins")
+    first.bins.binning.check_depth_units(second.bins.binning)
     if permutations:
         _check_alike(results, "step", "segment")
     bins, columns = Bins.union([first.bins, second.bins])

@@ -36,7 +36,9 @@ def predict(dataset: xr.Dataset, trajectories: xr.Dataset) -> xr.Dataset:
     recipe, n = result.recipe, result.n_clusters
     sums = result.method.affinities(result.counts, result.node_labels, n)
     fixes = _comparable_fixes(trajectories, recipe)
-    counts = count(fixes, Sampler.of(fixes, recipe.counting, recipe.source.origin))
+    sampler = Sampler.of(fixes, recipe.counting, recipe.source.origin)
+    result.bins.binning.check_depth_units(sampler.binning)
+    counts = count(fixes, sampler)
 
     columns = result.bins.find(counts.bins)
     known = np.flatnonzero(columns >= 0)

@@ -62,6 +62,15 @@ class Binning:
             raise ValueError(f"time_bins gives over {_MAX_WINDOWS:,} windows. Use longer ones.")
         return windows.astype(np.int64)
 
+    def check_depth_units(self, other: "Binning") -> None:
+        """Refuse to match layers whose edges are in different units. Unstated units pass."""
+        own, others = self.depth_units, other.depth_units
+        if own and others and _usual_spelling(own) != _usual_spelling(others):
+            raise ValueError(
+                f"The result's depth_bins are in {own!r}, but the other depths are in {others!r}. "
+                f"Convert them, and set their attribute 'units' to {own!r}."
+            )
+
     def layers_at(self, depth: FloatArray) -> IntArray:
         """Return the layer of each depth, or -1."""
         if (edges := self.depth_edges) is None:
@@ -227,3 +236,8 @@ def _numbered(values: IntArray) -> tuple[IntArray, IntArray]:
 def _places(rising: IntArray, values: IntArray) -> IntArray:
     found = np.searchsorted(rising, values)
     return np.where(rising.take(found, mode="clip") == values, found, -1)
+
+
+def _usual_spelling(units: str) -> str:
+    word = units.strip().lower().removesuffix("s").replace("metre", "meter")
+    return {"meter": "m", "kilometer": "km", "decibar": "dbar", "db": "dbar"}.get(word, word)

@@ -55,9 +55,12 @@ class _Sections:
 
     def maps(self) -> Iterator[str]:
         plot = self.result.dataset.itinerary.plot
-        when = ", in the first window or layer" if self.result.bins.binning.has_sheets else ""
+        bins = self.result.bins
+        when = ", in the first window" if bins.binning.window_length else ""
         yield element("p", f"The cluster with most samples in each bin{when}.")
-        yield picture(plot.regions(), "Map of the regions")
+        ranges = bins.depth_ranges
+        for depth in [None] if ranges is None else sorted(set(ranges.mean(axis=0))):
+            yield picture(plot.regions(depth=depth), "Map of the regions")
         yield element("p", "Where each segment of a trajectory starts.")
         yield picture(plot.start(), "Map of the segments' starts")
 

@@ -183,11 +183,12 @@ class Catalogue:
                 if fixes.layout.rowsize and len(batch.labels) == 1 and fixes.x.size:
                     # A pass refuses rows that do not match their fixes; sorting would hide that.
                     fixes.map_blocks(lambda block: None)
-                rows = self._number(batch, fixes)
-                self._per_row.append({ROW: rows, **pieces.rows()})
+                rows, opposed = self._number(batch, fixes), self._opposed(pieces)
+                self._per_row.append({ROW: rows, **_negated(pieces.rows(), opposed)})
                 if "drogue_status" in pieces.per_fix:
                     self._flagged.append(rows)
                 for piece in pieces:
+                    piece = _negated(piece, opposed)
                     piece[ROW] = rows[piece[ROW]]
                     self._sizes += np.bincount(piece[ROW], minlength=len(self._sizes))
                     kind = tuple((name, values.dtype) for name, values in piece.items())
@@ -270,6 +271,15 @@ class Catalogue:
         for name, described in pieces.attrs.items():
             self._variable_attrs.setdefault(name, described)
 
+    def _opposed(self, pieces: Pieces) -> set[str]:
+        """Name the variables that count the other way up than in the first file."""
+        return {
+            name
+            for name, attrs in pieces.attrs.items()
+            if {str(each.get("positive")).lower() for each in (attrs, self._variable_attrs[name])}
+            == {"up", "down"}
+        }
+
     def _number(self, batch: Batch, fixes: Fixes) -> IntArray:
         """Return each row's number. Rows of one file stay apart even if they share an id."""
         ids, row_per_file = fixes.ids.tolist(), len(batch.labels) == len(fixes.ids)
@@ -320,6 +330,10 @@ def fix_order(rows: IntArray, times: Array | None) -> IntArray:
         span = slice(*np.searchsorted(rows, [row, row + 1]))
         order[span] = order[span][np.argsort(times[span], kind="stable")]
     return order
+
+
+def _negated(columns: Columns, names: set[str]) -> Columns:
+    return {name: -1.0 * values if name in names else values for name, values in columns.items()}
 
 
 def _common_dtypes(pieces: list[Columns]) -> dict[str, np.dtype]:

@@ -220,7 +220,8 @@ def _build(name: str, raw: _Raw) -> tuple[Any, ...]:
     """Return what must agree for two files' values to be decoded together."""
     units = str(raw.attrs.get("units"))
     packing = [str(raw.attrs[key]) if key in raw.attrs else "" for key in _DECODING_ATTRIBUTES]
-    return name, raw.values.ndim, raw.values.dtype.kind, " since " in units or units, packing
+    scale = " since " in units or units, str(raw.attrs.get("positive"))
+    return name, raw.values.ndim, raw.values.dtype.kind, scale, packing
 
 
 def _join(raws: list[_Raw]) -> xr.Variable:

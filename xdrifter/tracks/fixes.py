@@ -86,7 +86,7 @@ class Fixes(ABC):
         """Time, x, y and, if the layout has it, depth."""
         if (depth := self.layout.depth) is None:
             return [self.t, self.x, self.y]
-        values = self.column(self.dataset.variables[depth.name], np.float64)
+        values = self.column(self.watched[depth.name], np.float64)
         return [self.t, self.x, self.y, -values if depth.rises else values]
 
     @cached_property

@@ -25,7 +25,7 @@ from xdrifter.tracks.detect import Layout
 from xdrifter.tracks.roles import plain_name
 from xdrifter.tracks.sources import can_look_inside, in_memory, readers, undasked, with_readers
 
-Role = Literal["time", "x", "y", "owner"]
+Role = Literal["time", "x", "y", "depth", "owner"]
 Region = tuple[slice, ...]
 
 _ENOUGH = 20  # Fewer fixes in a row than this may share a position by chance.
@@ -40,6 +40,7 @@ def watched_variables(dataset: xr.Dataset, layout: Layout) -> dict[str, xr.Varia
     """Return the times, positions and ids by name. They fail to read if a chunk is lost."""
     named: list[tuple[str | None, Role]] = [(layout.time, "time"), (layout.x, "x"), (layout.y, "y")]
     named += [(layout.id, "owner"), (layout.index, "owner")]
+    named += [(layout.depth.name, "depth")] if layout.depth else []
     roles = {name: role for name, role in named if name is not None}
     variables = {name: undasked(dataset.variables[name]) for name in roles}
     origins = _origins(dataset, variables)
@@ -200,6 +201,8 @@ class Judge:
     def _contradiction(self, region: Region) -> str | None:
         """Say what cannot be true of a region if it holds only the fill value."""
         size = int(np.prod([part.stop - part.start for part in region]))
+        if self.axis is None and self.role == "depth":
+            return f"{size:,} trajectories have no depth" if self._fill_is_blank else None
         if self.axis is None:
             is_lost = size > 1 or self._fill_is_blank
             return f"{size:,} trajectories have no id of their own" if is_lost else None
@@ -214,7 +217,7 @@ class Judge:
             return None
         gone = {role for role, reader in self.arrays.items() if _absent_too(reader, {(): region})}
         # An index may have unused places, but then it is blank there too.
-        if gone == self.arrays.keys() - {"owner"}:
+        if gone - {"depth"} == self.arrays.keys() - {"owner", "depth"}:
             return f"nothing is left of {size:,} fixes"
         return None
 
@@ -250,8 +253,8 @@ class Judge:
             is_lost = self._repeats_a_trajectory(region, in_a_row) or self._stands_apart(region)
         elif self.role == "owner":
             is_lost = self._holds_several_tracks(region)
-        else:  # An idealised flow may well keep particles on an axis.
-            is_lost = self.layout.sphere and in_a_row >= _ENOUGH
+        else:  # Particles may well keep to the surface or, in an idealised flow, to an axis.
+            is_lost = self.role != "depth" and self.layout.sphere and in_a_row >= _ENOUGH
         if is_lost or self._breaks_off(region):
             return f"{int(placed.sum()):,} fixes have the same value for it"
         return None
