@@ -114,7 +114,8 @@ def _options(
             add(special or usual, dest=option.name, action=action, help=meaning)
         else:
             meaning += "" if option.default is None else f" (default {option.default})"
-            add(*filter(None, [special, usual]), type=values.value, metavar="VALUE", help=meaning)
+            read = int if option.type is int else float if option.type is float else values.value
+            add(*filter(None, [special, usual]), type=read, metavar="VALUE", help=meaning)
     return add
 
 
