@@ -2,14 +2,16 @@
 
 import atexit
 import contextvars
+import os
 import sys
 import threading
-import time
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import nullcontext
+from functools import cache, partial
 from itertools import product
+from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 import dask.array as da
@@ -26,8 +28,8 @@ from dask.task_spec import Alias, DataNode, Task, TaskRef
 from xdrifter.progress import is_watched, progress
 
 Ref: TypeAlias = TaskRef
+_Job: TypeAlias = tuple[Future[Any], Callable[[], Any]]
 
-_THREAD_NAME = "xdrifter-task"
 _GRACE = 0.5  # Seconds for which abandoned tasks may delay the exit.
 
 
@@ -110,31 +112,51 @@ def _scheduler() -> Any:
 
 
 def _run_on_threads(graph: Any, keys: Any, **options: Any) -> Any:
-    """Python waits at exit for Dask's own threads, even for one that a stalled read holds."""
-    return get_async(_start, dask.config.get("num_workers", None) or CPU_COUNT, graph, keys)
+    n_workers = dask.config.get("num_workers", None) or CPU_COUNT
+    return get_async(_workers(os.getpid()).submit, n_workers, graph, keys)
 
 
-def _start(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-    future: Future[Any] = Future()
+class _Workers:
+    """Threads that Python does not wait for at exit, as it does for Dask's even if a read stalls.
 
-    def work() -> None:
+    They are kept, because a new thread must fault all its memory in again.
+    """
+
+    def __init__(self) -> None:
+        self._idle: list[SimpleQueue[_Job]] = []
+        self._unfinished: set[Future[Any]] = set()
+        # Compiled code may crash if Python is torn down around it.
+        atexit.register(lambda: wait(self._unfinished.copy(), _GRACE))
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         try:
-            future.set_result(function(*arguments))
+            inbox = self._idle.pop()
+        except IndexError:
+            inbox = SimpleQueue()
+            threading.Thread(target=self._serve, args=(inbox,), daemon=True).start()
+        future: Future[Any] = Future()
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        inbox.put((future, partial(contextvars.copy_context().run, function, *arguments)))
+        return future
+
+    def _serve(self, inbox: SimpleQueue[_Job]) -> None:
+        while True:
+            self._work(inbox, *inbox.get())
+
+    def _work(self, inbox: SimpleQueue[_Job], future: Future[Any], call: Callable[[], Any]) -> None:
+        try:
+            finish = partial(future.set_result, call())
         except BaseException as error:
-            future.set_exception(error)
-
-    run = contextvars.copy_context().run
-    threading.Thread(target=run, args=(work,), name=_THREAD_NAME, daemon=True).start()
-    return future
+            finish = partial(future.set_exception, error)
+        self._idle.append(inbox)  # Before the next task is sent, or it would start a new thread.
+        finish()
 
 
-@atexit.register
-def _let_tasks_end() -> None:
-    """Compiled code may crash if Python is torn down around it."""
-    deadline = time.monotonic() + _GRACE
-    for thread in threading.enumerate():
-        if thread.name == _THREAD_NAME:
-            thread.join(max(0, deadline - time.monotonic()))
+@cache
+def _workers(process: int) -> _Workers:
+    """One set for each process, because a fork does not inherit threads."""
+    return _Workers()
 
 
 def _reporting_to(advance: Callable[[], object]) -> Any:
