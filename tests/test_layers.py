@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 # A part may import only the parts listed before it.
 ORDER = [
     *["version", "common", "jit", "memory", "progress", "tasks", "threads", "locations", "land"],
-    *["options", "spectral", "tracks", "counts", "methods", "result", "analysis"],
+    *["options", "spectral", "tracks", "counts", "evidence", "methods", "result", "analysis"],
     *["files", "store", "datasets", "plot", "export", "accessor", "__init__", "cli", "__main__"],
 ]
 MODULES = {

@@ -15,7 +15,7 @@ from xdrifter.options import Closeness, Counting, Cut
     [
         ("counts", [Counting], set()),
         ("cluster", [Cut, Counting], set()),
-        ("almost_invariant", [Cut, Counting], {"refine"}),
+        ("almost_invariant", [Cut, Counting], {"refine", "weights"}),
         ("cluster_by_distance", [Closeness, Counting], set()),
     ],
 )

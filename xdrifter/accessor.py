@@ -168,8 +168,10 @@ class ItineraryAccessor:
     @_defaults_from_counts
     def cluster(
         self,
-        n_clusters: int = Cut.n_clusters,
+        n_clusters: int | str = Cut.n_clusters,
         *,
+        weights: str = Cut.weights,
+        max_ncut: float | None = Cut.max_ncut,
         method: str = Cut.method,
         min_cluster_size: int | str = Cut.min_cluster_size,
         components: str = Cut.components,
@@ -188,8 +190,16 @@ class ItineraryAccessor:
 
         Parameters
         ----------
-        n_clusters : int
-            How many clusters to make. If fewer exist, those come back with a warning.
+        n_clusters : int or "auto"
+            How many clusters to make. If fewer exist, those come back with a warning. ``"auto"``
+            splits as far as the drifters show a barrier, reads the fixes a second time, and adds
+            the verdicts of `boundaries`. With `time_bins` it is 10.
+        weights : {"balanced", "counts"}
+            Even out crowded bins, so that cuts follow the flow and not the deployments, or cut
+            the plain counts, as the paper does.
+        max_ncut : float, optional
+            Stop before a split that would take NCut past this, which is the paper's rule. It
+            takes the place of the evidence in ``"auto"``.
         method : {"hierarchical", "kway"}
             Split one cluster at a time, which gives a tree, or embed the segments by the singular
             vectors of R and run k-means: Algorithms 2 and 1 of Wichmann et al. (2020).
@@ -230,6 +240,7 @@ class ItineraryAccessor:
         n_clusters: int,
         *,
         lag: Duration,
+        max_ncut: float | None = Cut.max_ncut,
         method: str = Cut.method,
         min_cluster_size: int | str = Cut.min_cluster_size,
         components: str = Cut.components,
@@ -250,7 +261,7 @@ class ItineraryAccessor:
 
         Parameters
         ----------
-        n_clusters, method, min_cluster_size, components, random_state
+        n_clusters, max_ncut, method, min_cluster_size, components, random_state
             As in `cluster`, but the nodes are bins, and sizes count bins.
         lag : str, timedelta or float
             The time between the two ends of a transition: a multiple of ``step``.
@@ -330,7 +341,8 @@ class ItineraryAccessor:
     def cut(self, n_clusters: int) -> xr.Dataset:
         """Return a hierarchical result with fewer clusters, as a direct run would give it.
 
-        Clusters that remain keep their labels, and so their colours.
+        Clusters that remain keep their labels, and so their colours. After ``n_clusters="auto"``
+        there may also be more, up to 30.
 
         Examples
         --------
@@ -371,8 +383,32 @@ class ItineraryAccessor:
 
         return regions(self._dataset, time, depth)
 
+    def boundaries(self) -> xr.Dataset:
+        """Judge which boundaries hold water back. This reads the fixes, unless it was done.
+
+        The *leak* is how often drifters cross a boundary, as a share of how often the motion
+        around it would carry them across. No drifter votes on the map on which it is followed.
+
+        Returns
+        -------
+        xarray.Dataset
+            The result plus, for each pair of regions that touch, ``boundary_first``,
+            ``boundary_second``, ``boundary_leak`` with its 95% interval in ``_low`` and
+            ``_high``, ``boundary_drifters``, and ``boundary_verdict``: ``"barrier"``, ``"open"``,
+            ``"tracks_end"`` or ``"too_few"``.
+
+        Examples
+        --------
+        >>> walled = xdrifter.datasets.random_flights(walls=[15]).itinerary.cluster(2)
+        >>> walled.itinerary.boundaries().boundary_verdict.values.tolist()
+        ['barrier']
+        """
+        from xdrifter.analysis.boundaries import boundaries
+
+        return boundaries(self._dataset)
+
     def stability(self, n: int = 100, *, random_state: int = 0) -> xr.Dataset:
-        """Cluster random halves of the drifters again, to see which boundaries are real.
+        """Cluster random halves of the drifters again, to see how repeatable the clusters are.
 
         Parameters
         ----------

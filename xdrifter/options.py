@@ -23,6 +23,7 @@ Periods: TypeAlias = Sequence[float | None] | None
 Check: TypeAlias = Callable[[str, Any], object]
 
 AUTO = "auto"
+USUAL_CLUSTERS = 10  # Where no evidence can choose their number.
 
 
 def is_auto(value: object) -> bool:
@@ -108,7 +109,7 @@ class Options:
 class Counting(Options):
     """How fixes become the matrix G."""
 
-    bins: BinSize = option(1.0, "their size: one number, X,Y, or equal-area like 100km")
+    bins: BinSize = option(AUTO, "their size: one number, X,Y, or equal-area like 100km")
     step: Duration | None = option(AUTO, "the time between samples, like 6h, or none")
     segment: Duration | None = option(AUTO, "the length of a segment, like 90D, or none")
     time_bins: Duration | None = option(None, "link tracks only within windows of this length")
@@ -121,7 +122,9 @@ class Counting(Options):
 class Cut(Options):
     """How a graph is cut into clusters."""
 
-    n_clusters: int = option(10, "how many clusters", whole_number, "-k")
+    n_clusters: int | str = option(
+        AUTO, "how many; auto goes as far as the evidence", _or(AUTO, whole_number), "-k"
+    )
     method: str = option("hierarchical", "hierarchical or kway", _choice("hierarchical", "kway"))
     min_cluster_size: int | str = option(
         AUTO, "smaller groups become outliers", _or(AUTO, whole_number)
@@ -131,6 +134,10 @@ class Cut(Options):
     )
     refine: bool = option(False, "move single segments while NCut falls", _SWITCH)
     random_state: int = option(0, "the seed", _seed)
+    weights: str = option(
+        "balanced", "balanced, or the paper's plain counts", _choice("balanced", "counts")
+    )
+    max_ncut: float | None = option(None, "stop before NCut passes this", _or(None, _POSITIVE))
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class _Pool:
         """Cluster both sides of one deal. Deal 0 is the real one, so that all are treated alike."""
         in_second = self._deal(number) if number else self.in_second
         sums = [
-            cluster_sums(part, cluster_again(part, cut), cut.n_clusters)
+            cluster_sums(part, cluster_again(part, cut), int(cut.n_clusters))
             for rows, cut in zip((~in_second, in_second), self.cuts, strict=True)
             for part in [self.matrix[rows]]
         ]

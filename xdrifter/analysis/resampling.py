@@ -19,7 +19,7 @@ MAX_REPLICATES = 10_000
 
 def cut_to_repeat(result: Result, call: str) -> Cut:
     """Return the options that repeat a result's clustering, if G is all that they need."""
-    return replace(result.method.cut_of_counts(call), n_clusters=result.n_clusters)
+    return replace(result.method.cut_of_counts(call), n_clusters=result.n_clusters, max_ncut=None)
 
 
 def cluster_again(matrix: csr_array, cut: Cut) -> IntArray:

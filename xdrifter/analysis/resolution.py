@@ -49,7 +49,7 @@ def by_resolution(
     levels = sorted({whole_number("n_clusters", k) for k in np.ravel(n_clusters).tolist()})
     if not grids or not levels:
         raise ValueError("bins and n_clusters each need at least one value.")
-    method = Itinerary(replace(cut, n_clusters=levels[-1]))
+    method = Itinerary(replace(cut, n_clusters=levels[-1], max_ncut=None))
     if stored is None:
         fixes = require_fixes(dataset, counting)
         first = Sampler.of(fixes, replace(counting, bins=grids[0]))

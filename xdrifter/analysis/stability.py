@@ -10,12 +10,10 @@ from xdrifter.analysis.matching import overlap, partners, renumbered
 from xdrifter.analysis.resampling import MAX_REPLICATES, cluster_again, cut_to_repeat, run_each
 from xdrifter.common import Array, FloatArray, IntArray, whole_number
 from xdrifter.counts.variables import described
-from xdrifter.methods.method import winners
 from xdrifter.options import Cut
 from xdrifter.result import Result
-from xdrifter.result.assemble import replace_result
-from xdrifter.result.format import result_names
-from xdrifter.spectral.graph import cluster_sums
+from xdrifter.result.assemble import extended
+from xdrifter.spectral.weights import vote, voters
 
 
 def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:
@@ -51,11 +49,11 @@ def stability(dataset: xr.Dataset, n: int, random_state: int) -> xr.Dataset:
             "mean Jaccard index with the matching cluster of a replicate",
         ),
     }
-    variables = {name: dataset.variables[name] for name in result_names(dataset)} | {
+    variables = {
         name: described(*score, units="1", replicates=n, random_state=seed)
         for name, score in scores.items()
     }
-    return replace_result(dataset, variables, result.recipe.source.trajectory_dim)
+    return extended(result, variables)
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class _Halves:
         half, own = self.matrix[drawn], self.labels[drawn]
         found = cluster_again(half, self.cut)
 
-        k = self.cut.n_clusters
+        k = int(self.cut.n_clusters)
         own_sizes, sizes = (np.bincount(each + 1, minlength=k + 1)[1:] for each in (own, found))
         shared = overlap(own, found, (k, k))
         jaccard = shared / (own_sizes[:, None] + sizes - shared).clip(1)
@@ -86,7 +84,7 @@ class _Halves:
 
         by_segment = np.full(len(drawn), -1)
         by_segment[drawn] = renumbered(found, numbers)
-        by_bin = renumbered(winners(cluster_sums(half, found, k)), numbers)
+        by_bin = renumbered(vote(voters(half, self.cut.weights), found), numbers)
         return (
             _verdicts(drawn, by_segment, self.labels),
             _verdicts(half.sum(axis=0) > 0, by_bin, self.bin_labels),

@@ -7,6 +7,12 @@ from dataclasses import fields
 from xdrifter.cli import values
 from xdrifter.options import Closeness, Counting, Cut, Options
 
+_READERS: dict[object, Callable[[str], object]] = {
+    int: int,
+    float: float,
+    int | str: values.whole_number_or_auto,
+}
+
 
 def trajectories(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -114,7 +120,7 @@ def _options(
             add(special or usual, dest=option.name, action=action, help=meaning)
         else:
             meaning += "" if option.default is None else f" (default {option.default})"
-            read = int if option.type is int else float if option.type is float else values.value
+            read = _READERS.get(option.type, values.value)
             add(*filter(None, [special, usual]), type=read, metavar="VALUE", help=meaning)
     return add
 

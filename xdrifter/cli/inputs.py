@@ -14,7 +14,10 @@ _CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
 # Each call's flags. The first one given chooses the call.
 _CALLS = {
     "cluster_by_distance": Closeness.names(),
-    "almost_invariant": ["lag", *(name for name in Cut.names() if name != "refine")],
+    "almost_invariant": [
+        "lag",
+        *(name for name in Cut.names() if name not in ("refine", "weights")),
+    ],
     "cluster": Cut.names(),
 }
 

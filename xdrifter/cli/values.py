@@ -13,6 +13,10 @@ def number_or_text(text: str) -> Any:
     return text
 
 
+def whole_number_or_auto(text: str) -> int | str:
+    return text if text == "auto" else int(text)
+
+
 def numbers(text: str) -> list[Any]:
     found = [number_or_text(part) for part in text.split(",")]
     if any(isinstance(part, str) for part in found):

@@ -78,6 +78,15 @@ class Binning:
         layers = np.searchsorted(edges, nudged(depth, np.diff(edges).min()), "right") - 1
         return np.where(layers < self.n_layers, layers, -1)
 
+    def at(self, positions: FloatArray) -> "Bins":
+        """Return the bins of positions, which are given as rows, in the first window."""
+        x, y = positions[:2]
+        keys, sheets = self.grid.keys(x, y), np.zeros(len(x), np.int64)
+        if self.depth_edges is not None:
+            sheets = self.layers_at(positions[2])
+        is_beyond = (sheets < 0) | (self.grid.sphere & (np.abs(y) > 90))
+        return Bins(self, np.where(is_beyond, OUTSIDE, keys), sheets.clip(0))
+
     def locate(self, samples: Samples) -> tuple[Samples, "Bins"]:
         """Return the samples that lie in a bin, and the bin of each."""
         keys = self.grid.keys(samples.x, samples.y)
@@ -190,6 +199,20 @@ class Bins:
         found = _places(self.sheets * len(cells) + own, others.sheets * len(cells) + cell)
         return np.where(cell < 0, -1, found)
 
+    def neighbours(self) -> IntArray:
+        """Return the pairs of these distinct bins that share a side, as two rows."""
+        west, east, south, north = self.outlines
+        x, y = self.centres
+        beyond = 0.01 * (east - west), 0.01 * (north - south)
+        # Bands of equal-area bins are staggered, so looking north does not cover the south.
+        probes = [(east + beyond[0], y), (x, north + beyond[1]), (x, south - beyond[1])]
+        beside = [Bins(self.binning, self.grid.keys(*probe), self.sheets) for probe in probes]
+        below = np.where(self.layers + 1 < self.binning.n_layers, self.keys, OUTSIDE)
+        beside.append(Bins(self.binning, below, self.sheets + 1))
+        others = np.concatenate([self.find(bins) for bins in beside])
+        pairs = np.array([np.tile(np.arange(len(self)), len(beside)), others])
+        return pairs[:, (others >= 0) & (pairs[0] != others)]
+
     def at(self, instant: float | None = None, depth: float | None = None) -> BoolArray:
         """Say which bins lie in the window of an instant and the layer of a depth, if given."""
         chosen = np.ones(len(self), bool)
@@ -233,9 +256,8 @@ def _numbered(values: IntArray) -> tuple[IntArray, IntArray]:
     return pd.factorize(values, sort=True, size_hint=4096)
 
 
-def _places(rising: IntArray, values: IntArray) -> IntArray:
-    found = np.searchsorted(rising, values)
-    return np.where(rising.take(found, mode="clip") == values, found, -1)
+def _places(distinct: IntArray, values: IntArray) -> IntArray:
+    return pd.Index(distinct).get_indexer(values)
 
 
 def _usual_spelling(units: str) -> str:

@@ -43,7 +43,7 @@ class Sampler:
         edges = counting.depth_bins
         settled = replace(
             counting,
-            bins=make_grid(counting.bins, layout.sphere).spec,
+            bins=make_grid(1.0 if is_auto(counting.bins) else counting.bins, layout.sphere).spec,
             step=clock.spell(step),
             segment=clock.spell(segment),
             time_bins=clock.spell(window),

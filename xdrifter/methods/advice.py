@@ -7,12 +7,14 @@ import numpy as np
 from xdrifter.common import FloatArray, IntArray, warn, wrap
 from xdrifter.counts import Counts
 from xdrifter.counts.grids import RegularGrid, unpack
-from xdrifter.options import Cut
+from xdrifter.evidence import Contacts
+from xdrifter.options import Cut, is_auto
 from xdrifter.spectral import Partition, Status
 
 NOTABLE_SHARE = 0.05
 
 _NOTABLE_SEGMENTS = 10
+_NAMED = 3
 _FEWEST_CELLS = 9  # The paper's coarsest grid is 3 by 3.
 
 
@@ -66,7 +68,13 @@ def warn_of_omissions(
 ) -> None:
     """Warn of missing clusters, of seas left out, and of many unlabelled samples."""
     minimum, on_bins = partition.min_cluster_size, nodes == "bin"
-    if partition.n_clusters < cut.n_clusters:
+    is_open_ended = is_auto(cut.n_clusters) or cut.max_ncut is not None
+    if is_auto(cut.n_clusters) and cut.max_ncut is None and partition.n_clusters == 1:
+        warn(
+            "No boundary was found that holds water back, so there is one region. Either the flow "
+            "has no barrier at this scale, or the tracks are too few or too short to show one."
+        )
+    elif not is_open_ended and partition.n_clusters < int(cut.n_clusters):
         warn(
             f"Found {partition.n_clusters} of the {cut.n_clusters} clusters asked for: each is too "
             f"small for two parts of min_cluster_size={minimum}, holds identical tracks, or sheds "
@@ -94,6 +102,23 @@ def warn_of_omissions(
             f"{share:.0%} of the samples have no cluster, because their {nodes}s barely meet the "
             f"others. Use {coarser}, or lower min_cluster_size from {minimum}."
         )
+
+
+def warn_where_tracks_end(counts: Counts, bin_labels: IntArray) -> None:
+    """Warn of boundaries that the data make, and not the flow."""
+    contacts = Contacts.of(counts, bin_labels)
+    if not len(doubtful := np.flatnonzero(contacts.tracks_end)):
+        return
+    places = [
+        f"{contacts.first[each]} and {contacts.second[each]} near "
+        + spell_position(*contacts.place(each, counts.bins), counts.bins.grid.sphere)
+        for each in doubtful[:_NAMED]
+    ]
+    more = f", and at {len(doubtful) - _NAMED} more boundaries" if len(doubtful) > _NAMED else ""
+    warn(
+        f"Many tracks end between regions {', '.join(places)}{more}, so the flow may have no "
+        "barrier there. If the file's tracks were cut in two, join them again."
+    )
 
 
 def spell_position(x: float, y: float, sphere: bool) -> str:

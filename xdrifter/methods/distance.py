@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 from xdrifter.common import BoolArray, IntArray, warn
 from xdrifter.counts import Counts, Sampler, count
 from xdrifter.counts.variables import Variables, described
+from xdrifter.evidence import Journeys
 from xdrifter.methods.advice import NOTABLE_SHARE, LeftOut
-from xdrifter.methods.method import Method, Outcome
+from xdrifter.methods.method import Method, Outcome, Votes
 from xdrifter.methods.separation import Measure, close_pairs, common_tracks
 from xdrifter.options import Closeness, Counting, is_auto
 from xdrifter.spectral import Partition, Status
@@ -62,7 +63,13 @@ class ByDistance(Method):
         )
         gap = fixes.layout.clock.spell(self._max_gap(fixes)) or self.options.max_gap
         method = ByDistance(replace(self.options, max_gap=gap))
-        return Outcome(method, counts, found.partition, variables)
+        return Outcome(
+            method,
+            counts,
+            found.partition,
+            variables,
+            "user" if self.options.n_clusters else "eigengap",
+        )
 
     def pairs(self, fixes: Fixes, counts: Counts) -> tuple[csr_array, BoolArray]:
         """Return the distances within the radius, and which tracks can be compared at all."""
@@ -105,7 +112,9 @@ class ByDistance(Method):
             "degree_offset": described((), offset, "offset that was added to the degrees"),
         }
 
-    def warn_of_omissions(self, counts: Counts, partition: Partition, left_out: LeftOut) -> None:
+    def warn_of_omissions(
+        self, counts: Counts, partition: Partition, votes: Votes, left_out: LeftOut
+    ) -> None:
         wanted, n_found = self.options.n_clusters, partition.n_clusters
         if wanted and n_found < wanted:
             warn(f"Found {n_found} of the {wanted} structures asked for. Try another radius.")
@@ -115,6 +124,12 @@ class ByDistance(Method):
                 f"{brief.sum()} of {len(brief)} trajectories exist for too little of the window to "
                 "be compared. Shorten it with select(time=...), or lower min_overlap."
             )
+
+    def journeys(self, fixes: Fixes, counts: Counts) -> Journeys:
+        raise ValueError(
+            "Boundaries are judged for regions that stay in place, and the structures of "
+            "cluster_by_distance move. Judge those by gap_confidence, or use cluster()."
+        )
 
     def affinities(self, counts: Counts, labels: IntArray, n_clusters: int) -> csr_array:
         raise ValueError(

@@ -9,12 +9,14 @@ from scipy.sparse import csr_array, eye_array
 from xdrifter import spectral
 from xdrifter.common import IntArray
 from xdrifter.counts import Counts, Sampler, count
+from xdrifter.evidence.levels import DEEPEST, supported_level
 from xdrifter.methods import advice
-from xdrifter.methods.method import Method, Outcome, Votes, winners
-from xdrifter.options import Counting, Cut, Duration
+from xdrifter.methods.method import Method, Outcome, Votes
+from xdrifter.options import USUAL_CLUSTERS, Counting, Cut, Duration, is_auto
 from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Partition, Status
 from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.partition import NothingConnectedError
+from xdrifter.spectral.weights import affinities, vote, voters, weighted
 from xdrifter.tracks import Fixes
 
 
@@ -31,8 +33,17 @@ class _NormalizedCut(Method):
         return self.cut.arguments()
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
-        partition = self.split(counts)
-        return Outcome(self.having(min_cluster_size=partition.min_cluster_size), counts, partition)
+        method, chosen_by = self, "user"
+        if is_auto(self.cut.n_clusters) and self.cut.max_ncut is None:
+            method, chosen_by = self.having(n_clusters=USUAL_CLUSTERS), "default"
+        elif is_auto(self.cut.n_clusters):
+            method = self.having(n_clusters=max(counts.matrix.shape))
+        partition = method.split(counts)
+        if self.cut.max_ncut is not None:
+            is_early = partition.n_clusters < int(method.cut.n_clusters)
+            method, chosen_by = self, "max_ncut" if is_early else "user"
+        method = method.having(min_cluster_size=partition.min_cluster_size)
+        return Outcome(method, counts, partition, chosen_by=chosen_by)
 
     def split(self, counts: Counts) -> Partition:
         """Run the core on what was counted."""
@@ -47,15 +58,17 @@ class _NormalizedCut(Method):
         return replace(self, cut=Cut.among(self.cut.arguments() | changes))
 
     def at_level(self, n_clusters: int) -> Self:
-        return self.having(n_clusters=n_clusters)
+        return self.having(n_clusters=n_clusters, max_ncut=None)
 
     def cut_options(self, call: str) -> Cut:
         return self.cut
 
     def warn_of_omissions(
-        self, counts: Counts, partition: Partition, left_out: advice.LeftOut
+        self, counts: Counts, partition: Partition, votes: Votes, left_out: advice.LeftOut
     ) -> None:
         advice.warn_of_omissions(counts, partition, left_out, self.cut, self.nodes)
+        if counts.counting.time_bins is None:
+            advice.warn_where_tracks_end(counts, votes.bins)
 
 
 @dataclass(frozen=True)
@@ -68,14 +81,39 @@ class Itinerary(_NormalizedCut):
     def count(self, fixes: Fixes, counting: Counting) -> Counts:
         return count(fixes, Sampler.of(fixes, counting))
 
+    def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
+        cut = self.cut
+        if is_auto(cut.n_clusters) and cut.max_ncut is None and counts.counting.time_bins is None:
+            return self._as_far_as_evidence(fixes, counts)
+        return super().partition(fixes, counts)
+
+    def _as_far_as_evidence(self, fixes: Fixes, counts: Counts) -> Outcome:
+        """Grow a deep tree, and keep it down to the last split that holds water back."""
+        deep = self.having(n_clusters=DEEPEST, method="hierarchical", refine=False).split(counts)
+        assert deep.tree is not None
+        journeys, votes = self.journeys(fixes, counts), self.voters(counts)
+        level = supported_level(deep.tree, counts, votes, journeys)
+        if self.cut.method == "hierarchical" and not self.cut.refine:
+            kept = deep.tree.cut(level).partition(deep.component, deep.min_cluster_size)
+            partition = replace(kept, tree=deep.tree)
+        else:
+            partition = self.at_level(level).split(counts)
+        labels = partition.labels
+        variables = self.boundaries(counts, journeys, labels, vote(votes, labels))
+        method = self.having(min_cluster_size=partition.min_cluster_size)
+        return Outcome(method, counts, partition, variables, "evidence")
+
     def graph(self, counts: Counts) -> Graph:
-        return FactoredGraph.of(counts.matrix)
+        return FactoredGraph(weighted(counts.matrix, self.cut.weights))
+
+    def voters(self, counts: Counts) -> csr_array:
+        return voters(counts.matrix, self.cut.weights)
 
     def cut_of_counts(self, call: str) -> Cut:
         return self.cut
 
     def affinities(self, counts: Counts, labels: IntArray, n_clusters: int) -> csr_array:
-        return cluster_sums(counts.matrix, labels, n_clusters)
+        return affinities(counts.matrix, labels, n_clusters, self.cut.weights)
 
 
 @dataclass(frozen=True)
@@ -89,7 +127,7 @@ class AlmostInvariant(_NormalizedCut):
 
     def arguments(self) -> dict[str, object]:
         arguments = self.cut.arguments() | {"lag": self.lag}
-        del arguments["refine"]
+        del arguments["refine"], arguments["weights"]
         return arguments
 
     def count(self, fixes: Fixes, counting: Counting) -> Counts:
@@ -114,16 +152,19 @@ class AlmostInvariant(_NormalizedCut):
             )
         return ExplicitGraph.of(counts.transitions)
 
+    def cut_options(self, call: str) -> Cut:
+        return replace(self.cut, weights="counts")
+
     def vote(self, counts: Counts, partition: Partition) -> Votes:
         """Give each segment the cluster of most of its samples."""
         transposed = counts.matrix.T.tocsr()
         labels, status, component = (
-            winners(cluster_sums(transposed, values.astype(np.int32)))
+            vote(transposed, values.astype(np.int32))
             for values in (partition.labels, partition.status, partition.component)
         )
         status = np.where(labels >= 0, Status.CLUSTERED, status).astype(np.int8)
         segments = replace(partition, labels=labels, status=status, component=component)
-        return Votes(segments, partition.labels, cluster_sums(counts.matrix, labels))
+        return Votes(segments, partition.labels)
 
     def affinities(self, counts: Counts, labels: IntArray, n_clusters: int) -> csr_array:
         return cluster_sums(eye_array(len(labels), format="csr"), labels, n_clusters)

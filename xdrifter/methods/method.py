@@ -9,20 +9,19 @@ from scipy.sparse import csr_array
 from xdrifter.common import IntArray, spell_call
 from xdrifter.counts import Counts
 from xdrifter.counts.variables import Variables
+from xdrifter.evidence import Contacts, Crossings, Journeys, boundary_variables
 from xdrifter.methods.advice import LeftOut
 from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.spectral import Graph, Partition, Status
-from xdrifter.spectral.graph import cluster_sums
-from xdrifter.spectral.kernels import arrays, heaviest
+from xdrifter.spectral.weights import vote, voters
 from xdrifter.tracks import Fixes
 
 
 class Votes(NamedTuple):
-    """A partition carried to both segments and bins. `sums` are G's rows, summed by cluster."""
+    """A partition carried to both segments and bins."""
 
     segments: Partition
     bins: IntArray
-    sums: csr_array
 
 
 @dataclass(frozen=True)
@@ -55,16 +54,37 @@ class Method:
         raise NotImplementedError
 
     def vote(self, counts: Counts, partition: Partition) -> Votes:
-        """Give each bin the cluster with most samples in it."""
+        """Give each bin the cluster with most votes in it."""
         # The background votes too, or a vortex would own every bin that it ever crossed.
         spare = partition.n_clusters
-        voters = np.where(partition.status == Status.BACKGROUND, spare, partition.labels)
-        sums = cluster_sums(counts.matrix, voters)
-        bins = winners(sums)
-        return Votes(partition, np.where(bins == spare, -1, bins), sums)
+        labels = np.where(partition.status == Status.BACKGROUND, spare, partition.labels)
+        bins = vote(self.voters(counts), labels)
+        return Votes(partition, np.where(bins == spare, -1, bins))
 
-    def warn_of_omissions(self, counts: Counts, partition: Partition, left_out: LeftOut) -> None:
-        """Warn of missing clusters, and of much that has none."""
+    def voters(self, counts: Counts) -> csr_array:
+        """Return the vote that each segment has in each bin."""
+        return counts.matrix
+
+    def warn_of_omissions(
+        self, counts: Counts, partition: Partition, votes: Votes, left_out: LeftOut
+    ) -> None:
+        """Warn of missing clusters, of much that has none, and of doubtful boundaries."""
+
+    def boundaries(
+        self, counts: Counts, journeys: Journeys, segment_labels: IntArray, bin_labels: IntArray
+    ) -> Variables:
+        """Judge each pair of regions that touch."""
+        crossings = Crossings.of(journeys, counts, self.voters(counts), segment_labels)
+        return boundary_variables(Contacts.of(counts, bin_labels), crossings, journeys.lag)
+
+    def journeys(self, fixes: Fixes, counts: Counts) -> Journeys:
+        """Read the evidence on boundaries."""
+        if counts.counting.time_bins is not None:
+            raise ValueError(
+                "Boundaries are judged for regions that stay in place, and those of time_bins "
+                "move. Cluster without time_bins, perhaps after select(time=...)."
+            )
+        return Journeys.read(fixes, counts)
 
     def graph(self, counts: Counts) -> Graph:
         """Return the graph that was cut."""
@@ -102,12 +122,13 @@ class Method:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a method found. `method` has no ``"auto"`` left, and `variables` are its own."""
+    """What a method found. `method` is as it is recorded, and `variables` are its own."""
 
     method: Method
     counts: Counts
     partition: Partition
     variables: Variables = field(default_factory=dict)
+    chosen_by: str = "user"  # What chose the number of clusters.
 
 
 @dataclass(frozen=True)
@@ -122,6 +143,9 @@ class Predicted(Method):
     def record(self) -> dict[str, object]:
         return self.cut.arguments() | {"method": "predicted"}
 
+    def voters(self, counts: Counts) -> csr_array:
+        return voters(counts.matrix, self.cut.weights)
+
     def closeness(self) -> None:
         raise self._refusal("sensitivity")
 
@@ -133,8 +157,3 @@ class Predicted(Method):
             "This result was predicted, not clustered, and this call needs a clustering. "
             "Make the call on the result that predict was called on."
         )
-
-
-def winners(sums: csr_array) -> IntArray:
-    """Return the cluster with most samples in each column of its `cluster_sums`, or -1."""
-    return heaviest(*arrays(sums.T.tocsr()))

@@ -16,7 +16,7 @@ from xdrifter.spectral.hierarchy import sweep as score_thresholds
 def dendrogram(result: Result, ax: Axes | None) -> Axes:
     """Draw each split at the normalized cut after it, with the clusters as leaves below."""
     check_plain_axes(ax, "dendrogram")
-    tree, n = result.tree, result.n_clusters
+    tree, n = result.tree.cut(result.n_clusters), result.n_clusters
     ax = ax or new_axes((float(np.clip(1.5 + 0.36 * n, 4, 30)), 3.8))
     order = leaf_order(tree.parent)
     floor = 1.12 * (tree.ncut.max() or 1.0)

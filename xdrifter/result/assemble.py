@@ -5,14 +5,14 @@ import xarray as xr
 from scipy.sparse import coo_array, csr_array
 
 from xdrifter.common import Array, FloatArray, IntArray
-from xdrifter.counts import Counts
 from xdrifter.counts.variables import Variables, described, position_variable
 from xdrifter.methods import Outcome
 from xdrifter.methods.advice import LeftOut
 from xdrifter.result.fix_labels import fix_labels
-from xdrifter.result.format import FORMAT_VERSION, LABELS, result_names
+from xdrifter.result.format import FORMAT_VERSION, LABELS, Result, result_names
 from xdrifter.result.recipe import Recipe
-from xdrifter.spectral import Partition, Spectrum, Status, Tree
+from xdrifter.spectral import FactoredGraph, Partition, Spectrum, Status, Tree
+from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.kernels import arrays, heaviest
 from xdrifter.tracks import MARK, Fixes
 from xdrifter.version import __version__
@@ -33,18 +33,21 @@ def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.D
     """
     method, counts, partition = outcome.method, outcome.counts, outcome.partition
     matrix, source = counts.matrix, counts.source
-    segments, bin_labels, sums = method.vote(counts, partition)
+    segments, bin_labels = votes = method.vote(counts, partition)
     labels = segments.labels.astype(np.int32)
     by_trajectory = _majority(
         counts.segments.rows, labels, matrix.sum(axis=1), source.n_trajectories
     )
     sizes = np.bincount(labels[labels >= 0], minlength=partition.n_clusters)
-    purity, left_out = _purity(matrix, sums, bin_labels), LeftOut.of(counts, segments)
+    purity, left_out = (
+        _purity(matrix, cluster_sums(matrix, labels), bin_labels),
+        LeftOut.of(counts, segments),
+    )
 
     variables = {
         **counts.coords,
         **_matrix_variables("counts", "G", matrix),
-        "bin_cluster": described("bin", bin_labels, "cluster with most samples in the bin"),
+        "bin_cluster": described("bin", bin_labels, "cluster with most of the vote in the bin"),
         **_node_variables("segment", segments),
         **_node_variables(method.nodes, partition),
         **_left_out_variables(left_out, counts.bins.grid.axes),
@@ -54,15 +57,18 @@ def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.D
         "bin_purity": described(
             "bin", purity, "share of the samples in the bin's cluster", units="1"
         ),
-        "cluster_size": described("cluster_number", sizes, "segments in the cluster"),
+        "cluster_size": described(
+            "cluster_number", sizes, "segments in the cluster", chosen_by=outcome.chosen_by
+        ),
         "ncut": described((), np.float64(partition.ncut), "normalized cut", units="1"),
     }
     if counts.transitions is not None:
         variables |= _matrix_variables("transitions", "C", counts.transitions)
     if partition.tree is not None:
-        variables |= _tree_variables(method.nodes, partition.tree)
+        variables |= _tree_variables(method.nodes, partition.tree, partition.n_clusters)
     if partition.spectrum is not None:
-        factor = counts if method.factored else None
+        graph = method.graph(counts) if method.factored else None
+        factor = graph.counts if isinstance(graph, FactoredGraph) else None
         variables |= _spectrum_variables(method.nodes, partition.spectrum, factor)
     variables |= outcome.variables
     if fixes is not None:
@@ -77,8 +83,15 @@ def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.D
         "parameters": Recipe.of(counts, method).to_json(),
     }
     result = replace_result(dataset, variables, source.trajectory_dim)
-    method.warn_of_omissions(counts, partition, left_out)
+    method.warn_of_omissions(counts, partition, votes, left_out)
     return result
+
+
+def extended(result: Result, findings: Variables) -> xr.Dataset:
+    """Return a result with more variables of its own."""
+    dataset = result.dataset
+    variables = {name: dataset.variables[name] for name in result_names(dataset)}
+    return replace_result(dataset, variables | findings, result.recipe.source.trajectory_dim)
 
 
 def replace_result(
@@ -152,11 +165,12 @@ def _matrix_variables(name: str, symbol: str, matrix: csr_array) -> Variables:
     }
 
 
-def _tree_variables(node: str, tree: Tree) -> Variables:
-    """Store the history of the splits."""
+def _tree_variables(node: str, tree: Tree, n_clusters: int) -> Variables:
+    """Store the history of the splits, which may go on past the result's own clusters."""
+    steps = "cluster_number" if len(tree.parent) == n_clusters else "split_number"
     return {
         f"tree_{field}": described(
-            node if field in ("branch", "set_aside") else "cluster_number",
+            node if field in ("branch", "set_aside") else steps,
             getattr(tree, field),
             meaning,
         )
@@ -164,7 +178,7 @@ def _tree_variables(node: str, tree: Tree) -> Variables:
     }
 
 
-def _spectrum_variables(node: str, spectrum: Spectrum, counts: Counts | None) -> Variables:
+def _spectrum_variables(node: str, spectrum: Spectrum, counts: csr_array | None) -> Variables:
     """Store the eigenpairs and, if they came from `counts`, the singular triplets of R."""
     values, vectors = spectrum.values, spectrum.vectors
     variables = {
@@ -175,7 +189,7 @@ def _spectrum_variables(node: str, spectrum: Spectrum, counts: Counts | None) ->
     }
     if counts is not None:
         singular = np.sqrt(values)
-        on_bins = counts.matrix.T @ np.nan_to_num(vectors.T) / singular
+        on_bins = counts.T @ np.nan_to_num(vectors.T) / singular
         variables["singular_value"] = described(
             "mode_number", singular, "singular value of R", units="1"
         )

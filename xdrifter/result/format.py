@@ -19,7 +19,7 @@ from xdrifter.tracks import MARK, Clock, read_ids
 from xdrifter.tracks.selection import Selection
 from xdrifter.tracks.sources import stored
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LABELS = "segment_cluster"
 
 TREE_FIELDS = ("parent", "ncut", "eigenvalue", "branch", "set_aside")
@@ -109,6 +109,10 @@ class Result:
     def __getitem__(self, name: str) -> Array:
         return stored(self.dataset.variables[name]).values
 
+    def has(self, name: str) -> bool:
+        """Say whether the result has a variable. One of the user's by that name does not count."""
+        return name in result_names(self.dataset)
+
     @property
     def method(self) -> Method:
         return self.recipe.method
@@ -152,7 +156,7 @@ class Result:
     def counts(self) -> Counts:
         n_segments, n_bins = self.recipe.shape
         matrix = self.matrix("counts", n_segments, n_bins)
-        has_transitions = "transitions_data" in result_names(self.dataset)
+        has_transitions = self.has("transitions_data")
         transitions = self.matrix("transitions", n_bins, n_bins) if has_transitions else None
         return read_counts(self.dataset.variables, self.recipe, self.segments, matrix, transitions)
 

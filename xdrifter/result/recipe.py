@@ -56,7 +56,8 @@ class Recipe:
 
 
 def _method(record: Mapping[str, Any]) -> Method:
-    match dict(record):
+    record = {"weights": "counts", **record}  # Format 1 knew no others.
+    match record:
         case {"method": "distance"}:
             return ByDistance(Closeness.among(record))
         case {"method": "predicted", **others}:

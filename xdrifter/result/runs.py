@@ -36,13 +36,13 @@ def run(
 
 
 def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
-    """Return a hierarchical result at a coarser level."""
+    """Return a hierarchical result at another level of its tree."""
     result = Result.of(dataset)
     tree, method = result.tree, result.method
-    if whole_number("n_clusters", n_clusters) > result.n_clusters:
+    if whole_number("n_clusters", n_clusters) > len(tree.parent):
         raise ValueError(
-            f"Cannot cut {result.n_clusters} clusters into {n_clusters}: cut only joins them. "
-            f"Call cluster({n_clusters}) instead."
+            f"Cannot cut a tree of {len(tree.parent)} clusters into {n_clusters}: cut only joins "
+            f"them. Call cluster({n_clusters}) instead."
         )
     minimum = int(method.cut_options("cut").min_cluster_size)
     partition = tree.cut(n_clusters).partition(result[f"{method.nodes}_component"], minimum)

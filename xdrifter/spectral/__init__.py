@@ -1,7 +1,8 @@
 """Normalized-cut spectral clustering on SciPy sparse arrays.
 
 The core knows nothing of xarray, Dask or geography. Its functions take a matrix G of counts, whose
-rows are linked by Q = GGᵀ, or any `Graph`.
+rows are linked by Q = GGᵀ, or any `Graph`. Only `cluster` and the estimator weigh G first; to
+score or refine their clusters, pass ``weighted(G)``.
 """
 
 from typing import Any
@@ -14,6 +15,7 @@ from xdrifter.spectral.methods import cluster
 from xdrifter.spectral.partition import Partition, Status, Tree
 from xdrifter.spectral.score import ncut, refine
 from xdrifter.spectral.simultaneous import kway
+from xdrifter.spectral.weights import weighted
 
 __all__ = [
     "ExplicitGraph",
@@ -31,6 +33,7 @@ __all__ = [
     "normalize",
     "refine",
     "spectrum",
+    "weighted",
 ]
 
 

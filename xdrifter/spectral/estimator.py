@@ -9,10 +9,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xdrifter.common import IntArray, warn
-from xdrifter.options import Cut
-from xdrifter.spectral.graph import cluster_sums
+from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.spectral.methods import cluster
 from xdrifter.spectral.score import assign
+from xdrifter.spectral.weights import affinities
 
 
 class ItineraryClustering(ClusterMixin, BaseEstimator):
@@ -33,6 +33,10 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
     random_state : int, numpy.random.RandomState or None
         An integer gives the labels that ``ds.itinerary.cluster`` gives with it. Otherwise a seed
         is drawn from the generator or, for None, from NumPy's global one.
+    weights : {"balanced", "counts"}
+        Whether to even out crowded columns first, as in `weighted`.
+    max_ncut : float, optional
+        Stop before a split that would take NCut past this.
 
     Attributes
     ----------
@@ -47,7 +51,7 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
     partition_ : Partition
         All of the above, with the components, and the tree or spectrum where there is one.
     cluster_sums_ : sparse array
-        The rows of G summed by cluster, which `predict` compares new rows with.
+        The weighted rows of G summed by cluster, which `predict` compares new rows with.
 
     Examples
     --------
@@ -58,13 +62,15 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_clusters: int = Cut.n_clusters,
+        n_clusters: int = USUAL_CLUSTERS,
         *,
         method: str = Cut.method,
         min_cluster_size: int | str = Cut.min_cluster_size,
         components: str = Cut.components,
         refine: bool = Cut.refine,
         random_state: int | np.random.RandomState | None = Cut.random_state,
+        weights: str = Cut.weights,
+        max_ncut: float | None = Cut.max_ncut,
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
@@ -72,6 +78,8 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
         self.components = components
         self.refine = refine
         self.random_state = random_state
+        self.weights = weights
+        self.max_ncut = max_ncut
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters.
@@ -93,14 +101,16 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
             components=self.components,
             refine=self.refine,
             random_state=self._seed(),
+            weights=self.weights,
+            max_ncut=self.max_ncut,
         )
         self.partition_ = found
         self.labels_ = found.labels
         self.status_ = found.status
         self.n_clusters_ = found.n_clusters
         self.ncut_ = found.ncut
-        self.cluster_sums_ = cluster_sums(csr_array(counts), found.labels)
-        if found.n_clusters < self.n_clusters:
+        self.cluster_sums_ = affinities(counts, found.labels, found.n_clusters, self.weights)
+        if found.n_clusters < self.n_clusters and self.max_ncut is None:
             warn(
                 f"Found {found.n_clusters} of the {self.n_clusters} clusters asked for: the rows "
                 f"part no further with min_cluster_size={found.min_cluster_size}. Lower it, use "

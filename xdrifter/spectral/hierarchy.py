@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.options import Cut
+from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.progress import progress
 from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.eigen import NEGLIGIBLE, converging_pairs
@@ -52,11 +52,12 @@ class Split(NamedTuple):
 
 def hierarchical(
     graph: Any,
-    n_clusters: int = Cut.n_clusters,
+    n_clusters: int = USUAL_CLUSTERS,
     *,
     min_cluster_size: int | str = Cut.min_cluster_size,
     components: str = Cut.components,
     random_state: int = Cut.random_state,
+    max_ncut: float | None = Cut.max_ncut,
 ) -> Partition:
     """Split one cluster at a time, always where the normalized cut grows least.
 
@@ -73,6 +74,8 @@ def hierarchical(
         Whether every connected component of that size starts as a cluster, or only the largest.
     random_state : int
         Seeds the eigensolver.
+    max_ncut : float, optional
+        Stop earlier, before a split that would take NCut past this: the paper's own rule.
 
     Returns
     -------
@@ -83,6 +86,7 @@ def hierarchical(
         min_cluster_size=min_cluster_size,
         components=components,
         random_state=random_state,
+        max_ncut=max_ncut,
     )
     problem = Problem.of(graph, cut)
     graph, n_clusters, minimum, seed, component, n_roots = problem
@@ -96,6 +100,8 @@ def hierarchical(
         with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
             splits = _splits(graph, kept, roots, minimum, seed)
             for parent, split, ncut in islice(splits, n_clusters - n_roots):
+                if cut.max_ncut is not None and ncut > cut.max_ncut:
+                    break
                 label = len(steps)
                 branch[kept[split.sides[1]]] = label
                 set_aside[kept[split.outliers]] = label

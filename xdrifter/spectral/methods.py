@@ -1,38 +1,50 @@
 """Choose a method by name."""
 
+from functools import partial
 from typing import Any
 
-from xdrifter.options import Cut
+from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.spectral import score
-from xdrifter.spectral.factored import as_graph
+from xdrifter.spectral.factored import FactoredGraph
+from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.hierarchy import hierarchical
 from xdrifter.spectral.partition import Partition
 from xdrifter.spectral.simultaneous import kway
-
-METHODS = {"hierarchical": hierarchical, "kway": kway}
+from xdrifter.spectral.weights import weighted
 
 
 def cluster(
     graph: Any,
-    n_clusters: int = Cut.n_clusters,
+    n_clusters: int = USUAL_CLUSTERS,
     *,
     method: str = Cut.method,
     min_cluster_size: int | str = Cut.min_cluster_size,
     components: str = Cut.components,
     refine: bool = Cut.refine,
     random_state: int = Cut.random_state,
+    weights: str = Cut.weights,
+    max_ncut: float | None = Cut.max_ncut,
 ) -> Partition:
-    """Cluster a graph by the `method` "hierarchical" or "kway", and `refine` the result if asked.
+    """Weigh counts, cluster them by the `method` "hierarchical" or "kway", and `refine` if asked.
 
-    The other parameters are those of `hierarchical`.
+    `weights` is as in `weighted`, and a `Graph` is cut as it is. With `max_ncut`, K-way makes as
+    many clusters as `hierarchical` would. The other parameters are those of `hierarchical`.
     """
-    cut = Cut(n_clusters, method, min_cluster_size, components, refine, random_state)
-    graph = as_graph(graph)
-    partition = METHODS[cut.method](
-        graph,
-        cut.n_clusters,
-        min_cluster_size=cut.min_cluster_size,
-        components=cut.components,
-        random_state=cut.random_state,
+    cut = Cut.among(locals())
+    graph = graph if isinstance(graph, Graph) else FactoredGraph(weighted(graph, weights))
+    split, embed = (
+        partial(
+            function,
+            min_cluster_size=min_cluster_size,
+            components=components,
+            random_state=random_state,
+        )
+        for function in (hierarchical, kway)
     )
+    if method == "hierarchical":
+        partition = split(graph, n_clusters, max_ncut=max_ncut)
+    elif max_ncut is None:
+        partition = embed(graph, n_clusters)
+    else:
+        partition = embed(graph, split(graph, n_clusters, max_ncut=max_ncut).n_clusters)
     return score.refine(graph, partition) if cut.refine else partition

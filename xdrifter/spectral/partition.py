@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.options import Cut
 from xdrifter.spectral.eigen import Spectrum
 from xdrifter.spectral.factored import as_graph
@@ -49,19 +49,28 @@ class Tree:
     branch: IntArray
     set_aside: IntArray
 
-    def cut(self, n_clusters: int) -> "Tree":
-        """Return the tree as it stood with `n_clusters` clusters."""
+    @property
+    def labels(self) -> IntArray:
+        """Each node's leaf, or -1."""
+        return np.where(self.set_aside < 0, self.branch, -1)
+
+    def ancestors(self, n_clusters: int) -> IntArray:
+        """Return what each label was with `n_clusters` clusters. A last entry keeps -1."""
         ancestor = np.append(np.arange(len(self.parent), dtype=np.int32), np.int32(-1))
         for label in range(n_clusters, len(self.parent)):
             ancestor[label] = ancestor[self.parent[label]]
+        return ancestor
+
+    def cut(self, n_clusters: int) -> "Tree":
+        """Return the tree as it stood with `n_clusters` clusters."""
         kept = slice(n_clusters)
         steps = self.parent[kept], self.ncut[kept], self.eigenvalue[kept]
         set_aside = np.where(self.set_aside < n_clusters, self.set_aside, -1)
-        return Tree(*steps, ancestor[self.branch], set_aside)
+        return Tree(*steps, self.ancestors(n_clusters)[self.branch], set_aside)
 
     def partition(self, component: IntArray, min_cluster_size: int) -> "Partition":
         """Return the leaves."""
-        labels = np.where(self.set_aside < 0, self.branch, -1)
+        labels = self.labels
         status = np.zeros(len(labels), np.int8)
         status[self.set_aside >= 0] = Status.OUTLIER
         status[self.branch < 0] = Status.COMPONENT_LEFT_OUT
@@ -115,7 +124,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, graph: Any, cut: Cut) -> "Problem":
-        graph = as_graph(graph)
+        graph, n_clusters = as_graph(graph), whole_number("n_clusters", cut.n_clusters)
         minimum = cut.min_cluster_size
         if isinstance(minimum, str):  # "auto" is 0.2% of the nodes, rounded up, and at least 2.
             minimum = max(2, math.ceil(len(graph) / 500))
@@ -127,8 +136,8 @@ class Problem(NamedTuple):
                 f"than min_cluster_size={minimum}. Lower it, or link more nodes."
             )
         n_large = int(np.sum(sizes >= minimum))
-        n_roots = 1 if cut.components == "largest" else min(n_large, cut.n_clusters)
-        return cls(graph, cut.n_clusters, minimum, cut.random_state, component, n_roots)
+        n_roots = 1 if cut.components == "largest" else min(n_large, n_clusters)
+        return cls(graph, n_clusters, minimum, cut.random_state, component, n_roots)
 
 
 class NothingConnectedError(ValueError):

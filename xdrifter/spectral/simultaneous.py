@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
-from xdrifter.options import Cut
+from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.spectral.eigen import FOR_VALUES, TIGHT, Spectrum, solve_spectrum
 from xdrifter.spectral.graph import Graph, ranked, ranked_components
 from xdrifter.spectral.partition import Partition, Problem, Status
@@ -22,7 +22,7 @@ _POINTS_PER_CLUSTER = 500
 
 def kway(
     graph: Any,
-    n_clusters: int = Cut.n_clusters,
+    n_clusters: int = USUAL_CLUSTERS,
     *,
     min_cluster_size: int | str = Cut.min_cluster_size,
     components: str = Cut.components,
@@ -32,7 +32,7 @@ def kway(
 
     Clusters under `min_cluster_size` are dropped and the rest is embedded again, until none is
     small or 10% of the nodes would be gone. The round with most real clusters is kept. The
-    parameters are those of `hierarchical`.
+    parameters are as in `hierarchical`.
 
     Returns
     -------

@@ -1,0 +1,89 @@
+"""Which regions touch, and whether tracks merely end where they do. This needs G alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.counts import Bins, Counts
+
+_ZONE_DEPTHS = (1, 3)  # In bins: one for a cut along a line, and one for a band.
+_EXCESS = 3  # How many times faster than elsewhere tracks must end.
+_STANDARD_ERRORS = 2.5
+
+
+@dataclass(frozen=True)
+class Contacts:
+    """The pairs of regions that touch, with ``first < second``.
+
+    `ends` holds, for each pair and bin, the tracks that end there if too many do near that pair.
+    """
+
+    first: IntArray
+    second: IntArray
+    ends: csr_array
+
+    @classmethod
+    def of(cls, counts: Counts, labels: IntArray) -> "Contacts":
+        """Examine the map that gives each bin one of these labels."""
+        n_bins, n_labels = len(labels), int(labels.max()) + 1
+        pairs = counts.bins.neighbours()
+        low, high = np.sort(labels[pairs], axis=0).astype(np.int64)
+        across = (low >= 0) & (low != high)
+        codes, boundary = np.unique((low * n_labels + high)[across], return_inverse=True)
+        first, second = np.divmod(codes, max(n_labels, 1))
+
+        zone = _ones(np.tile(boundary, 2), pairs[:, across].ravel(), (len(codes), n_bins))
+        inside = pairs[:, low == high]
+        own = np.arange(n_bins)
+        steps = _ones(
+            np.concatenate([*inside, own]), np.concatenate([*inside[::-1], own]), (n_bins, n_bins)
+        )
+        ends, samples = _ends_in_bins(counts), counts.matrix.sum(axis=0)
+        totals = [np.bincount(labels + 1, values)[1:] for values in (ends, samples)]
+        both_ends, both_samples = (total[first] + total[second] for total in totals)
+
+        excess = np.zeros(len(codes), bool)
+        for depth in range(1, _ZONE_DEPTHS[-1] + 1):
+            zone = zone if depth == 1 else (zone @ steps).sign()
+            if depth in _ZONE_DEPTHS:
+                near_ends, near_samples = zone @ ends, zone @ samples
+                # Drifters in a small sea die young everywhere, so its own rate counts too.
+                usual = np.maximum(
+                    (both_ends - near_ends) / (both_samples - near_samples).clip(1),
+                    ends.sum() / samples.sum(),
+                )
+                fewest = (np.sqrt(near_ends) - _STANDARD_ERRORS / 2).clip(0) ** 2
+                excess |= fewest > np.maximum(_EXCESS * usual * near_samples, _EXCESS)
+        return cls(first, second, csr_array(zone * ends * excess[:, None]))
+
+    @property
+    def tracks_end(self) -> BoolArray:
+        return self.ends.sum(axis=1) > 0
+
+    def place(self, boundary: int, bins: Bins) -> tuple[float, float]:
+        """Return the centre of the bin that lies amid the ends near a boundary."""
+        ends = self.ends[[boundary]].tocoo()
+        points = bins[ends.col].points
+        middle = np.average(points, axis=1, weights=ends.data)
+        distances = np.linalg.norm(points.T - middle, axis=1)
+        nearest = ends.col[np.where(ends.data > 0, distances, np.inf).argmin()]
+        return float(bins.centres[0][nearest]), float(bins.centres[1][nearest])
+
+
+def _ones(rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape).sign()
+
+
+def _ends_in_bins(counts: Counts) -> FloatArray:
+    """Count the trajectories whose last fix lies in each bin."""
+    bins, rows = counts.bins, counts.segments.rows
+    last = np.flatnonzero(np.diff(rows, append=-1))
+    x, y = counts.segments.positions("end")
+    layers = np.zeros(len(last), np.int64)
+    if bins.binning.n_layers > 1:  # The layer of most of the segment's samples.
+        by_layer = _ones(np.arange(len(bins)), bins.layers, (len(bins), bins.binning.n_layers))
+        layers = (counts.matrix[last] @ by_layer).toarray().argmax(axis=1)
+    found = bins.find(Bins(bins.binning, bins.grid.keys(x[last], y[last]), layers))
+    return np.bincount(found[found >= 0], minlength=len(bins)).astype(float)

@@ -1,0 +1,139 @@
+"""Where drifters went within a lag, and where the motion around them would have taken them."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray, wrap
+from xdrifter.counts import Binning, Bins, Counts, Sampler
+from xdrifter.counts.equal_area import EqualArea
+from xdrifter.counts.grids import Grid, RegularGrid
+from xdrifter.tracks import Block, Fixes
+
+LAG = 60  # Samples. At 30, the Pacific equator is often missed.
+REACH = 3.0  # Times the median displacement: how far away a neighbour may start.
+DRAWS = 4
+
+_MOST_JOURNEYS = 300_000
+_LEAST_STRIDE = 4  # Journeys that start on successive samples are nearly the same.
+_TILES_IN_REACH = 3
+_LONGEST_PAUSE = 1.5  # A journey with gaps may last this much longer than its track's shortest.
+
+
+@dataclass(frozen=True)
+class Journeys:
+    """Stretches of `lag` samples, which start every `stride` samples, by the columns of G.
+
+    `borrowed` has a row for each draw: the bin that a journey would have reached at its own speed,
+    had it taken the course of a random neighbour. -1 means off the map.
+    """
+
+    lag: int
+    stride: int
+    row: IntArray
+    start: IntArray
+    end: IntArray
+    borrowed: IntArray
+
+    @classmethod
+    def read(cls, fixes: Fixes, counts: Counts) -> "Journeys":
+        """Take one more pass over the fixes that were counted."""
+        sampler = Sampler.of(fixes, counts.counting, counts.source.origin)
+        by_track = np.bincount(counts.segments.rows, counts.matrix.sum(axis=1))
+        # The track that the median sample lies in should hold a few journeys.
+        ordered = np.sort(by_track)
+        usual = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
+        lag = int(np.clip(usual // 3, 1, LAG))
+        stride = max(1, _LEAST_STRIDE * lag // LAG, int(by_track.sum() // _MOST_JOURNEYS))
+        parts = fixes.map_blocks(partial(_journeys, sampler, lag, stride))
+        row, starts, ends, lengths = (np.concatenate(part, -1) for part in zip(*parts, strict=True))
+        bins = counts.bins
+        start, end = (bins.find(bins.binning.at(positions)) for positions in (starts, ends))
+        borrowed = np.empty((0, len(row)), np.int32)
+        if lengths.any():
+            borrowed = _borrow(bins, starts, ends, lengths, np.random.default_rng(0))
+        return cls(lag, stride, row, start, end, borrowed)
+
+
+def _journeys(
+    sampler: Sampler, lag: int, stride: int, block: Block
+) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
+    """Return each journey's trajectory, its first and last position, and its length of path."""
+    samples, _ = sampler.binned(block)
+    offsets, t = samples.track_offsets, samples.t
+    positions = np.array([samples.position(axis) for axis in range(len(block.positions))])
+    sizes = np.diff(offsets)
+    n_journeys = np.maximum(sizes - lag + stride - 1, 0) // stride
+    track = np.repeat(np.arange(len(sizes)), n_journeys)
+    firsts = np.cumsum(n_journeys) - n_journeys
+    start = offsets[track] + stride * (np.arange(len(track)) - firsts[track])
+    elapsed = t[start + lag] - t[start]
+    if len(start):
+        shortest = np.minimum.reduceat(elapsed, firsts[n_journeys > 0])
+        steady = elapsed <= _LONGEST_PAUSE * np.repeat(shortest, n_journeys[n_journeys > 0])
+        track, start = track[steady], start[steady]
+
+    steps = _displacements(positions[:, :-1], positions[:, 1:], sampler.sampling.sphere)
+    lengths = _path_lengths(np.hypot(*steps[:2]), start, lag)
+    return track + block.first_row, positions[:, start], positions[:, start + lag], lengths
+
+
+def _path_lengths(steps: FloatArray, start: IntArray, lag: int) -> FloatArray:
+    """Sum each journey's own steps. A running sum would round differently in other blocks."""
+    if not len(start):
+        return np.empty(0)
+    spans = np.column_stack([start, start + lag]).ravel()
+    return np.add.reduceat(np.append(steps, 0), spans)[::2]
+
+
+def _displacements(start: FloatArray, end: FloatArray, sphere: bool) -> FloatArray:
+    """On the sphere, in degrees of a great circle to the east and north."""
+    moves = end - start
+    if sphere:
+        moves[0] = wrap(moves[0]) * np.cos(np.radians(start[1] + moves[1] / 2))
+    return moves
+
+
+def _borrow(
+    bins: Bins, starts: FloatArray, ends: FloatArray, lengths: FloatArray, rng: np.random.Generator
+) -> IntArray:
+    sphere = bins.grid.sphere
+    moves = _displacements(starts, ends, sphere)
+    reach = REACH * float(np.median(np.hypot(*moves[:2])[lengths > 0])) or float(lengths.max())
+    # Each keeps its own speed, or a calm stretch beside a lively one would pass for a barrier.
+    moves[:2] /= np.where(lengths > 0, lengths, 1)
+    borrowed = np.empty((DRAWS, len(lengths)), np.int32)
+    for found, lenders in zip(borrowed, _neighbours(bins.binning, starts, reach, rng), strict=True):
+        lent = moves.take(lenders, axis=1)
+        lent[:2] *= lengths
+        if sphere:
+            lent[0] /= np.cos(np.radians(starts[1] + lent[1] / 2)).clip(0.02)
+        found[:] = bins.find(bins.binning.at(starts + lent))
+    return borrowed
+
+
+def _neighbours(
+    binning: Binning, starts: FloatArray, reach: float, rng: np.random.Generator
+) -> IntArray:
+    """Draw journeys that start within reach and in the same layer, evenly by area."""
+    from scipy.spatial import KDTree
+
+    side = reach / _TILES_IN_REACH
+    if binning.grid.sphere:
+        reach = np.radians(reach)
+        grid: Grid = EqualArea(float(np.clip(np.radians(side) * EARTH_RADIUS_KM, 0.1, 2000)))
+    else:
+        grid = RegularGrid(side, sphere=False)
+    tiles, tile = Binning(grid, depth_edges=binning.depth_edges).at(starts).distinct()
+    points = np.vstack([tiles.points, 2 * reach * tiles.layers]).T
+    near = KDTree(points).query_ball_point(points, reach, return_sorted=True)
+    n_near, n_inside = np.array([len(each) for each in near]), np.bincount(tile)
+
+    def draw(members: IntArray, sizes: IntArray, groups: IntArray) -> IntArray:
+        """Pick a member of each group, where `members` lists those of all groups in turn."""
+        offsets = (rng.random(groups.shape) * sizes.take(groups)).astype(np.int64)
+        return members.take((np.cumsum(sizes) - sizes).take(groups) + offsets)
+
+    lending_tiles = draw(np.concatenate(near), n_near, np.tile(tile, (DRAWS, 1)))
+    return draw(np.argsort(tile, kind="stable"), n_inside, lending_tiles)

@@ -1,0 +1,142 @@
+"""How much water crosses a boundary, as a share of what the motion around it would carry."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array, kron
+
+from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.counts import Counts
+from xdrifter.counts.variables import Variables, described
+from xdrifter.evidence.contacts import Contacts
+from xdrifter.evidence.journeys import Journeys
+from xdrifter.spectral.graph import cluster_sums
+from xdrifter.spectral.kernels import arrays, heaviest
+
+FEWEST_DRIFTERS = 30
+BARRIER = 0.8  # "Under 1" would flag a third of arbitrary lines in the real ocean.
+
+_FOLDS = 10
+_Z_95 = 1.96
+
+
+class Leaks(NamedTuple):
+    """Observed over expected crossings, with the standard error by drifter.
+
+    `resolution` is the error that is left when no drifter crosses.
+    """
+
+    leak: FloatArray
+    error: FloatArray
+    resolution: FloatArray
+    drifters: IntArray
+
+    def lie_under(self, limit: float, standard_errors: float) -> BoolArray:
+        enough = self.drifters >= FEWEST_DRIFTERS
+        return enough & (self.leak + standard_errors * self.error < limit)
+
+
+@dataclass(frozen=True)
+class Crossings:
+    """How often `drifter[i]` went, and was expected to go, from `origin[i]` to `destination[i]`.
+
+    One drifter that crosses once is seen in about `passage` journeys.
+    """
+
+    drifter: IntArray
+    origin: IntArray
+    destination: IntArray
+    observed: FloatArray
+    expected: FloatArray
+    passage: float
+
+    @classmethod
+    def of(
+        cls, journeys: Journeys, counts: Counts, voters: csr_array, labels: IntArray
+    ) -> "Crossings":
+        """Follow each drifter on a map that the others voted for, with their segments' `labels`."""
+        rows, ids = counts.segments.rows, counts.segments.variables["segment_id"].values
+        drifter_of_row = np.zeros(counts.source.n_trajectories, np.int64)
+        drifter_of_row[rows] = np.unique(ids, return_inverse=True)[1]
+        maps = _held_out_maps(voters, labels, drifter_of_row[rows] % _FOLDS)
+        drifter = drifter_of_row[journeys.row]
+        fold = drifter % _FOLDS
+        origin, end, borrowed = (
+            maps[fold, bins] for bins in (journeys.start, journeys.end, journeys.borrowed)
+        )
+        # Real journeys cannot end on land, so borrowed ones that do are not counted.
+        n_afloat = np.sum(borrowed >= 0, axis=0)
+        counted = (origin >= 0) & (end >= 0) & (n_afloat > 0)
+        ends = np.vstack([end, borrowed])
+        draw, journey = np.nonzero(counted & (ends >= 0) & (ends != origin))
+        is_real = draw == 0
+        return cls(
+            drifter[journey],
+            origin[journey],
+            ends[draw, journey],
+            observed=is_real.astype(float),
+            expected=~is_real / n_afloat[journey],
+            passage=max(1.0, journeys.lag / journeys.stride / 2),
+        )
+
+    def leaks(self, boundary: IntArray, n_boundaries: int) -> Leaks:
+        """Sum the crossings by `boundary`, which numbers each of them, or is -1."""
+        kept = boundary >= 0
+        n_drifters = self.drifter.max(initial=0) + 1
+        codes = boundary[kept].astype(np.int64) * n_drifters + self.drifter[kept]
+        codes, group = np.unique(codes, return_inverse=True)
+        owner = codes // n_drifters
+        observed, expected = (np.bincount(group, v[kept]) for v in (self.observed, self.expected))
+
+        def total(values: FloatArray) -> FloatArray:
+            return np.bincount(owner, values, n_boundaries)
+
+        scale = np.where(total(expected) > 0, total(expected), np.nan)
+        leak = total(observed) / scale
+        squares = total((observed - leak[owner] * expected) ** 2)
+        # One more drifter might have crossed, which keeps a leak of 0 from looking exact.
+        error = np.sqrt(squares + self.passage**2) / scale
+        return Leaks(leak, error, self.passage / scale, np.bincount(owner, minlength=n_boundaries))
+
+
+def _held_out_maps(voters: csr_array, labels: IntArray, fold: IntArray) -> IntArray:
+    """Return, for each fold, the bins' vote without it. A last column of -1 is off the map."""
+    n_labels = int(labels.max()) + 1
+    groups = np.where(labels < 0, -1, fold * n_labels + labels)
+    by_bin = cluster_sums(voters, groups, _FOLDS * n_labels).T.tocsr()
+    maps = np.full((_FOLDS, voters.shape[1] + 1), -1, np.int32)
+    for own, others in zip(maps, 1 - np.eye(_FOLDS), strict=True):
+        sums = by_bin @ kron(csr_array(others[:, None]), eye_array(n_labels), "csr")
+        own[:-1] = heaviest(*arrays(sums))
+    return maps
+
+
+def boundary_variables(contacts: Contacts, crossings: Crossings, lag: int) -> Variables:
+    """Judge each pair of regions that touch."""
+    low, high = np.sort([crossings.origin, crossings.destination], axis=0).astype(np.int64)
+    pairs, wanted = (contacts.first << 32) + contacts.second, (low << 32) + high
+    boundary = np.where(np.isin(wanted, pairs), np.searchsorted(pairs, wanted), -1)
+    leaks = crossings.leaks(boundary, len(pairs))
+    # Where not even a wall could be told from open water, "open" would claim too much.
+    telling = (leaks.drifters >= FEWEST_DRIFTERS) & (_Z_95 * leaks.resolution < BARRIER)
+    verdict = np.select(
+        [contacts.tracks_end, leaks.lie_under(BARRIER, _Z_95), telling],
+        ["tracks_end", "barrier", "open"],
+        "too_few",
+    )
+    margin, dim = _Z_95 * leaks.error, "boundary"
+    meaning = "crossings observed, over those that the motion nearby would give"
+    return {
+        "boundary_first": described(dim, contacts.first.astype(np.int32), "region on one side"),
+        "boundary_second": described(dim, contacts.second.astype(np.int32), "region on the other"),
+        "boundary_leak": described(dim, leaks.leak, meaning, units="1", lag_in_samples=lag),
+        "boundary_leak_low": described(
+            dim, (leaks.leak - margin).clip(0), "lower end of the leak's 95% interval", units="1"
+        ),
+        "boundary_leak_high": described(
+            dim, leaks.leak + margin, "upper end of the leak's 95% interval", units="1"
+        ),
+        "boundary_drifters": described(dim, leaks.drifters, "drifters that crossed, or might have"),
+        "boundary_verdict": described(dim, verdict, "barrier, open, tracks_end or too_few"),
+    }

@@ -1,0 +1,33 @@
+"""How far down a tree of splits the evidence reaches."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from xdrifter.counts import Counts
+from xdrifter.evidence.contacts import Contacts
+from xdrifter.evidence.journeys import Journeys
+from xdrifter.evidence.leaks import Crossings
+from xdrifter.spectral import Tree
+from xdrifter.spectral.weights import vote
+
+DEEPEST = 30
+
+# Stricter than a verdict's interval, since one false split keeps all those before it.
+_LIMIT, _STANDARD_ERRORS = 0.85, 2.5
+
+
+def supported_level(tree: Tree, counts: Counts, voters: csr_array, journeys: Journeys) -> int:
+    """Return the number of clusters after the last split that holds water back."""
+    crossings = Crossings.of(journeys, counts, voters, tree.labels)
+    n_leaves = len(tree.parent)
+    for split in reversed(np.flatnonzero(tree.parent >= 0)):
+        parent, ancestor = tree.parent[split], tree.ancestors(split + 1)
+        side = (ancestor == split).astype(int) - (ancestor == parent)
+        across = side[crossings.origin] * side[crossings.destination] < 0
+        if not crossings.leaks(np.where(across, 0, -1), 1).lie_under(_LIMIT, _STANDARD_ERRORS)[0]:
+            continue
+        contacts = Contacts.of(counts, vote(voters, tree.cut(split + 1).labels))
+        is_own = (contacts.first == parent) & (contacts.second == split)
+        if not np.any(contacts.tracks_end & is_own):
+            return int(split) + 1
+    return n_leaves - int(np.sum(tree.parent >= 0))  # The separate seas.
