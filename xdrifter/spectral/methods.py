@@ -32,19 +32,21 @@ def cluster(
     """
     cut = Cut.among(locals())
     graph = graph if isinstance(graph, Graph) else FactoredGraph(weighted(graph, weights))
-    split, embed = (
-        partial(
-            function,
+    split = partial(
+        hierarchical,
+        min_cluster_size=min_cluster_size,
+        components=components,
+        random_state=random_state,
+        max_ncut=max_ncut,
+    )
+    if method == "hierarchical":
+        partition = split(graph, n_clusters)
+    else:
+        partition = kway(
+            graph,
+            n_clusters if max_ncut is None else split(graph, n_clusters).n_clusters,
             min_cluster_size=min_cluster_size,
             components=components,
             random_state=random_state,
         )
-        for function in (hierarchical, kway)
-    )
-    if method == "hierarchical":
-        partition = split(graph, n_clusters, max_ncut=max_ncut)
-    elif max_ncut is None:
-        partition = embed(graph, n_clusters)
-    else:
-        partition = embed(graph, split(graph, n_clusters, max_ncut=max_ncut).n_clusters)
     return score.refine(graph, partition) if cut.refine else partition
