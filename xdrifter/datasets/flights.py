@@ -1,4 +1,4 @@
-"""Random flights in a reflecting box: flows whose barriers, or lack of them, are known."""
+"""Random flights: flows whose barriers, or lack of them, are known."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,9 @@ import numpy as np
 import xarray as xr
 
 from xdrifter.common import FloatArray, IntArray, one_of, whole_number
+from xdrifter.counts import Sampler, count
+from xdrifter.options import Counting
+from xdrifter.tracks import read_fixes
 
 WIDTH, HEIGHT = 40.0, 20.0
 
@@ -87,6 +90,45 @@ def random_flights(
     return _ragged(sizes, day, x[alive], y[alive] - HEIGHT / 2).assign_attrs(barriers=barriers)
 
 
+def without_currents(drifters: xr.Dataset, *, random_state: int = 0) -> xr.Dataset:
+    """Simulate daily random flights with the releases, lifetimes and coasts of real drifters.
+
+    Whatever a method finds in them comes from the sampling and the coastline, not from the flow.
+    The sea is the bins of 1° that the drifters visited.
+
+    Parameters
+    ----------
+    drifters : xarray.Dataset
+        Trajectories on the sphere, with real times.
+    random_state : int
+        The same seed gives the same tracks.
+    """
+    rng = np.random.default_rng(whole_number("random_state", random_state, 0))
+    fixes = read_fixes(drifters)
+    if not (fixes.layout.sphere and fixes.layout.clock.has_unit):
+        raise ValueError("without_currents needs longitudes, latitudes and times that have a unit.")
+    counts = count(fixes, Sampler.of(fixes, Counting(bins=1, step="1D", segment=None)))
+    sea, sizes = counts.bins, counts.matrix.sum(axis=1)
+    ends = np.cumsum(sizes)
+    path = np.empty((2, ends[-1]))
+    here = np.array(counts.segments.positions("start"))
+    velocity = rng.standard_normal(here.shape)
+    for day in range(sizes.max()):
+        alive = sizes > day
+        path[:, (ends - sizes + day)[alive]] = here[:, alive]
+        velocity = _eddies(rng, velocity)
+        there = here + _EDDY_SPEED * velocity
+        afloat = sea.find(sea.binning.at(there)) >= 0
+        here, velocity = np.where(afloat, there, here), np.where(afloat, velocity, -velocity)
+    return _ragged(sizes, np.arange(ends[-1]) - np.repeat(ends - sizes, sizes), *path)
+
+
+def _eddies(rng: np.random.Generator, velocity: FloatArray) -> FloatArray:
+    """Return the next day's velocity, with a variance of 1."""
+    memory = np.exp(-1 / _MEMORY_DAYS)
+    return memory * velocity + np.sqrt(1 - memory**2) * rng.standard_normal(velocity.shape)
+
+
 def _release(rng: np.random.Generator, n: int, releases: str, divide: float) -> FloatArray:
     points = rng.uniform(0, [WIDTH, HEIGHT], (50 * n, 2))
     density = np.ones(len(points))
@@ -107,12 +149,12 @@ def _fly(
     eddies: str,
 ) -> FloatArray:
     """Return x and y on (drifter, day)."""
-    path, memory = np.empty((days, *start.shape)), np.exp(-1 / _MEMORY_DAYS)
+    path = np.empty((days, *start.shape))
     path[0], velocity = start, rng.standard_normal(start.shape)
     box = np.array([[WIDTH], [HEIGHT]])
     for day in range(1, days):
         here = path[day - 1]
-        velocity = memory * velocity + np.sqrt(1 - memory**2) * rng.standard_normal(here.shape)
+        velocity = _eddies(rng, velocity)
         there = here + _EDDY_SPEED * _strength(here[0], eddies) * velocity
         if gyres is not None:  # At the midpoint, or the tracks would spiral outward.
             there += _currents(here + _currents(here, gyres) / 2, gyres)

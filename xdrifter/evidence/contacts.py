@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Bins, Counts
 
-_ZONE_DEPTHS = (1, 3)  # In bins: one for a cut along a line, and one for a band.
+_ZONE_DEPTHS = (1, 3, 6)  # In bins: for a cut along a line, and for a narrow and a wide band.
 _EXCESS = 3  # How many times faster than elsewhere tracks must end.
+_EXCUSED = 1.5  # How far the rate in the two regions may raise that of "elsewhere".
 _STANDARD_ERRORS = 2.5
 
 
@@ -44,16 +45,14 @@ class Contacts:
         totals = [np.bincount(labels + 1, values)[1:] for values in (ends, samples)]
         both_ends, both_samples = (total[first] + total[second] for total in totals)
 
-        excess = np.zeros(len(codes), bool)
+        overall, excess = ends.sum() / samples.sum(), np.zeros(len(codes), bool)
         for depth in range(1, _ZONE_DEPTHS[-1] + 1):
             zone = zone if depth == 1 else (zone @ steps).sign()
             if depth in _ZONE_DEPTHS:
                 near_ends, near_samples = zone @ ends, zone @ samples
-                # Drifters in a small sea die young everywhere, so its own rate counts too.
-                usual = np.maximum(
-                    (both_ends - near_ends) / (both_samples - near_samples).clip(1),
-                    ends.sum() / samples.sum(),
-                )
+                # Drifters in a small sea die young everywhere, which excuses a little.
+                around = (both_ends - near_ends) / (both_samples - near_samples).clip(1)
+                usual = around.clip(overall, _EXCUSED * overall)
                 fewest = (np.sqrt(near_ends) - _STANDARD_ERRORS / 2).clip(0) ** 2
                 excess |= fewest > np.maximum(_EXCESS * usual * near_samples, _EXCESS)
         return cls(first, second, csr_array(zone * ends * excess[:, None]))

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from xdrifter.common import EARTH_RADIUS_KM, FloatArray, IntArray, wrap
-from xdrifter.counts import Binning, Bins, Counts, Sampler
+from xdrifter.common import EARTH_RADIUS_KM, BoolArray, FloatArray, IntArray, wrap
+from xdrifter.counts import Binning, Counts, Sampler
 from xdrifter.counts.equal_area import EqualArea
 from xdrifter.counts.grids import Grid, RegularGrid
 from xdrifter.tracks import Block, Fixes
@@ -18,6 +18,8 @@ DRAWS = 4
 _MOST_JOURNEYS = 300_000
 _LEAST_STRIDE = 4  # Journeys that start on successive samples are nearly the same.
 _TILES_IN_REACH = 3
+_WELL_VISITED = 5  # Segments. Between such bins, one that nobody visited is land and not chance.
+_SOUNDINGS = 8
 _LONGEST_PAUSE = 1.5  # A journey with gaps may last this much longer than its track's shortest.
 
 
@@ -25,8 +27,9 @@ _LONGEST_PAUSE = 1.5  # A journey with gaps may last this much longer than its t
 class Journeys:
     """Stretches of `lag` samples, which start every `stride` samples, by the columns of G.
 
-    `borrowed` has a row for each draw: the bin that a journey would have reached at its own speed,
-    had it taken the course of a random neighbour. -1 means off the map.
+    `moves` holds, on (draw, axis, journey), how far each would have gone from its `origins` at its
+    own speed, had it taken the course of a random neighbour. `borrowed` is the bin that it would
+    have reached, or -1 off the map.
     """
 
     lag: int
@@ -35,6 +38,8 @@ class Journeys:
     start: IntArray
     end: IntArray
     borrowed: IntArray
+    origins: FloatArray
+    moves: FloatArray
 
     @classmethod
     def read(cls, fixes: Fixes, counts: Counts) -> "Journeys":
@@ -50,10 +55,24 @@ class Journeys:
         row, starts, ends, lengths = (np.concatenate(part, -1) for part in zip(*parts, strict=True))
         bins = counts.bins
         start, end = (bins.find(bins.binning.at(positions)) for positions in (starts, ends))
-        borrowed = np.empty((0, len(row)), np.int32)
+        moves = np.zeros((DRAWS, *starts.shape))
         if lengths.any():
-            borrowed = _borrow(bins, starts, ends, lengths, np.random.default_rng(0))
-        return cls(lag, stride, row, start, end, borrowed)
+            moves = _borrow(bins.binning, starts, ends, lengths)
+        borrowed = np.array([bins.find(bins.binning.at(starts + each)) for each in moves])
+        return cls(lag, stride, row, start, end, borrowed, starts, moves)
+
+    def cross_land(self, draw: IntArray, journey: IntArray, counts: Counts) -> BoolArray:
+        """Say which of these borrowed journeys take a way that no drifter could."""
+        bins = counts.bins
+        is_busy = np.bincount(counts.matrix.indices, minlength=len(bins)) >= _WELL_VISITED
+        judged = is_busy[self.start[journey]] & is_busy[self.borrowed[draw, journey]]
+        draw, journey = draw[judged], journey[judged]
+        origins, moves = self.origins[:, journey], self.moves[draw, :, journey].T
+        ashore = np.zeros(len(journey), bool)
+        for share in np.arange(1, _SOUNDINGS) / _SOUNDINGS:
+            ashore |= bins.find(bins.binning.at(origins + share * moves)) < 0
+        judged[judged] = ashore
+        return judged
 
 
 def _journeys(
@@ -96,21 +115,18 @@ def _displacements(start: FloatArray, end: FloatArray, sphere: bool) -> FloatArr
 
 
 def _borrow(
-    bins: Bins, starts: FloatArray, ends: FloatArray, lengths: FloatArray, rng: np.random.Generator
-) -> IntArray:
-    sphere = bins.grid.sphere
+    binning: Binning, starts: FloatArray, ends: FloatArray, lengths: FloatArray
+) -> FloatArray:
+    sphere = binning.grid.sphere
     moves = _displacements(starts, ends, sphere)
     reach = REACH * float(np.median(np.hypot(*moves[:2])[lengths > 0])) or float(lengths.max())
     # Each keeps its own speed, or a calm stretch beside a lively one would pass for a barrier.
     moves[:2] /= np.where(lengths > 0, lengths, 1)
-    borrowed = np.empty((DRAWS, len(lengths)), np.int32)
-    for found, lenders in zip(borrowed, _neighbours(bins.binning, starts, reach, rng), strict=True):
-        lent = moves.take(lenders, axis=1)
-        lent[:2] *= lengths
-        if sphere:
-            lent[0] /= np.cos(np.radians(starts[1] + lent[1] / 2)).clip(0.02)
-        found[:] = bins.find(bins.binning.at(starts + lent))
-    return borrowed
+    lent = moves.take(_neighbours(binning, starts, reach, np.random.default_rng(0)), axis=1)
+    lent[:2] *= lengths
+    if sphere:
+        lent[0] /= np.cos(np.radians(starts[1] + lent[1] / 2)).clip(0.02)
+    return lent.swapaxes(0, 1)
 
 
 def _neighbours(

@@ -65,7 +65,10 @@ class Crossings:
         origin, end, borrowed = (
             maps[fold, bins] for bins in (journeys.start, journeys.end, journeys.borrowed)
         )
-        # Real journeys cannot end on land, so borrowed ones that do are not counted.
+        # Real journeys neither end on land nor leap over it, so borrowed ones that do are void.
+        draw, journey = np.nonzero((origin >= 0) & (borrowed >= 0) & (borrowed != origin))
+        leaping = journeys.cross_land(draw, journey, counts)
+        borrowed[draw[leaping], journey[leaping]] = -1
         n_afloat = np.sum(borrowed >= 0, axis=0)
         counted = (origin >= 0) & (end >= 0) & (n_afloat > 0)
         ends = np.vstack([end, borrowed])

@@ -12,6 +12,8 @@ from xdrifter.spectral.weights import vote
 
 DEEPEST = 30
 
+_SMALLEST_SEA = 10  # Segments. Fewer that meet no others are strays.
+
 # Stricter than a verdict's interval, since one false split keeps all those before it.
 _LIMIT, _STANDARD_ERRORS = 0.85, 2.5
 
@@ -19,7 +21,6 @@ _LIMIT, _STANDARD_ERRORS = 0.85, 2.5
 def supported_level(tree: Tree, counts: Counts, voters: csr_array, journeys: Journeys) -> int:
     """Return the number of clusters after the last split that holds water back."""
     crossings = Crossings.of(journeys, counts, voters, tree.labels)
-    n_leaves = len(tree.parent)
     for split in reversed(np.flatnonzero(tree.parent >= 0)):
         parent, ancestor = tree.parent[split], tree.ancestors(split + 1)
         side = (ancestor == split).astype(int) - (ancestor == parent)
@@ -30,4 +31,5 @@ def supported_level(tree: Tree, counts: Counts, voters: csr_array, journeys: Jou
         is_own = (contacts.first == parent) & (contacts.second == split)
         if not np.any(contacts.tracks_end & is_own):
             return int(split) + 1
-    return n_leaves - int(np.sum(tree.parent >= 0))  # The separate seas.
+    seas = tree.cut(int(np.sum(tree.parent < 0))).branch
+    return max(1, int(np.sum(np.bincount(seas[seas >= 0]) >= _SMALLEST_SEA)))
