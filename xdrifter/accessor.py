@@ -533,6 +533,9 @@ class ItineraryAccessor:
     def summary(self, *, drogue: bool = False) -> pd.DataFrame:
         """Return a table with one row for each cluster.
 
+        If the result has verdicts, the columns ``barrier``, ``open``, ``tracks_end`` and
+        ``too_few`` list the neighbours whose boundary has each.
+
         Parameters
         ----------
         drogue : bool
@@ -565,6 +568,9 @@ class ItineraryAccessor:
         self, path: Any = None, *, time: Any = None, depth: float | None = None
     ) -> dict[str, Any]:
         """Return the regions as GeoJSON polygons with each cluster's figures, and save them.
+
+        If the result has verdicts, the property ``boundaries`` gives each neighbour's, with the
+        leak and its interval.
 
         Parameters
         ----------

@@ -144,7 +144,11 @@ def test_the_demo_runs_in_a_fresh_process(tmp_path):
     )
     assert (done.returncode, done.stderr) == (0, "")
     assert "undrogued" in done.stdout
-    assert xr.open_zarr(tmp_path / "demo.zarr").segment_cluster.max().compute() == 11
+    saved = xr.open_zarr(tmp_path / "demo.zarr")
+    assert (
+        f"{saved.segment_cluster.values.max() + 1} clusters, chosen by the evidence" in done.stdout
+    )
+    assert "barrier" in saved.boundary_verdict.values
     assert (tmp_path / "demo.png").exists()
 
 

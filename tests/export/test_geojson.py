@@ -109,9 +109,13 @@ def test_the_plane_has_areas_but_no_geojson():
         out.itinerary.to_geojson()
 
 
-def test_coherence_is_the_share_of_links_that_stay_in_a_cluster(drifters):
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_coherence_is_the_share_of_links_that_stay_in_a_cluster(drifters, weights):
     counts = drifters.itinerary.counts(bins=2).data.todense().astype(float)
-    out, links = drifters.itinerary.cluster(4, bins=2), counts @ counts.T
+    if weights == "balanced":
+        counts *= ((counts / counts.sum(axis=0)).sum(axis=1) / counts.sum(axis=1))[:, None]
+        counts /= np.sqrt(counts.sum(axis=0))
+    out, links = drifters.itinerary.cluster(4, bins=2, weights=weights), counts @ counts.T
     members = [out.segment_cluster.values == k for k in range(4)]
     expected = [links[own][:, own].sum() / links[own].sum() for own in members]
     np.testing.assert_allclose(out.itinerary.summary().coherence, expected)

@@ -86,6 +86,7 @@ def _make_parser() -> ArgumentParser:
     for run, groups in (
         (commands.cluster, [flags.trajectories, flags.store, *settings]),
         (commands.report, [flags.trajectories, flags.archive, flags.report, *settings]),
+        (analyses.boundaries, [*saved, flags.archive, flags.store]),
         (analyses.stability, [*saved, flags.stability, flags.store]),
         (analyses.sensitivity, [*saved, flags.archive, flags.sensitivity, flags.table]),
         (analyses.compare, [*saved, flags.comparison, flags.table]),

@@ -8,8 +8,19 @@ from xdrifter.cli.inputs import given
 from xdrifter.locations import shown
 
 
+def boundaries(options: Namespace) -> None:
+    """Judge which boundaries between the regions hold water back."""
+    from xdrifter.result import Result
+
+    outputs.check_plot(options)
+    result = inputs.open_result(options, options.result)
+    if not Result.of(result).has("boundary_verdict"):
+        inputs.require_archive(result, "boundaries")
+    deliver(result.itinerary.boundaries(), options)
+
+
 def stability(options: Namespace) -> None:
-    """Cluster random halves of the drifters again, to see which boundaries are real."""
+    """Cluster random halves of the drifters again, to see how repeatable the clusters are."""
     from xdrifter.export import tables
 
     outputs.check_plot(options)

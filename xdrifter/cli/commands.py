@@ -42,7 +42,7 @@ def demo(options: Namespace) -> None:
     outputs.check_plot(options)
     dataset = xdrifter.datasets.simulated_ocean()
     print(f"Simulated {dataset.sizes['traj']:,} drifters in the North Atlantic.")
-    deliver(dataset.itinerary.select(within="north_atlantic").itinerary.cluster(12), options)
+    deliver(dataset.itinerary.select(within="north_atlantic").itinerary.cluster(), options)
 
 
 def report(options: Namespace) -> None:
@@ -78,9 +78,14 @@ def report(options: Namespace) -> None:
 
 
 def deliver(result: xr.Dataset, options: Namespace) -> None:
-    """Print a result's clusters, and save and draw it as the flags ask."""
+    """Print a result's clusters and any verdicts, and save and draw it as the flags ask."""
     from xdrifter.export import tables
+    from xdrifter.result import Result
 
     print(tables.as_text(tables.clusters(result)), tables.outcome(result), sep="\n")
+    if (view := Result.of(result)).has("boundary_verdict"):
+        print(f"\nBoundaries: {tables.verdicts(view)}.")
+        if len(rows := tables.boundaries(result)):
+            print(tables.as_text(rows), tables.LEAK, sep="\n")
     outputs.save_result(result, options)
     outputs.draw(result, "regions", options)

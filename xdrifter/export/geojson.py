@@ -12,7 +12,7 @@ import xarray as xr
 from xdrifter.counts.grids import Bounds
 from xdrifter.result import Result
 from xdrifter.result.regions import bins_at
-from xdrifter.result.summary import areas, summary
+from xdrifter.result.summary import areas, sides, summary
 
 _DECIMALS = 9  # Edges that differ by rounding alone must meet, or slivers open between them.
 _LONGEST_EDGE = 2.0  # Degrees. Longer ones leave their parallel when a GIS projects them.
@@ -33,6 +33,11 @@ def to_geojson(
     bins = pd.DataFrame({"sheet": result.bins.sheets, "cluster": result["bin_cluster"]})
     bins = bins[bins_at(result, time, depth)]
     figures = summary(dataset).replace(np.nan, None).to_dict("index")
+    if result.has("boundary_verdict"):
+        for own in figures.values():
+            own["boundaries"] = []
+        for side in sides(result).replace(np.nan, None).to_dict("records"):
+            figures[side.pop("cluster")]["boundaries"].append(side)
     area, starts = areas(result), _window_starts(result)
     features = []
     for (sheet, cluster), own in bins[bins.cluster >= 0].groupby(["sheet", "cluster"]):

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from xdrifter.export import tables
 from xdrifter.result import Result, has_fixes, holds_result
 from xdrifter.tracks import Fixes, read_fixes
 from xdrifter.tracks.selection import Selection
@@ -51,8 +52,13 @@ def _result_lines(result: Result) -> dict[str, str]:
     settings = recipe.method.record() | recipe.counting.arguments()
     if recipe.selection:
         settings["selection"] = str(recipe.selection)
+    verdicts = {"boundaries": tables.verdicts(result)} if result.has("boundary_verdict") else {}
     return {
-        "result": f"{result.n_clusters} clusters of {len(result.labels):,} segments "
+        "result": f"{result.n_clusters} cluster{'s' * (result.n_clusters != 1)} of "
+        f"{len(result.labels):,} segments "
         f"({np.sum(result.labels < 0):,} unlabelled), NCut {result['ncut']:.4f}",
+        "number": tables.choice(result),
+        **verdicts,
+        "scales": tables.scales(result),
         "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
     }

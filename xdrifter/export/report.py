@@ -1,12 +1,15 @@
 """One HTML page on a result: what was found, how firmly, and how to find it again."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import xarray as xr
 
 from xdrifter.common import spell_call, whole_number
+from xdrifter.evidence.leaks import BARRIER
 from xdrifter.export import tables
 from xdrifter.export.code import Origin, code
 from xdrifter.export.page import document, element, picture, table
@@ -28,6 +31,7 @@ def report(
     for title, content in {
         "Regions": sections.maps,
         "Clusters": sections.clusters,
+        "Boundaries": sections.boundaries,
         "Tree": sections.tree,
         "Stability": sections.stability,
         "Exchange": sections.exchange,
@@ -55,9 +59,11 @@ class _Sections:
 
     def maps(self) -> Iterator[str]:
         plot = self.result.dataset.itinerary.plot
+        with suppress(ValueError):  # The section on boundaries gives the reason.
+            plot = self._judged.itinerary.plot
         bins = self.result.bins
         when = ", in the first window" if bins.binning.window_length else ""
-        yield element("p", f"The cluster with most samples in each bin{when}.")
+        yield element("p", f"The cluster of each bin{when}.")
         ranges = bins.depth_ranges
         for depth in [None] if ranges is None else sorted(set(ranges.mean(axis=0))):
             yield picture(plot.regions(depth=depth), "Map of the regions")
@@ -67,6 +73,18 @@ class _Sections:
     def clusters(self) -> Iterator[str]:
         yield element("p", "Coherence is the share of a cluster's links that stay within it.")
         yield table(tables.clusters(self.result.dataset))
+
+    def boundaries(self) -> Iterator[str]:
+        found = self._judged
+        yield element("p", f"Boundaries: {tables.verdicts(Result.of(found))}.")
+        if len(rows := tables.boundaries(found)):
+            yield element(
+                "p",
+                f"{tables.LEAK} A barrier's whole interval lies under {BARRIER}. An open boundary "
+                "was not shown to hold water back. Where tracks end, the data may have made the "
+                "boundary, and with too few drifters nothing can be said.",
+            )
+            yield table(rows)
 
     def tree(self) -> Iterator[str]:
         yield element("p", "Each split is drawn at the normalized cut after it.")
@@ -116,10 +134,22 @@ class _Sections:
         )
         yield element("pre", "\n".join(lines))
 
-    def _usual_exchange(self) -> xr.Dataset:
-        step = spelled_length(self.result.recipe.counting.step)
+    @cached_property
+    def _judged(self) -> xr.Dataset:
+        if self.result.has("boundary_verdict"):
+            return self.result.dataset
+        self._require_fixes()
+        found: xr.Dataset = self.result.dataset.itinerary.boundaries()
+        self.analyses.append("judged = out.itinerary.boundaries()")
+        return found
+
+    def _require_fixes(self) -> None:
         if not has_fixes(self.result.dataset):
             raise ValueError("It needs the fixes, which this result lacks. Add --archive.")
+
+    def _usual_exchange(self) -> xr.Dataset:
+        step = spelled_length(self.result.recipe.counting.step)
+        self._require_fixes()
         if step is None:
             raise ValueError("This result has no step to take a lag from. Add --exchange-lag.")
         lag = self.result.recipe.source.clock.spell(_LAG_IN_STEPS * step)

@@ -1,5 +1,6 @@
 """Findings as short tables of text, for the terminal and the report alike."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,20 @@ import xarray as xr
 
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.methods.advice import spell_position
+from xdrifter.methods.method import Predicted
 from xdrifter.result import Result, has_fixes
-from xdrifter.result.summary import summary
+from xdrifter.result.summary import VERDICTS, chosen_by, sides, summary
 from xdrifter.spectral import Status
+
+LEAK = "The leak is how often drifters cross, as a share of what the motion nearby would give."
+
+_CHOICES = {
+    "user": "as asked for",
+    "default": "the default where no evidence can be had",
+    "evidence": "chosen by the evidence: down to the last split that holds water back",
+    "max_ncut": "chosen by max_ncut",
+    "eigengap": "chosen by the eigengap",
+}
 
 
 def as_text(table: pd.DataFrame) -> str:
@@ -37,8 +49,49 @@ def clusters(dataset: xr.Dataset, drogue: bool = True) -> pd.DataFrame:
     return table
 
 
+def boundaries(dataset: xr.Dataset) -> pd.DataFrame:
+    """Return one row for each pair of regions that touch, with the barriers first."""
+    found = sides(Result.of(dataset)).query("cluster < neighbour")
+    found = found.sort_values("verdict", key=lambda each: each.map(VERDICTS.index), kind="stable")
+    ends = zip(_spelled(found.leak_low, ".2f"), _spelled(found.leak_high, ".2f"), strict=True)
+    columns = {
+        "regions": [f"{a} | {b}" for a, b in zip(found.cluster, found.neighbour, strict=True)],
+        "verdict": found.verdict.tolist(),
+        "leak": _spelled(found.leak, ".2f"),
+        "95% interval": ["-" if low == "-" else f"{low} to {high}" for low, high in ends],
+        "drifters": found.drifters.tolist(),
+    }
+    return pd.DataFrame(columns)
+
+
+def verdicts(result: Result) -> str:
+    """Count the boundaries of each verdict."""
+    found = result["boundary_verdict"].tolist()
+    tally = [f"{found.count(verdict)} {verdict}" for verdict in VERDICTS if verdict in found]
+    return ", ".join(tally) or "none, since no two regions touch"
+
+
+def choice(result: Result) -> str:
+    """Say how many clusters there are, and what chose that number."""
+    n, chooser = result.n_clusters, chosen_by(result)
+    number = f"{n} cluster{'s' * (n != 1)}"
+    if chooser is None or isinstance(result.method, Predicted):
+        return number
+    if chooser == "evidence" and n == 1:
+        return f"{number}: no boundary was found that holds water back"
+    return f"{number}, {_CHOICES[chooser]}"
+
+
+def scales(result: Result) -> str:
+    """Say which bins, step and segment were used."""
+    used = result.recipe.counting.arguments()
+    if isinstance(bins := used["bins"], Mapping):
+        used["bins"] = f"{bins['equal_area_km']:g}km" if "equal_area_km" in bins else "given edges"
+    return ", ".join(f"{name}={used[name]}" for name in ("bins", "step", "segment"))
+
+
 def outcome(dataset: xr.Dataset) -> str:
-    """Return a line on the result as a whole."""
+    """Return a few lines on the result as a whole."""
     result = Result.of(dataset)
     line = f"{np.sum(result.labels >= 0):,} of {len(result.labels):,} segments are in a cluster"
     if reasons := [f"{n:,} {reason}" for reason, n in _unlabelled(result).items()]:
@@ -47,7 +100,7 @@ def outcome(dataset: xr.Dataset) -> str:
     if "gap_confidence" in dataset:
         line += f" The eigengap is {result['gap_confidence']:.2f} times the next largest."
         line += f" {result['pair_share']:.1%} of the pairs are linked."
-    return line
+    return f"{line}\n{choice(result)}.\nCounted with {scales(result)}."
 
 
 def dropped(dataset: xr.Dataset) -> pd.DataFrame:

@@ -38,8 +38,9 @@ class Plots:
         coast: str | None = "110m",
         legend: bool = True,
         numbers: bool = True,
+        boundaries: bool = True,
     ) -> Axes:
-        """Map the cluster with most samples in each bin; grey if only outliers visit it.
+        """Map the cluster of each bin; grey if only outliers visit it.
 
         Parameters
         ----------
@@ -57,12 +58,15 @@ class Plots:
             Put a legend to the right of the map.
         numbers : bool
             Write each cluster's number on its region.
+        boundaries : bool
+            If the result has verdicts, draw them: a black line for a barrier, white for open
+            water, red dashes where tracks end, and dots for too few drifters. Specks get no line.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
-        return regions(self._result, time, depth, ax, coast, legend, numbers)
+        return regions(self._result, time, depth, ax, coast, legend, numbers, boundaries)
 
     def start(
         self,
@@ -173,7 +177,8 @@ class Plots:
         Parameters
         ----------
         split : int, optional
-            The label that the split made. By default the first split is drawn.
+            The label that the split made. By default the first split is drawn. After
+            ``n_clusters="auto"``, the splits that were not kept can be drawn too.
         ax
             As in `dendrogram`.
 

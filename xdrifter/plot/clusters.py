@@ -8,10 +8,12 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from xdrifter.common import BoolArray, IntArray, one_of
+from xdrifter.plot.boundaries import draw_boundaries
 from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, number_regions
 from xdrifter.result import Result
 from xdrifter.result.regions import bins_at
+from xdrifter.result.summary import chosen_by
 from xdrifter.spectral import Status
 from xdrifter.tracks.sources import stored
 
@@ -26,14 +28,20 @@ def regions(
     coast: str | None,
     legend: bool,
     numbers: bool,
+    boundaries: bool,
 ) -> Axes:
     """Paint each bin of one window in the colour of its cluster."""
     one_of("numbers", numbers, True, False)
+    one_of("boundaries", boundaries, True, False)
     bins, title = sheet_at(result, time, depth)
+    if result.n_clusters == 1 and chosen_by(result) == "evidence":
+        title = "\n".join(filter(None, [title, "One region: no barrier was found"]))
     canvas, labels = Canvas.of(result, ax, coast), _bin_shades(result)[bins]
     canvas.paint(result.bins.keys[bins], cluster_colours(labels))
     if title:
         canvas.ax.set_title(title, size="medium", parse_math=False)
+    if boundaries and result.has("boundary_verdict"):
+        draw_boundaries(canvas, result, bins, legend)
     if numbers:
         x, y = result.bins.centres
         number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)

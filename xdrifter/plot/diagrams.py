@@ -110,8 +110,8 @@ def sweep(result: Result, split: int | None, ax: Axes | None) -> Axes:
     if split not in made:
         remedy = f"Choose from {made[0]} to {made[-1]}." if made else "Ask for more clusters."
         raise ValueError(
-            f"No split made cluster {split}: there are {result.n_clusters} clusters, and "
-            f"{result.n_clusters - len(made)} began as connected components. {remedy}"
+            f"No split made cluster {split}: the tree has {len(tree.parent)} clusters, and "
+            f"{len(tree.parent) - len(made)} began as connected components. {remedy}"
         )
     thresholds, ncut = _curve(result, split)
     best = np.argmin(ncut)
@@ -127,6 +127,8 @@ def sweep(result: Result, split: int | None, ax: Axes | None) -> Axes:
     ax.plot(thresholds[best], ncut[best], "o", color=MARKED, markersize=4)
     ax.axvline(thresholds[best], color=MARKED, linewidth=0.8)
     ax.set(xlabel=f"Threshold in cluster {tree.parent[split]}", ylabel="NCut")
+    if split >= result.n_clusters:
+        ax.set_title(f"Split {split}, which was not kept", size="medium")
     ax.ticklabel_format(axis="x", scilimits=(-2, 3), useMathText=True)
     ax.grid(alpha=0.3, linewidth=0.4)
     return ax

@@ -11,9 +11,13 @@ from xdrifter.spectral.score import coherence
 from xdrifter.tasks import Plan
 from xdrifter.tracks.drogue import Drogue, drogue_states
 
+VERDICTS = ("barrier", "open", "tracks_end", "too_few")
+
+_BOUNDARY_FIGURES = ("verdict", "leak", "leak_low", "leak_high", "drifters")
+
 
 def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
-    """Return each cluster's segments, distinct drifters, centre, area and coherence."""
+    """Return each cluster's segments, distinct drifters, centre, area, coherence and verdicts."""
     one_of("drogue", drogue, True, False)
     result = Result.of(dataset)
     labelled = np.flatnonzero(result.labels >= 0)
@@ -31,7 +35,24 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     table["coherence"] = pd.Series(_coherence(result))
     if drogue and (share := _undrogued_share(result)) is not None:
         table["undrogued"] = share
+    if result.has("boundary_verdict"):
+        neighbours = sides(result).groupby(["verdict", "cluster"]).neighbour.agg(list)
+        for verdict in VERDICTS:
+            table[verdict] = [neighbours.get((verdict, cluster), []) for cluster in table.index]
     return table.rename_axis("cluster")
+
+
+def sides(result: Result) -> pd.DataFrame:
+    """Return two rows for each judged boundary: one for the cluster on either side."""
+    first, second = result["boundary_first"], result["boundary_second"]
+    columns = {"cluster": np.append(first, second), "neighbour": np.append(second, first)}
+    columns |= {name: np.tile(result[f"boundary_{name}"], 2) for name in _BOUNDARY_FIGURES}
+    return pd.DataFrame(columns).sort_values(["cluster", "neighbour"], ignore_index=True)
+
+
+def chosen_by(result: Result) -> str | None:
+    """Return what chose the number of clusters. Format 1 does not say."""
+    return result.dataset["cluster_size"].attrs.get("chosen_by")
 
 
 def areas(result: Result) -> pd.Series:
