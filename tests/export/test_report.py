@@ -66,7 +66,7 @@ def test_the_page_holds_every_section_and_needs_no_other_file():
         ("-k 3 --bins 2 --lag 2D", ["Stability"]),
         (
             "-k 2 --radius 900 --time 2008-06-10/2008-06-12 --min-overlap 0.1",
-            ["Tree", "Stability", "Exchange"],
+            ["Boundaries", "Tree", "Stability", "Exchange"],
         ),
     ],
 )
@@ -80,15 +80,18 @@ def test_the_code_on_the_page_repeats_the_run(flags, left_out):
     assert names["out"].segment_cluster.parameters == saved.parameters
 
 
-def test_a_side_store_needs_its_archive_for_exchange_alone(archive):
+def test_a_side_store_needs_its_archive_for_boundaries_and_exchange_alone(archive):
     archive.itinerary.cluster(3, bins=2).itinerary.stability(6).itinerary.to_zarr("labels.zarr")
     page = Page("labels.zarr")
-    assert page.left_out == ["Exchange"]
+    assert page.left_out == ["Boundaries", "Exchange"]
     assert "--archive" in page.sections["Exchange"]
     assert "6 times" in page.sections["Stability"]
     page = Page("labels.zarr", "--archive", "drifters.nc", "--exchange-lag", "5D", "--overwrite")
     assert page.left_out == []
     assert "exchange('5D')" in page.code
+    assert "boundaries()" in page.code
+    judged = archive.itinerary.cluster(3, bins=2).itinerary.boundaries()
+    assert all(f"{leak:.2f}" in page.sections["Boundaries"] for leak in judged.boundary_leak.values)
 
 
 def test_a_prediction_is_not_passed_off_as_a_clustering(archive):

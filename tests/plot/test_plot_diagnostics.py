@@ -31,25 +31,39 @@ def dense_counts(out):
     return out.itinerary.counts().data.todense().astype(float)
 
 
+def dense_factor(weights):
+    counts = dense_counts(walks())
+    if weights == "counts":
+        return counts
+    counts *= ((counts / counts.sum(axis=0)).sum(axis=1) / counts.sum(axis=1))[:, None]
+    return counts / np.sqrt(counts.sum(axis=0))
+
+
 def drawn_tracks(ax):
     return [path.vertices for path in ax.collections[-1].get_paths()]
 
 
-def test_the_spectrum_is_that_of_a_dense_svd_whether_stored_or_not():
-    counts = dense_counts(walks())
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_the_spectrum_is_that_of_a_dense_svd_whether_stored_or_not(weights):
+    counts = dense_factor(weights)
     exact = np.linalg.svd(counts / np.sqrt(counts @ counts.sum(axis=0))[:, None])[1]
-    plot = walks().itinerary.cluster(4, method="kway", min_cluster_size=1).itinerary.plot
+    plot = (
+        walks()
+        .itinerary.cluster(4, method="kway", weights=weights, min_cluster_size=1)
+        .itinerary.plot
+    )
     for n in (3, 9):
         np.testing.assert_allclose(plot.spectrum(n).lines[0].get_ydata(), exact[:n], atol=1e-6)
 
 
-def test_a_sweep_matches_dense_cuts_of_the_fiedler_vector():
-    counts = dense_counts(walks())
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_a_sweep_matches_dense_cuts_of_the_fiedler_vector(weights):
+    counts = dense_factor(weights)
     links = counts @ counts.T
     degrees = links.sum(axis=1)
     vector = np.linalg.eigh(links / np.sqrt(np.outer(degrees, degrees)))[1][:, -2] / degrees**0.5
     vector *= np.sign(vector[np.abs(vector).argmax()])
-    out = walks().itinerary.cluster(2, min_cluster_size=1)
+    out = walks().itinerary.cluster(2, weights=weights, min_cluster_size=1)
     for threshold, ncut in out.itinerary.plot.sweep().lines[0].get_xydata():
         low = vector < threshold
         cut = links[low][:, ~low].sum()

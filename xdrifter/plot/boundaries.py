@@ -108,7 +108,7 @@ def _paths(frame: Frame, bins: Bins, pairs: IntArray) -> list[FloatArray]:
         n_pieces = int(np.clip(np.ptp([x, y], axis=1).max() / _LONGEST_PIECE, 1, 40))
     # Each piece is a start, a middle and an end.
     steps = 2 * np.arange(n_pieces) + np.arange(3)[:, None]
-    x, y = (np.linspace(*ends, 2 * n_pieces + 1)[steps].ravel() for ends in (x, y))
+    x, y = (np.linspace(ends[0], ends[1], 2 * n_pieces + 1)[steps].ravel() for ends in (x, y))
     if bins.grid.sphere:
         x, y = wrap(x.round(_DECIMALS)), y.round(_DECIMALS)
     start, middle, end = np.column_stack(frame.project(x, y)).reshape(3, -1, 2)
