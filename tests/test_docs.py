@@ -28,8 +28,17 @@ def text(page):
     return page.read_text(encoding="utf-8")
 
 
-def test_the_readme_example_finds_twelve_clusters(tmp_path):
-    assert run(ROOT / "README.md", tmp_path)["out"].cluster_size.size == 12
+def test_the_readme_example_finds_barriers_without_arguments(tmp_path):
+    out = run(ROOT / "README.md", tmp_path)["out"]
+    assert out.cluster_size.chosen_by == "evidence"
+    assert "barrier" in out.boundary_verdict.values
+
+
+def test_the_page_on_robustness_draws_the_verdicts_that_it_describes(tmp_path):
+    with pytest.warns(xdrifter.XdrifterWarning, match="tracks end"):
+        made = run(DOCS / "robustness.md", tmp_path, until="## Stability")
+    assert set(made["judged"].boundary_verdict.values) == {"barrier", "open", "tracks_end"}
+    assert (tmp_path / "boundaries.png").exists()
 
 
 def test_the_tutorial_draws_its_pictures_and_gets_its_labels_back(tmp_path):
