@@ -97,7 +97,7 @@ def test_the_subcommand_adds_the_verdicts_to_a_side_store(walled, judged, capsys
 
 
 def test_the_command_says_what_chose_the_number_and_the_scales(capsys):
-    ds = random_flights(400, days=200, walls=[15], releases="west")
+    ds = random_flights(400, days=200, walls=[15])
     ds.to_netcdf("in.nc")
     printed = run("cluster in.nc", capsys)
     assert "2 clusters, chosen by the evidence" in printed
