@@ -32,7 +32,7 @@ def run() -> None:
     for k in (3, 8):
         compare(
             f"K-way, K={k}, double gyre",
-            partial(gyre.itinerary.cluster, k, method="kway", bins=0.04),
+            partial(gyre.itinerary.cluster, k, method="kway", bins=0.04, weights="counts"),
             "NumPy, `svds`, `KMeans`",
             partial(plain_kway, gyre, k),
             0.5,
@@ -54,6 +54,6 @@ def _refined(ds: xr.Dataset) -> tuple[csr_array, float]:
     """Return G and the NCut of 20 refined clusters, under the paper's own rules."""
     counts = ds.itinerary.counts(drop_aground=False)
     out = ds.itinerary.cluster(
-        20, counts=counts, refine=True, min_cluster_size=1, components="largest"
+        20, counts=counts, weights="counts", refine=True, min_cluster_size=1, components="largest"
     )
     return csr_array(counts.data.tocsr(), dtype=float), float(out.ncut)

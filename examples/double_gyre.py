@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from paper_figures import PAPER_RULES, Drawings, add_output_arguments, save
+from paper_figures import PAPER_RULES, PAPER_WEIGHTS, Drawings, add_output_arguments, save
 from scipy.optimize import linear_sum_assignment
 
 import xdrifter
@@ -34,7 +34,9 @@ def flow(nx: int, **variant: Any) -> xr.Dataset:
 
 def kway(particles: xr.Dataset, k: int, bins: Any) -> xr.Dataset:
     # All components are kept, as the autonomous flow has two.
-    return particles.itinerary.cluster(k, method="kway", bins=bins, min_cluster_size=1)
+    return particles.itinerary.cluster(
+        k, method="kway", bins=bins, min_cluster_size=1, **PAPER_WEIGHTS
+    )
 
 
 def scarce(particles: xr.Dataset, seed: int) -> tuple[np.ndarray, xr.Dataset]:

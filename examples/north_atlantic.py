@@ -3,7 +3,7 @@
 python examples/north_atlantic.py DRIFTERS FOLDER [--figures 1 6] [--paper-rules]
 
 DRIFTERS is the path or URL of Global Drifter Program data. Those released in the North Atlantic
-are used.
+are used. The paper's figures cut the plain counts, as it does.
 """
 
 import argparse
@@ -14,7 +14,7 @@ import matplotlib.pyplot as plt
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from paper_figures import PAPER_RULES, Drawings, add_output_arguments, save
+from paper_figures import PAPER_RULES, PAPER_WEIGHTS, Drawings, add_output_arguments, save
 
 import xdrifter
 
@@ -49,7 +49,7 @@ def coverage(drifters: xr.Dataset, rules: Rules) -> Figure:
 
 def clusters(drifters: xr.Dataset, rules: Rules) -> Figure:
     figure, (start, end, tree) = panels("ab;TT", ["Start", "End", "Hierarchy of splits"], (12, 8.5))
-    plot = drifters.itinerary.cluster(20, **rules).itinerary.plot
+    plot = drifters.itinerary.cluster(20, **PAPER_WEIGHTS | rules).itinerary.plot
     plot.start(ax=start, legend=False, size=5)
     plot.end(ax=end, legend=False, size=5)
     plot.dendrogram(ax=tree)
@@ -57,8 +57,7 @@ def clusters(drifters: xr.Dataset, rules: Rules) -> Figure:
 
 
 def whole_trajectories(drifters: xr.Dataset, rules: Rules) -> Figure:
-    out = drifters.itinerary.cluster(30, segment=None, **rules)
-    out = out.itinerary.cut(int((out["tree_ncut"] <= C1_NCUT).sum()))
+    out = drifters.itinerary.cluster(max_ncut=C1_NCUT, segment=None, **PAPER_WEIGHTS | rules)
     figure, (ax,) = panels("a", [f"Whole trajectories, NCut {float(out['ncut']):.2f}"], (8.5, 5.5))
     out.itinerary.plot.start(ax=ax, size=8)
     return figure
@@ -67,7 +66,7 @@ def whole_trajectories(drifters: xr.Dataset, rules: Rules) -> Figure:
 def coarser_bins(drifters: xr.Dataset, rules: Rules) -> Figure:
     figure, axes = panels("ab", ["Bins of 2°", "Bins of 4°"], (12, 4.6))
     for ax, bins in zip(axes, (2, 4), strict=True):
-        out = drifters.itinerary.cluster(20, bins=bins, **rules)
+        out = drifters.itinerary.cluster(20, bins=bins, **PAPER_WEIGHTS | rules)
         out.itinerary.plot.start(ax=ax, legend=False, size=5)
     return figure
 

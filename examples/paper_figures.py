@@ -8,7 +8,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
 
-PAPER_RULES: dict[str, Any] = {
+PAPER_WEIGHTS: dict[str, Any] = {"weights": "counts"}
+PAPER_RULES: dict[str, Any] = PAPER_WEIGHTS | {
     "drop_aground": False,
     "min_cluster_size": 1,
     "components": "largest",

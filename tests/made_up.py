@@ -167,3 +167,20 @@ LAYOUTS = {
     "padded": as_padded,
     "transposed": lambda tracks: as_padded(tracks, 9.97e36).transpose("obs", "trajectory"),
 }
+
+
+def balanced_votes(counts):
+    """Weigh each row of a dense G by the mean, over its samples, of one over the bin's samples."""
+    return (
+        counts
+        * np.sum(counts / counts.sum(axis=0), axis=1, keepdims=True)
+        / counts.sum(axis=1, keepdims=True)
+    )
+
+
+def dense_weighted(counts, weights="balanced"):
+    """Return the dense matrix whose graph is cut."""
+    if weights == "counts":
+        return counts
+    votes = balanced_votes(counts)
+    return votes / np.sqrt(votes.sum(axis=0))

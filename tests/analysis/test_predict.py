@@ -1,5 +1,7 @@
 """`predict` labels new trajectories with a result's own bins, sampling and numbering."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -18,10 +20,25 @@ def trained():
     return ragged(OLD).itinerary.cluster(3, bins=2.0, step="2D", segment="30D")
 
 
+def shares_of_the_vote(segments):
+    """Return each segment's share of the balanced vote in each of its cells."""
+    samples = sum(segments, Counter())
+    votes = []
+    for cells in segments:
+        weight = sum(n / samples[cell] for cell, n in cells.items()) / cells.total()
+        votes.append(Counter({cell: n * weight for cell, n in cells.items()}))
+    totals = sum(votes, Counter())
+    return [Counter({cell: n / totals[cell] for cell, n in each.items()}) for each in votes]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_memberships_equal_a_plain_loops(trained, layout):
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_memberships_equal_a_plain_loops(layout, weights):
+    trained = ragged(OLD).itinerary.cluster(3, bins=2.0, step="2D", segment="30D", weights=weights)
     tracks = NEW + ELSEWHERE
     old, new = (list(plain_counts(t, 2.0, 2 * DAY, 30 * DAY).values()) for t in (OLD, tracks))
+    if weights == "balanced":
+        old = shares_of_the_vote(old)
     links = np.array([[sum(a[cell] * b[cell] for cell in a) for b in old] for a in new])
     affinity = links @ (trained.segment_cluster.values[:, None] == np.arange(3))
     met, visited = affinity.any(axis=1), set().union(*old)
@@ -120,7 +137,7 @@ def test_a_prediction_refuses_what_needs_a_clustering(trained, call):
 def test_real_drifters_join_the_cluster_of_lowest_ncut(data):
     ds = xr.load_dataset(data / "gdp" / "north_atlantic_daily.nc")
     held_out = xr.DataArray(np.random.default_rng(0).random(ds.sizes["traj"]) < 0.2, dims="traj")
-    old = ds.itinerary.select(where=~held_out).itinerary.cluster(12)
+    old = ds.itinerary.select(where=~held_out).itinerary.cluster(12, weights="counts")
     out = old.itinerary.predict(ds)
     fresh = held_out.values[out.segment_trajectory]
     matrix = Result.of(out).counts.matrix.astype(float)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from made_up import ragged, walks
+from made_up import dense_weighted, ragged, walks
 from sklearn.metrics import adjusted_rand_score
 
 import xdrifter
@@ -35,19 +35,27 @@ def test_every_cell_equals_a_direct_run(ds, options):
         assert table[name].sel(bins=2, n_clusters=5) == pytest.approx(expected)
 
 
-def test_the_spectrum_is_that_of_the_labelled_segments(ds):
-    table = ds.itinerary.sensitivity(n_clusters=[6]).squeeze()
-    counts = ds.itinerary.counts().data.todense()[table.segment_cluster >= 0]
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_the_spectrum_is_that_of_the_labelled_segments(ds, weights):
+    table = ds.itinerary.sensitivity(n_clusters=[6], weights=weights).squeeze()
+    counts = dense_weighted(ds.itinerary.counts().data.todense(), weights)[
+        table.segment_cluster >= 0
+    ]
     expected = np.linalg.svd(spectral.normalize(counts).toarray(), compute_uv=False)[:21]
     np.testing.assert_allclose(table.singular_value, expected, atol=1e-6)
 
 
 def test_a_gap_shows_only_where_there_is_one(ds):
     seas = ragged([t for i in range(3) for t in walks(60, 20, i, (-40 + 7 * i, 30), 0.5)])
-    clear = seas.itinerary.sensitivity(bins=[2], n_clusters=range(2, 8)).gap_ratio.squeeze()
-    assert clear.idxmax() == 3
-    assert clear.max() > 2
-    assert ds.itinerary.sensitivity(bins=[2], n_clusters=range(2, 8)).gap_ratio.max() < 2
+
+    def ratios(tracks, weights):
+        table = tracks.itinerary.sensitivity(bins=[2], n_clusters=range(2, 8), weights=weights)
+        return table.gap_ratio.squeeze()
+
+    assert ratios(seas, "counts").max() > 2
+    for weights in ("balanced", "counts"):
+        assert ratios(seas, weights).idxmax() == 3
+        assert ratios(ds, weights).max() < min(2, ratios(seas, weights).max())
 
 
 def test_the_fixes_are_read_once_and_not_at_all_for_the_stored_bins(ds, tmp_path):

@@ -18,7 +18,7 @@ from made_up import (
 import xdrifter
 from xdrifter import XdrifterWarning
 
-PAPER = {"drop_aground": False, "min_cluster_size": 1, "components": "largest"}
+PAPER = {"weights": "counts", "drop_aground": False, "min_cluster_size": 1, "components": "largest"}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_the_mediterranean_keeps_clusters_of_its_own(data):
 def test_labels_on_fixes_trajectories_and_bins_follow_from_the_segments(seed):
     tracks = messy(seed)
     with dask.config.set({"array.chunk-size": 64 * 700}):
-        out = ragged(tracks).itinerary.cluster(4, segment="10D")
+        out = ragged(tracks).itinerary.cluster(4, segment="10D", weights="counts")
     segments = plain_counts(tracks, segment=10 * DAY)
     label = dict(zip(segments, out.segment_cluster.values, strict=True))
 
@@ -172,8 +172,11 @@ def test_a_result_without_its_archive_cuts_and_names_attach(ds, tmp_path):
 
 
 def test_three_tracks_give_one_cluster_or_a_clear_error():
+    close = ragged(walks(3, spread=0.01))
     with pytest.warns(XdrifterWarning, match="Found 1 of the 10"):
-        assert ragged(walks(3, spread=0.01)).itinerary.cluster().cluster.values.tolist() == [0] * 3
+        assert close.itinerary.cluster(10).cluster.values.tolist() == [0] * 3
+    with pytest.warns(XdrifterWarning, match="No boundary was found"):
+        assert close.itinerary.cluster().cluster.values.tolist() == [0] * 3
     with pytest.raises(ValueError, match="coarser bins"):
         ragged(walks(3, spread=25)).itinerary.cluster()
 
@@ -202,7 +205,8 @@ def test_grounded_drifters_take_clusters_only_when_they_are_kept():
         labels = ragged(tracks).itinerary.cluster(4, segment=None, **options).cluster.values
         return same_partition(labels[:45], np.arange(45) % 3)
 
-    assert parted_by_beach(drop_aground=False)
+    assert parted_by_beach(weights="counts", drop_aground=False)
+    assert not parted_by_beach(weights="counts")
     assert not parted_by_beach()
 
 

@@ -41,7 +41,7 @@ def side(halves):
 
 
 def kway(ds, n_clusters, bins):
-    return ds.itinerary.cluster(n_clusters, method="kway", bins=bins)
+    return ds.itinerary.cluster(n_clusters, method="kway", bins=bins, weights="counts")
 
 
 def agreement(labels, sides):
@@ -136,7 +136,7 @@ def test_figures_5_and_b3_scarce_data_need_large_bins(flow, side):
 
 @pytest.mark.parametrize(("bins", "barrier"), [(0.04, False), (0.1, False), (0.2, True)])
 def test_figures_b5_to_b7_only_large_bins_split_at_the_barrier_first(flow, side, bins, barrier):
-    share = agreement(flow.itinerary.cluster(2, bins=bins).segment_cluster, side)
+    share = agreement(flow.itinerary.cluster(2, bins=bins, weights="counts").segment_cluster, side)
     assert share > 0.97 if barrier else share < 0.8
 
 

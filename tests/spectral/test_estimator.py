@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from made_up import balanced_votes, dense_weighted
 from scipy.sparse import coo_matrix, csc_array, csr_array
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.metrics import adjusted_rand_score
@@ -37,9 +38,11 @@ def test_passes_scikit_learns_checks(estimator, check):
 @pytest.mark.parametrize(
     "container", [np.array, np.ndarray.tolist, csr_array, csc_array, coo_matrix]
 )
-def test_finds_planted_clusters_in_any_container(counts, container, method):
-    model = ItineraryClustering(3, method=method).fit(container(counts))
-    links = counts @ counts.T
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_finds_planted_clusters_in_any_container(counts, container, method, weights):
+    model = ItineraryClustering(3, method=method, weights=weights).fit(container(counts))
+    matrix = dense_weighted(counts, weights)
+    links = matrix @ matrix.T
     cut = sum(links[k == SEAS][:, k != SEAS].sum() / links[k == SEAS].sum() for k in range(3))
     assert adjusted_rand_score(SEAS, model.labels_) == 1
     assert model.ncut_ == pytest.approx(cut)
@@ -95,6 +98,8 @@ def test_draws_its_seed_from_a_generator_or_from_numpy(counts):
         ("components", "some"),
         ("refine", "no"),
         ("random_state", -1),
+        ("weights", "even"),
+        ("max_ncut", -1),
     ],
 )
 def test_names_a_bad_option(counts, name, value):
@@ -103,10 +108,12 @@ def test_names_a_bad_option(counts, name, value):
 
 
 @pytest.mark.parametrize("container", [np.array, csr_array, coo_matrix])
-def test_predicts_the_cluster_with_most_affinity(counts, container):
-    model = ItineraryClustering(3).fit(np.pad(counts, [(0, 0), (0, 1)]))
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_predicts_the_cluster_with_most_affinity(counts, container, weights):
+    model = ItineraryClustering(3, weights=weights).fit(np.pad(counts, [(0, 0), (0, 1)]))
     new = np.random.default_rng(1).poisson(2, (40, 13))
     new[0] = np.eye(13)[12]
-    links = new[:, :12] @ counts.T
+    votes = balanced_votes(counts)
+    links = new[:, :12] @ (counts if weights == "counts" else votes / votes.sum(axis=0)).T
     expected = np.argmax([links[:, model.labels_ == k].sum(axis=1) for k in range(3)], axis=0)
     assert model.predict(container(new)).tolist() == [-1, *expected[1:]]

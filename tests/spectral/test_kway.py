@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import xarray as xr
-from made_up import ragged, same_partition, walks
+from made_up import dense_weighted, ragged, same_partition, walks
 from scipy.linalg import block_diag
 from sklearn.cluster import KMeans
 from test_hierarchy import dense_hierarchy, dense_ncut, random_counts, with_strays
@@ -112,10 +112,13 @@ def test_an_explicit_graph_is_cut_like_dense_brute_force():
     assert found.ncut == pytest.approx(ncut)
 
 
-def test_a_kway_result_carries_the_singular_triplets_of_r(tmp_path):
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_a_kway_result_carries_the_singular_triplets_of_r(tmp_path, weights):
     ds = ragged(walks(150, spread=1.5))
-    ds.itinerary.cluster(4, method="kway", min_cluster_size=1).itinerary.to_zarr(tmp_path / "a")
-    out, counts = xr.open_zarr(tmp_path / "a").compute(), ds.itinerary.counts().data.todense()
+    made = ds.itinerary.cluster(4, method="kway", min_cluster_size=1, weights=weights)
+    made.itinerary.to_zarr(tmp_path / "a")
+    out = xr.open_zarr(tmp_path / "a").compute()
+    counts = dense_weighted(ds.itinerary.counts().data.todense(), weights)
     left = out.segment_embedding.values * np.sqrt(counts @ counts.sum(axis=0))[:, None]
     right = out.bin_singular_vector.values
     np.testing.assert_allclose(

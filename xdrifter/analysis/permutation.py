@@ -12,6 +12,7 @@ from xdrifter.counts.variables import Variables, described
 from xdrifter.options import Cut
 from xdrifter.result import Result
 from xdrifter.spectral.graph import cluster_sums
+from xdrifter.spectral.weights import voters
 
 _ROUNDING = 1e-12
 
@@ -56,12 +57,8 @@ class _Pool:
     def mismatch(self, number: int) -> float:
         """Cluster both sides of one deal. Deal 0 is the real one, so that all are treated alike."""
         in_second = self._deal(number) if number else self.in_second
-        sums = [
-            cluster_sums(part, cluster_again(part, cut), int(cut.n_clusters))
-            for rows, cut in zip((~in_second, in_second), self.cuts, strict=True)
-            for part in [self.matrix[rows]]
-        ]
-        return _mismatch(*sums)
+        sides = zip((~in_second, in_second), self.cuts, strict=True)
+        return _mismatch(*(_shared_out(self.matrix[rows], cut) for rows, cut in sides))
 
     def _deal(self, number: int) -> BoolArray:
         """Shuffle the drifters of one side only; swap the parts of the others at random.
@@ -76,6 +73,14 @@ class _Pool:
         crosses, single = rng.random(n) < 0.5, first != second
         crosses[single] = rng.permutation(second[single]) != second[single]
         return self.in_second ^ crosses[self.drifters]
+
+
+def _shared_out(matrix: csr_array, cut: Cut) -> csr_array:
+    """Cluster the rows, and share each bin's labelled samples among the clusters by their votes."""
+    labels, n = cluster_again(matrix, cut), int(cut.n_clusters)
+    votes = cluster_sums(voters(matrix, cut.weights), labels, n)
+    samples, totals = matrix.T @ (labels >= 0).astype(float), votes.sum(axis=0)
+    return votes @ diags_array(samples / np.where(totals > 0, totals, np.inf))
 
 
 def _mismatch(first: csr_array, second: csr_array) -> float:
