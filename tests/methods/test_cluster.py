@@ -16,7 +16,7 @@ from made_up import (
 )
 
 import xdrifter
-from xdrifter import XdrifterWarning
+from xdrifter import XdrifterWarning, spectral
 
 PAPER = {"weights": "counts", "drop_aground": False, "min_cluster_size": 1, "components": "largest"}
 
@@ -240,9 +240,10 @@ def test_the_undrogued_share_leaves_out_unknown_drogues():
 
 
 @pytest.mark.parametrize("name", ["north_atlantic_daily", "global_6h"])
-def test_a_far_tighter_solve_gives_the_same_labels(data, monkeypatch, name):
-    ds = xdrifter.open_dataset(data / "gdp" / f"{name}.nc")
-    usual = ds.itinerary.cluster(20).segment_cluster
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_a_far_tighter_solve_gives_the_same_labels(data, monkeypatch, name, weights):
+    counts = xdrifter.open_dataset(data / "gdp" / f"{name}.nc").itinerary.counts()
+    usual = spectral.cluster(counts, 20, weights=weights).labels
     for tolerance in ("_FOR_STRAYS", "_FOR_SPLITS"):
         monkeypatch.setattr(f"xdrifter.spectral.hierarchy.{tolerance}", 1e-11)
-    np.testing.assert_array_equal(ds.itinerary.cluster(20).segment_cluster, usual)
+    np.testing.assert_array_equal(spectral.cluster(counts, 20, weights=weights).labels, usual)

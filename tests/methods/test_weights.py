@@ -108,7 +108,6 @@ def test_every_spectrum_is_that_of_the_weighted_counts(ds, weights):
     table = out.itinerary.sensitivity(n_clusters=[3]).squeeze()
     assert_allclose(table.singular_value, values[:21], atol=1e-6)
     assert_array_equal(table.segment_cluster, out.segment_cluster)
-
     kway = ds.itinerary.cluster(3, method="kway", **options)
     assert_allclose(kway.singular_value, values[:3], atol=1e-6)
 

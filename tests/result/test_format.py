@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -41,6 +42,15 @@ def test_a_result_in_format_1_opens_whole(saved):
 @pytest.mark.parametrize("n_clusters", [2, 4])
 def test_a_result_in_format_1_cuts_to_the_recorded_levels(saved, n_clusters):
     assert_is_level(saved.itinerary.cut(n_clusters), n_clusters)
+
+
+@pytest.mark.parametrize("n_clusters", [None, 3])
+def test_a_result_in_format_1_gives_the_findings_of_the_release_that_made_it(saved, n_clusters):
+    recorded = json.loads((DATA / "format_1_findings.json").read_text())[str(n_clusters)]
+    found = runpy.run_path(str(DATA / "record_findings.py"))["findings"](saved, n_clusters)
+    assert found.keys() == recorded.keys()
+    for name, values in recorded.items():
+        np.testing.assert_allclose(found[name], values, atol=1e-7, err_msg=name)
 
 
 @pytest.mark.parametrize("method", ["hierarchical", "kway"])
