@@ -25,8 +25,8 @@ def saved(request, tmp_path_factory):
     return request.param(store)
 
 
-def assert_is_level(result, n_clusters):
-    for name, values in RECORD["levels"][str(n_clusters)].items():
+def assert_is_level(result, n_clusters, record=RECORD):
+    for name, values in record["levels"][str(n_clusters)].items():
         np.testing.assert_allclose(result[name], values, rtol=1e-9, err_msg=name)
 
 
@@ -51,6 +51,18 @@ def test_a_result_in_format_1_gives_the_findings_of_the_release_that_made_it(sav
     assert found.keys() == recorded.keys()
     for name, values in recorded.items():
         np.testing.assert_allclose(found[name], values, atol=1e-7, err_msg=name)
+
+
+def test_a_result_in_format_2_keeps_its_verdicts_its_weights_and_its_deeper_tree(tmp_path):
+    record = json.loads((DATA / "format_2.json").read_text())
+    shutil.unpack_archive(DATA / "format_2.zip", tmp_path / "result.zarr")
+    result = xdrifter.open_dataset(tmp_path / "result.zarr")
+    assert result.segment_cluster.attrs["xdrifter_format"] == 2
+    assert result.cluster_size.attrs["chosen_by"] == "evidence"
+    assert result.itinerary.boundaries().boundary_verdict.values.tolist() == ["barrier"]
+    np.testing.assert_allclose(result.boundary_leak, record["boundary_leak"])
+    assert_is_level(result, 2, record)
+    assert_is_level(result.itinerary.cut(4), 4, record)
 
 
 @pytest.mark.parametrize("method", ["hierarchical", "kway"])
