@@ -128,17 +128,20 @@ class ItineraryAccessor:
     ) -> xr.DataArray:
         """Count how often each segment of a trajectory is sampled in each bin.
 
+        Left at ``"auto"``, `bins`, `step` and `segment` are the paper's 1°, one day and 365 days
+        where those suit the data. Elsewhere they are round values that follow from the tracks'
+        extent, speed, lifetimes and number, before any selection, and from those that you give.
+
         Parameters
         ----------
         bins : float, (float, float), dict, str or EqualArea
             The size of the bins, in degrees on the sphere; their edges, as in
             ``{"lon": [...], "lat": [...]}``; or an equal-area grid, as ``"100km"``.
         step : str, timedelta, float or None
-            Each trajectory gives one sample per `step`; None takes every fix. ``"auto"`` is one
-            day where time has a unit, and None elsewhere. Numbers are in the units of ``time``.
+            Each trajectory gives one sample per `step`; None takes every fix. Numbers are in the
+            units of ``time``.
         segment : str, timedelta, float or None
-            Trajectories are cut into segments of this length; None leaves them whole. ``"auto"``
-            is 365 days where time has a unit, and None elsewhere.
+            Trajectories are cut into segments of this length; None leaves them whole.
         time_bins : str, timedelta, float or None
             Make each bin a new column in every window of this length, counted from the earliest
             selected fix. Segments are then linked only where they meet at about the same time,

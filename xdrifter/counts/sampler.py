@@ -8,7 +8,8 @@ from xdrifter.counts.bins import Binning, Bins
 from xdrifter.counts.equal_area import make_grid
 from xdrifter.counts.grids import checked_edges
 from xdrifter.counts.sampling import Samples, Sampling, sample
-from xdrifter.options import Counting, Duration, is_auto
+from xdrifter.counts.scales import choose_scales
+from xdrifter.options import Counting, Duration
 from xdrifter.tracks import Block, Clock, Fixes
 from xdrifter.tracks.selection import Selection, check_geometry
 
@@ -29,21 +30,20 @@ class Sampler:
         """Check the options against the data. Windows start at `origin`, or the earliest fix."""
         layout, clock = fixes.layout, fixes.layout.clock
         check_geometry(fixes)
-        step = _length(clock, "step", counting.step, "1D")
-        segment = _length(clock, "segment", counting.segment, "365D")
+        counting = choose_scales(fixes, counting)
+        step = _length(clock, "step", counting.step)
+        segment = _length(clock, "segment", counting.segment)
         window = _length(clock, "time_bins", counting.time_bins)
         # Tracks sampled at different hours would fall in different windows, and never meet.
         if window and step and step > window * (1 + 1e-9):
-            if not is_auto(counting.step):
-                raise ValueError(
-                    f"step={counting.step!r} is longer than time_bins={counting.time_bins!r}. "
-                    "Shorten it."
-                )
-            step = window
+            raise ValueError(
+                f"step={counting.step!r} is longer than time_bins={counting.time_bins!r}. "
+                "Shorten it."
+            )
         edges = counting.depth_bins
         settled = replace(
             counting,
-            bins=make_grid(1.0 if is_auto(counting.bins) else counting.bins, layout.sphere).spec,
+            bins=make_grid(counting.bins, layout.sphere).spec,
             step=clock.spell(step),
             segment=clock.spell(segment),
             time_bins=clock.spell(window),
@@ -71,11 +71,7 @@ class Sampler:
         return length
 
 
-def _length(
-    clock: Clock, name: str, value: Duration | None, usual: str | None = None
-) -> float | None:
-    if usual and is_auto(value):
-        value = usual if clock.has_unit else None
+def _length(clock: Clock, name: str, value: Duration | None) -> float | None:
     return None if value is None else clock.duration(name, value)
 
 

@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xdrifter.common import FloatArray, IntArray, warn, wrap
+from xdrifter.common import FloatArray, IntArray, warn
 from xdrifter.counts import Counts
 from xdrifter.counts.grids import RegularGrid, unpack
+from xdrifter.counts.scales import bin_side, round_number, scales_for
+from xdrifter.counts.survey import Footprint, Survey, typical
 from xdrifter.evidence import Contacts
-from xdrifter.options import Cut, is_auto
+from xdrifter.options import Counting, Cut, is_auto
 from xdrifter.spectral import Partition, Status
 
 NOTABLE_SHARE = 0.05
 
 _NOTABLE_SEGMENTS = 10
 _NAMED = 3
+_COARSER = 3
 _FEWEST_CELLS = 9  # The paper's coarsest grid is 3 by 3.
 
 
@@ -35,22 +38,18 @@ class LeftOut(NamedTuple):
 
 def check_workable(counts: Counts) -> None:
     """Raise an error if the data fall in a few bins, or each segment has a single sample."""
-    counting, problems, remedies = counts.counting, [], []
+    counting, problems = counts.counting, []
     if isinstance(counts.bins.grid, RegularGrid):
         column, row = unpack(counts.bins.keys)
         if (int(np.ptp(column)) + 1) * (int(np.ptp(row)) + 1) < _FEWEST_CELLS:
             problems.append(f"with bins={counting.bins!r} all fixes fall in {len(row)} bin(s)")
-            remedies.append(f"bins={_fitting_bins(counts):g}")
     if counts.matrix.nnz == counts.matrix.shape[0] == counts.matrix.sum():
         problems.append(
             f"with step={counting.step!r} and segment={counting.segment!r} every segment "
             "has one sample"
         )
-        remedies.append(_fitting_times(counts))
     if problems:
-        raise ValueError(
-            f"Nothing to cluster: {', and '.join(problems)}. Try {', '.join(remedies)}."
-        )
+        raise ValueError(f"Nothing to cluster: {', and '.join(problems)}. {_remedy(counts)}")
 
 
 def nothing_connected(counts: Counts, cut: Cut) -> ValueError:
@@ -58,8 +57,8 @@ def nothing_connected(counts: Counts, cut: Cut) -> ValueError:
     return ValueError(
         f"Nothing to cluster: with bins={counts.counting.bins!r}, too few of the "
         f"{counts.matrix.shape[0]} segments meet in a bin to reach "
-        f"min_cluster_size={cut.min_cluster_size!r}. Try coarser bins, such as "
-        f"bins={_fitting_bins(counts, 5):g}, shorter segments, or min_cluster_size=1."
+        f"min_cluster_size={cut.min_cluster_size!r}. Lower that, or use coarser bins. "
+        + _remedy(counts, _COARSER * bin_side(counts.bins.grid))
     )
 
 
@@ -130,21 +129,20 @@ def spell_position(x: float, y: float, sphere: bool) -> str:
     return f"{abs(y):.0f}{'N' if y >= 0 else 'S'} {abs(x):.0f}{'E' if x >= 0 else 'W'}"
 
 
-def _fitting_bins(counts: Counts, across: int = 25) -> float:
-    x, y = np.hstack([counts.segments.positions(which) for which in ("start", "end")])
-    extent = max(np.ptp(wrap(x - x[0]) if counts.bins.grid.sphere else x), np.ptp(y))
-    return _rounded(float(extent) / across or 0.01)
-
-
-def _fitting_times(counts: Counts) -> str:
-    clock = counts.source.clock
-    longest = float(np.max(counts.segments.times("end") - counts.segments.times("start")))
-    if longest == 0:
-        return "segment=None, step=None, and check that the tracks have more than one fix"
-    step = longest / 100
-    unit = next((unit for unit in (3600, 60) if step >= unit and clock.has_unit), 1)
-    return f"step={clock.spell(_rounded(step / unit) * unit)!r}, segment=None"
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.0e}")
+def _remedy(counts: Counts, least_size: float = 0) -> str:
+    """Apply the rule of the defaults to what was counted, which a selection may have narrowed."""
+    segments, clock, sphere = counts.segments, counts.source.clock, counts.bins.grid.sphere
+    x, y = np.hstack([segments.positions(which) for which in ("start", "end")])
+    firsts = np.flatnonzero(np.diff(segments.rows, prepend=-1))
+    lifetimes = np.maximum.reduceat(segments.times("end"), firsts) - segments.times("start")[firsts]
+    if not lifetimes.any():
+        return "Check that the tracks have more than one fix."
+    survey = Survey(len(firsts), Footprint.of(x, y, sphere), typical(lifetimes, lifetimes))
+    # How often a model wrote its fixes is not known here, so all of them are taken.
+    left_open = Counting() if clock.has_unit else Counting(step=None, segment=None)
+    fitting = scales_for(survey, left_open, clock, sphere)
+    size = round_number(max(fitting.bins, least_size))
+    return (
+        "If you leave out bins, step and segment, they are chosen together to suit the whole "
+        f"Dataset. Try bins={size:g}, step={fitting.step!r}, segment={fitting.segment!r}."
+    )

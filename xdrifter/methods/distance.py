@@ -52,6 +52,8 @@ class ByDistance(Method):
         # A slip must not cost a pass over the archive.
         Measure.of(self.options, fixes.layout.sphere)
         self._max_gap(fixes)
+        if is_auto(counting.step):  # It spaces the common times, which need not suit the bins.
+            counting = replace(counting, step="1D" if fixes.layout.clock.has_unit else None)
         return count(fixes, Sampler.of(fixes, replace(counting, segment=None)))
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:

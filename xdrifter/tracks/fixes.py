@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
+import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
@@ -20,6 +21,8 @@ from xdrifter.tracks.lost import watched_variables
 from xdrifter.tracks.roles import SELECTED
 
 T = TypeVar("T")
+
+_IN_THIS_PROCESS = None, "threads", "threading", "sync", "synchronous", "single-threaded"
 
 
 class Planned(NamedTuple):
@@ -38,6 +41,7 @@ class Fixes(ABC):
 
     def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
         self.dataset, self.layout = dataset, layout
+        self._held: list[da.Array] | None = None
 
     @property
     @abstractmethod
@@ -154,8 +158,20 @@ class Fixes(ABC):
         if not self.x.size:
             raise ValueError("The Dataset holds no fixes.")
         plan = Plan("Reading the fixes")
-        blocks = self.plan_blocks(plan, self.columns)
+        blocks = self.plan_blocks(plan, self._held or self.columns)
         return plan.run([plan.add(function, planned.block) for planned in blocks])
+
+    def hold(self) -> list[da.Array]:
+        """Return `columns`, and keep them for the passes to come unless workers read them."""
+        if self._held is None and dask.config.get("scheduler", None) in _IN_THIS_PROCESS:
+            plan = Plan("Reading the fixes")
+            chunks = iter(plan.run([ref for each in self.columns for ref in plan.chunks(each)]))
+            self._held = []
+            for column in self.columns:
+                kept = Plan("held")
+                parts = [kept.share(next(chunks)) for _ in range(column.npartitions)]
+                self._held.append(kept.array(parts, column.chunks, column.dtype))
+        return self._held or self.columns
 
     def on_first_block(self, function: Callable[[Block], T]) -> T:
         """Apply a function to the first few trajectories alone."""
