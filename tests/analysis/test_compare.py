@@ -11,7 +11,7 @@ import xdrifter  # noqa: F401
 
 
 def regions(ds, k=2, **options):
-    return ds.itinerary.cluster(k, **options)
+    return ds.itinerary.cluster(k, **{"bins": 1, "step": "1D"} | options)
 
 
 @pytest.fixture(scope="module")

@@ -98,9 +98,9 @@ def test_any_calendar_is_sampled_daily(calendar):
 
 def test_bare_numbers_take_every_fix_unless_told_otherwise():
     ds = ragged([(np.arange(30) * 0.1, np.arange(30), np.zeros(30))], units=None)
-    assert ds.itinerary.counts().shape == (1, 30)
-    assert ds.drop_vars("time").itinerary.counts().shape == (1, 30)
-    assert ds.itinerary.counts(step=0.2, segment=0.6).shape == (5, 15)
+    assert ds.itinerary.counts(bins=1).shape == (1, 30)
+    assert ds.drop_vars("time").itinerary.counts(bins=1).shape == (1, 30)
+    assert ds.itinerary.counts(bins=1, step=0.2, segment=0.6).shape == (5, 15)
     with pytest.raises(ValueError, match="bare number"):
         ds.itinerary.counts(step="1D")
 

@@ -84,7 +84,7 @@ def test_gdal_reads_the_file_and_finds_it_valid(result, tmp_path):
 def test_each_window_of_time_has_its_own_features():
     days = np.arange(20)
     tracks = [(START + DAY * days, days + 0.5, np.full(20, y)) for y in [0.5] * 3 + [40.5] * 2]
-    out = ragged(tracks).itinerary.cluster(2, time_bins="10D")
+    out = ragged(tracks).itinerary.cluster(2, bins=1, time_bins="10D")
     features = out.itinerary.to_geojson()["features"]
     assert [f["properties"]["time"][:10] for f in features[::2]] == ["2008-01-10", "2008-01-20"]
     assert out.itinerary.to_geojson(time="2008-01-25")["features"] == features[2:]

@@ -38,7 +38,9 @@ def plain_transitions(tracks, lag):
 def test_transitions_equal_a_plain_loop(seed, lag):
     tracks = messy(seed)
     with dask.config.set({"array.chunk-size": 64 * 600}):
-        out = ragged(tracks).itinerary.almost_invariant(3, lag=f"{lag}D", segment="20D")
+        out = ragged(tracks).itinerary.almost_invariant(
+            3, lag=f"{lag}D", bins=1, step="1D", segment="20D"
+        )
     cells = list(zip(out.bin_lat.values, out.bin_lon.values, strict=True))
     steps = Result.of(out).counts.transitions.todok()
     assert {(cells[a], cells[b]): n for (a, b), n in steps.items()} == plain_transitions(
@@ -50,7 +52,7 @@ def test_bare_times_pair_every_fix_a_lag_apart():
     ds = ragged(
         [(np.arange(50, dtype="f4") * np.float32(0.1), np.arange(50), np.zeros(50))], units=None
     )
-    out = ds.itinerary.almost_invariant(1, lag=0.3)
+    out = ds.itinerary.almost_invariant(1, lag=0.3, bins=1)
     np.testing.assert_array_equal(Result.of(out).counts.transitions.toarray(), np.eye(50, k=3))
 
 

@@ -66,7 +66,9 @@ def test_the_mediterranean_keeps_clusters_of_its_own(data):
 def test_labels_on_fixes_trajectories_and_bins_follow_from_the_segments(seed):
     tracks = messy(seed)
     with dask.config.set({"array.chunk-size": 64 * 700}):
-        out = ragged(tracks).itinerary.cluster(4, segment="10D", weights="counts")
+        out = ragged(tracks).itinerary.cluster(
+            4, bins=1, step="1D", segment="10D", weights="counts"
+        )
     segments = plain_counts(tracks, segment=10 * DAY)
     label = dict(zip(segments, out.segment_cluster.values, strict=True))
 
@@ -222,7 +224,7 @@ def test_settings_that_leave_nothing_suggest_values_that_work():
         for t, x, y in walks(100)
     ]
     with pytest.raises(ValueError, match="Try bins=") as error:
-        ragged(tracks).itinerary.cluster(3)
+        ragged(tracks).itinerary.cluster(3, bins=1, step="1D")
     suggestion = eval(f"dict({str(error.value).split('Try ')[1].rstrip('.')})")
     assert ragged(tracks).itinerary.cluster(3, **suggestion).segment_cluster.max() == 2
 

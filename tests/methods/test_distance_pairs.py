@@ -32,7 +32,8 @@ def dates(days):
 def tracks_of(ds, period=None, max_gap=None, rows=None, **options):
     fixes = read_fixes(ds)
     measure = measure_of(fixes.layout.sphere, 1, "mean", period, 0.5)
-    sampling = Sampler.of(fixes, Counting(segment=None, **options)).sampling
+    options = {"step": "1D" if fixes.layout.clock.has_unit else None} | options
+    sampling = Sampler.of(fixes, Counting(bins=1, segment=None, **options)).sampling
     rows = np.arange(len(fixes.ids)) if rows is None else np.array(rows)
     return common_tracks(fixes, sampling, rows, max_gap, measure)
 
