@@ -18,6 +18,7 @@ _PAPER_BINS, _PAPER_STEP, _STEPS_IN_SEGMENT = 1.0, DAY, 365
 _PAPER_TRACKS, _PAPER_CELLS = 800, 300  # The least for which 1° suits.
 
 _CELLS_PER_TRACK, _FEWEST_CELLS, _MOST_CELLS = 2, 300, 1250  # The paper's double gyre has 1,250.
+_CELLS_PER_SAMPLED = 15
 _FINEST_DEGREES = 1e-4
 _SAMPLES_IN_TRACK = 180  # Three of the journeys by which boundaries are judged.
 _FEWEST_IN_SEGMENT = 5
@@ -86,7 +87,10 @@ def _bin_size(survey: Survey, sphere: bool, step: float | None) -> float:
     side = survey.footprint.side
     if sphere and survey.n_tracks >= _PAPER_TRACKS and (side(_PAPER_CELLS) or 0) >= _PAPER_BINS:
         return _PAPER_BINS
-    size = side(float(np.clip(_CELLS_PER_TRACK * survey.n_tracks, _FEWEST_CELLS, _MOST_CELLS)))
+    n_cells = float(np.clip(_CELLS_PER_TRACK * survey.n_tracks, _FEWEST_CELLS, _MOST_CELLS))
+    if survey.n_sampled:  # A few tracks leave most of the area unvisited.
+        n_cells = min(n_cells, _CELLS_PER_SAMPLED * survey.n_sampled)
+    size = side(n_cells)
     if size is None:
         return _PAPER_BINS
     if step:

@@ -68,11 +68,12 @@ class Survey:
     lifetime: float
     interval: float = 0.0  # Between fixes.
     speed: float = 0.0
+    n_sampled: int | None = None  # The tracks that were seen, if not all.
 
     @classmethod
     def of(cls, fixes: Fixes) -> "Survey":
         """Look at the fixes, whether they are selected or not."""
-        runs = rows_to_look_at(fixes)
+        runs, n_rows = rows_to_look_at(fixes), len(fixes.offsets) - 1
         n_seen = max(1, sum(map(len, runs)))
         n_probes = int(np.clip(_PROBES // n_seen, 2, _MOST_PROBES_IN_TRACK))
         parts = look(fixes, runs, partial(_summarise, fixes.layout.sphere, n_probes))
@@ -80,9 +81,12 @@ class Survey:
             return cls(0, Footprint(0, np.empty(0, complex)), 0)
         lifetimes, intervals, speeds = np.hstack([figures for _, figures in parts])
         return cls(
-            len(lifetimes) * (len(fixes.offsets) - 1) / n_seen,
+            len(lifetimes) * n_rows / n_seen,
             Footprint.joined([footprint for footprint, _ in parts]),
-            *(typical(values, lifetimes) for values in (lifetimes, intervals, speeds)),
+            typical(lifetimes, lifetimes),
+            typical(intervals, lifetimes),
+            typical(speeds, lifetimes),
+            None if n_seen == n_rows else len(lifetimes),
         )
 
 
