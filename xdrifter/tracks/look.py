@@ -34,7 +34,7 @@ def look(fixes: Fixes, runs: list[range], function: Callable[[Block], T]) -> lis
     """Apply a function to blocks of these trajectories, without their selection and depth."""
     if not fixes.x.size:
         return []
-    plan, layout = Plan("Looking at the fixes"), fixes.layout
+    plan, layout = Plan("Reading the fixes"), fixes.layout
     is_small = fixes.x.size <= SMALL
     if is_small or layout.kind in ("table", "indexed ragged"):
         columns = fixes.hold() if is_small else fixes.columns
