@@ -95,6 +95,23 @@ def test_a_few_drifters_are_too_few():
     assert verdicts(tracks.itinerary.cluster(2, bins=4)) == ["too_few"]
 
 
+def test_tracks_without_ids_are_separate_drifters():
+    tracks = random_flights(300, walls=[20], random_state=507)
+    nameless = tracks.assign_coords(id=("traj", np.full(300, np.nan)))
+    assert verdicts(nameless.itinerary.cluster(bins=1)) == ["barrier"]
+
+
+@quiet
+def test_instruments_that_lie_still_do_not_hide_a_wall():
+    tracks = random_flights(700, walls=[20], random_state=508)
+    rng = np.random.default_rng(0)
+    for name in ("lon", "lat"):
+        path = tracks[name].values.reshape(700, -1).copy()
+        path[:400] = path[:400, :1] + rng.normal(0, 1e-5, path[:400].shape)
+        tracks[name] = tracks[name].copy(data=path.ravel())
+    assert verdicts(tracks.itinerary.cluster(bins=1, drop_aground=False)) == ["barrier"]
+
+
 def test_the_deeper_tree_cuts_as_direct_runs_do(walled, found):
     assert (found.sizes["cluster_number"], found.sizes["split_number"]) == (3, 30)
     for n_clusters in (2, 3, 7):

@@ -20,6 +20,7 @@ _LEAST_STRIDE = 4  # Journeys that start on successive samples are nearly the sa
 _TILES_IN_REACH = 3
 _WELL_VISITED = 5  # Segments. Between such bins, one that nobody visited is land and not chance.
 _SOUNDINGS = 8
+_AT_REST = 0.01  # Of the mean length of path. Less is the jitter of an instrument that lies still.
 _LONGEST_PAUSE = 1.5  # A journey with gaps may last this much longer than its track's shortest.
 
 
@@ -53,6 +54,9 @@ class Journeys:
         stride = max(1, _LEAST_STRIDE * lag // LAG, int(by_track.sum() // _MOST_JOURNEYS))
         parts = fixes.map_blocks(partial(_journeys, sampler, lag, stride))
         row, starts, ends, lengths = (np.concatenate(part, -1) for part in zip(*parts, strict=True))
+        # What lies still has no course to lend, and would shrink the reach to nothing.
+        adrift = lengths > _AT_REST * lengths.sum() / max(len(lengths), 1)
+        row, starts, ends, lengths = (each[..., adrift] for each in (row, starts, ends, lengths))
         bins = counts.bins
         start, end = (bins.find(bins.binning.at(positions)) for positions in (starts, ends))
         moves = np.zeros((DRAWS, *starts.shape))
@@ -119,9 +123,9 @@ def _borrow(
 ) -> FloatArray:
     sphere = binning.grid.sphere
     moves = _displacements(starts, ends, sphere)
-    reach = REACH * float(np.median(np.hypot(*moves[:2])[lengths > 0])) or float(lengths.max())
+    reach = REACH * float(np.median(np.hypot(*moves[:2]))) or float(lengths.max())
     # Each keeps its own speed, or a calm stretch beside a lively one would pass for a barrier.
-    moves[:2] /= np.where(lengths > 0, lengths, 1)
+    moves[:2] /= lengths
     lent = moves.take(_neighbours(binning, starts, reach, np.random.default_rng(0)), axis=1)
     lent[:2] *= lengths
     if sphere:

@@ -58,7 +58,10 @@ class Crossings:
         """Follow each drifter on a map that the others voted for, with their segments' `labels`."""
         rows, ids = counts.segments.rows, counts.segments.variables["segment_id"].values
         drifter_of_row = np.zeros(counts.source.n_trajectories, np.int64)
-        drifter_of_row[rows] = np.unique(ids, return_inverse=True)[1]
+        # Tracks without an id are not thereby the same drifter.
+        missing = ids == (-1 if ids.dtype.kind == "i" else "")
+        numbers = np.unique(ids, return_inverse=True)[1]
+        drifter_of_row[rows] = np.where(missing, numbers.max() + 1 + rows, numbers)
         maps = _held_out_maps(voters, labels, drifter_of_row[rows] % _FOLDS)
         drifter = drifter_of_row[journeys.row]
         fold = drifter % _FOLDS
