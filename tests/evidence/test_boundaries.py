@@ -95,6 +95,13 @@ def test_a_few_drifters_are_too_few():
     assert verdicts(tracks.itinerary.cluster(2, bins=4)) == ["too_few"]
 
 
+@quiet
+def test_chance_gaps_between_few_short_tracks_are_seldom_regions():
+    runs = [random_flights(400, days=30, random_state=seed) for seed in range(530, 550)]
+    numbers = [tracks.itinerary.cluster(bins=1, step="1D").cluster_size.size for tracks in runs]
+    assert numbers.count(1) >= 18
+
+
 def test_tracks_without_ids_are_separate_drifters():
     tracks = random_flights(300, walls=[20], random_state=507)
     nameless = tracks.assign_coords(id=("traj", np.full(300, np.nan)))

@@ -16,6 +16,8 @@ _SMALLEST_SEA = 10  # Segments. Fewer that meet no others are strays.
 
 # Stricter than a verdict's interval, since one false split keeps all those before it.
 _LIMIT, _STANDARD_ERRORS = 0.85, 2.5
+# A cut seeks out chance gaps between tracks, so fewer drifters than this must show more.
+_MANY_DRIFTERS = 120
 
 
 def supported_level(tree: Tree, counts: Counts, voters: csr_array, journeys: Journeys) -> int:
@@ -25,7 +27,9 @@ def supported_level(tree: Tree, counts: Counts, voters: csr_array, journeys: Jou
         parent, ancestor = tree.parent[split], tree.ancestors(split + 1)
         side = (ancestor == split).astype(int) - (ancestor == parent)
         across = side[crossings.origin] * side[crossings.destination] < 0
-        if not crossings.leaks(np.where(across, 0, -1), 1).lie_under(_LIMIT, _STANDARD_ERRORS)[0]:
+        leaks = crossings.leaks(np.where(across, 0, -1), 1)
+        scarcity = max(1, _MANY_DRIFTERS / max(leaks.drifters[0], 1))
+        if not leaks.lie_under(_LIMIT, _STANDARD_ERRORS * scarcity**0.5)[0]:
             continue
         contacts = Contacts.of(counts, vote(voters, tree.cut(split + 1).labels))
         is_own = (contacts.first == parent) & (contacts.second == split)
