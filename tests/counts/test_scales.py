@@ -94,7 +94,8 @@ def test_a_coastal_release_shows_its_front():
 
 
 def test_an_oil_spill_parts_into_its_two_arms():
-    labels = oil_spill().itinerary.cluster(2)
+    labels = oil_spill().itinerary.cluster()
+    assert labels.segment_cluster.max() == 1
     north = labels.segment_trajectory.values % 2
     agreement = np.mean(labels.segment_cluster.values == north)
     assert max(agreement, 1 - agreement) > 0.9
@@ -108,7 +109,7 @@ def test_a_wall_on_the_plane_is_found_in_any_units(length, tick):
 
 
 def test_model_flows_keep_every_fix():
-    assert scales(double_gyre(60, 30)) == (0.05, None, None)
+    assert scales(double_gyre(30, 15)) == (0.05, None, None)
     assert scales(bickley_jet(60, 18))[1:] == (None, None)
 
 

@@ -17,7 +17,7 @@ NAMES = "bins", "step", "segment"
 _PAPER_BINS, _PAPER_STEP, _STEPS_IN_SEGMENT = 1.0, DAY, 365
 _PAPER_TRACKS, _PAPER_CELLS = 800, 300  # The least for which 1° suits.
 
-_CELLS_PER_TRACK, _FEWEST_CELLS, _MOST_CELLS = 2, 300, 1250  # The paper's double gyre has 1,250.
+_CELLS_PER_TRACK, _FEWEST_CELLS, _MOST_CELLS = 2, 300, 4000
 _CELLS_PER_SAMPLED = 15
 _FINEST_DEGREES = 1e-4
 _SAMPLES_IN_TRACK = 180  # Three of the journeys by which boundaries are judged.

@@ -12,7 +12,7 @@ from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.look import look, rows_to_look_at
 
 _PROBES, _MOST_PROBES_IN_TRACK = 2**15, 512
-_MOST_CELLS = 2**14
+_MOST_CELLS = 2**15
 _FINEST_LEVEL = -60
 
 
