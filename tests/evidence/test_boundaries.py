@@ -207,3 +207,10 @@ def test_real_tracks_cut_at_the_date_line_are_seen_to_end_there(data):
     with pytest.warns(XdrifterWarning) as caught:
         cut.itinerary.cluster(16)
     assert any(re.search(r"Many tracks end.* 1(79|80)[EW]", str(w.message)) for w in caught)
+
+
+@quiet
+def test_tracks_of_two_fixes_are_no_evidence():
+    result = random_flights(5000, days=2, random_state=507).itinerary.cluster(bins=2)
+    assert result.cluster_size.size == 1
+    assert set(verdicts(result.itinerary.cut(10))) == {"too_few"}

@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Bins, Counts
 
-_ZONE_DEPTHS = (1, 3, 6)  # In bins: for a cut along a line, and for a narrow and a wide band.
+_ZONE_DEPTHS = (1, 3)  # In bins: one for a cut along a line, and one for a band.
 _EXCESS = 3  # How many times faster than elsewhere tracks must end.
-_EXCUSED = 1.5  # How far the rate in the two regions may raise that of "elsewhere".
+_EXCUSED = 2  # How far the rate in the two regions may raise that of "elsewhere".
 _STANDARD_ERRORS = 2.5
 
 

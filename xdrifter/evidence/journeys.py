@@ -16,6 +16,7 @@ REACH = 3.0  # Times the median displacement: how far away a neighbour may start
 DRAWS = 4
 
 _MOST_JOURNEYS = 300_000
+_SHORTEST_LAG = 2  # A track of two fixes is one journey, and the cut was fitted to just that.
 _LEAST_STRIDE = 4  # Journeys that start on successive samples are nearly the same.
 _TILES_IN_REACH = 3
 _WELL_VISITED = 5  # Segments. Between such bins, one that nobody visited is land and not chance.
@@ -50,7 +51,7 @@ class Journeys:
         # The track that the median sample lies in should hold a few journeys.
         ordered = np.sort(by_track)
         usual = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
-        lag = int(np.clip(usual // 3, 1, LAG))
+        lag = int(np.clip(usual // 3, _SHORTEST_LAG, LAG))
         stride = max(1, _LEAST_STRIDE * lag // LAG, int(by_track.sum() // _MOST_JOURNEYS))
         parts = fixes.map_blocks(partial(_journeys, sampler, lag, stride))
         row, starts, ends, lengths = (np.concatenate(part, -1) for part in zip(*parts, strict=True))

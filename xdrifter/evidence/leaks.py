@@ -22,14 +22,10 @@ _Z_95 = 1.96
 
 
 class Leaks(NamedTuple):
-    """Observed over expected crossings, with the standard error by drifter.
-
-    `resolution` is the error that is left when no drifter crosses.
-    """
+    """Observed over expected crossings, with the standard error by drifter."""
 
     leak: FloatArray
     error: FloatArray
-    resolution: FloatArray
     drifters: IntArray
 
     def lie_under(self, limit: float, standard_errors: float) -> BoolArray:
@@ -103,7 +99,7 @@ class Crossings:
         squares = total((observed - leak[owner] * expected) ** 2)
         # One more drifter might have crossed, which keeps a leak of 0 from looking exact.
         error = np.sqrt(squares + self.passage**2) / scale
-        return Leaks(leak, error, self.passage / scale, np.bincount(owner, minlength=n_boundaries))
+        return Leaks(leak, error, np.bincount(owner, minlength=n_boundaries))
 
 
 def _held_out_maps(voters: csr_array, labels: IntArray, fold: IntArray) -> IntArray:
@@ -124,14 +120,15 @@ def boundary_variables(contacts: Contacts, crossings: Crossings, lag: int) -> Va
     pairs, wanted = (contacts.first << 32) + contacts.second, (low << 32) + high
     boundary = np.where(np.isin(wanted, pairs), np.searchsorted(pairs, wanted), -1)
     leaks = crossings.leaks(boundary, len(pairs))
-    # Where not even a wall could be told from open water, "open" would claim too much.
-    telling = (leaks.drifters >= FEWEST_DRIFTERS) & (_Z_95 * leaks.resolution < BARRIER)
+    margin, dim = _Z_95 * leaks.error, "boundary"
+    # Where the interval holds both a wall and open water, "open" would claim too much.
+    is_sharp = (margin < BARRIER / 2) | (leaks.leak - margin > BARRIER)
+    telling = (leaks.drifters >= FEWEST_DRIFTERS) & is_sharp
     verdict = np.select(
         [contacts.tracks_end, leaks.lie_under(BARRIER, _Z_95), telling],
         ["tracks_end", "barrier", "open"],
         "too_few",
     )
-    margin, dim = _Z_95 * leaks.error, "boundary"
     meaning = "crossings observed, over those that the motion nearby would give"
     return {
         "boundary_first": described(dim, contacts.first.astype(np.int32), "region on one side"),
