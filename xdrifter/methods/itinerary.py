@@ -1,5 +1,6 @@
 """Cut the graph of segments, or of bins, by normalized cuts (Wichmann et al. 2020)."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -135,7 +136,12 @@ class AlmostInvariant(_NormalizedCut):
             raise ValueError(
                 "almost_invariant finds sets that stay put. For time_bins, use cluster."
             )
-        sampler = Sampler.of(fixes, counting)
+        sampler, clock = Sampler.of(fixes, counting), fixes.layout.clock
+        if is_auto(counting.step) and (step := sampler.sampling.step):
+            # A step that the user did not choose must not stand in the way of their lag.
+            lag = clock.duration("lag", self.lag)
+            fitting = clock.spell(lag / math.ceil(lag / step - 1e-9))
+            sampler = Sampler.of(fixes, replace(sampler.counting, step=fitting))
         return count(fixes, sampler, sampler.lag(self.lag))
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:

@@ -1,14 +1,8 @@
-"""How often the verdicts are right, on simulated flows with a known answer.
+"""Verdicts on boundaries, and the number of regions."""
 
-Run ``python -m benchmarks.rates [RUNS [FIRST_SEED]]``. Nothing here is timed.
-"""
-
-import sys
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import numpy as np
 import xarray as xr
 
 import xdrifter
@@ -71,14 +65,3 @@ def rows(seeds: range) -> Iterator[tuple[str, str, list[bool]]]:
         yield name, "runs with `tracks_end`", [verdicts(each, 2) == ["tracks_end"] for each in runs]
         judged = (tracks.itinerary.cluster().boundary_verdict.values for tracks in runs)
         yield name, "runs with a barrier", ["barrier" in found for found in judged]
-
-
-def main(n_runs: int = 20, first_seed: int = 1000) -> None:
-    warnings.simplefilter("ignore")
-    print("| Flow | Counted | Share |\n|---|---|---|")
-    for flow, counted, cases in rows(range(first_seed, first_seed + n_runs)):
-        print(f"| {flow} | {counted} | {np.mean(cases):.0%} ({sum(cases)} of {len(cases)}) |")
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
