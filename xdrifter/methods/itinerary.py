@@ -1,6 +1,5 @@
 """Cut the graph of segments, or of bins, by normalized cuts (Wichmann et al. 2020)."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -136,12 +135,9 @@ class AlmostInvariant(_NormalizedCut):
             raise ValueError(
                 "almost_invariant finds sets that stay put. For time_bins, use cluster."
             )
-        sampler, clock = Sampler.of(fixes, counting), fixes.layout.clock
-        if is_auto(counting.step) and (step := sampler.sampling.step):
-            # A step that the user did not choose must not stand in the way of their lag.
-            lag = clock.duration("lag", self.lag)
-            fitting = clock.spell(lag / math.ceil(lag / step - 1e-9))
-            sampler = Sampler.of(fixes, replace(sampler.counting, step=fitting))
+        if is_auto(counting.step) and not fixes.layout.clock.has_unit:
+            counting = replace(counting, step=None)  # A round step need not divide a model's lag.
+        sampler = Sampler.of(fixes, counting)
         return count(fixes, sampler, sampler.lag(self.lag))
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
