@@ -105,7 +105,7 @@ def test_each_layer_has_its_own_wall_and_no_exchange_with_the_other(out):
         west, east = layer.sel(lon=slice(wall)), layer.sel(lon=slice(wall, None))
         assert len(np.unique(west)) == len(np.unique(east)) == 1
         assert west[0, 0] != east[0, 0]
-    deep = out.itinerary.summary().depth.to_numpy() > 100
+    deep = out.itinerary.summary().layer_depth.to_numpy() > 100
     passages = out.itinerary.exchange("10D").transitions.values
     assert deep.sum() == 2
     assert not passages[deep][:, ~deep].any()

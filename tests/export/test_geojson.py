@@ -59,7 +59,10 @@ def test_polygons_follow_rfc_7946_and_cover_their_bins(result):
         inside = shapely.intersects_xy(region, lon, lat)
         np.testing.assert_array_equal(inside, result.bin_cluster == label)
         assert spherical_area(region) == pytest.approx(summary.area[label], rel=1e-7)
-        assert feature["properties"] == {"cluster": label, **summary.loc[label]}
+        assert feature["properties"] == {
+            "cluster": label,
+            **summary.replace(np.nan, None).loc[label],
+        }
 
 
 def test_a_polar_cap_is_one_polygon_with_the_area_of_a_cap(drifters):

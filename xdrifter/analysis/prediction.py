@@ -69,7 +69,9 @@ def predict(dataset: xr.Dataset, trajectories: xr.Dataset) -> xr.Dataset:
     partition = _Prediction(
         labels, status, component, np.nan, int(cut.min_cluster_size), n_trained=n
     )
-    return assemble(trajectories, fixes, Outcome(Predicted(cut), counts, partition, extra))
+    return assemble(
+        trajectories, fixes, Outcome(Predicted(cut), counts, partition, extra, "training")
+    )
 
 
 def _comparable_fixes(trajectories: xr.Dataset, recipe: Recipe) -> Fixes:

@@ -15,6 +15,8 @@ from xdrifter.options import Counting
 from xdrifter.tracks import Clock, Fixes, find_layout
 from xdrifter.tracks.selection import Selection
 
+_LOPSIDED = 0.5  # Samples that are spread evenly over 217° of longitude pull this much to one side.
+
 
 @dataclass(frozen=True)
 class Source:
@@ -115,9 +117,17 @@ class Counts:
         return np.array([np.bincount(groups, rows @ each) / samples for each in values])
 
     def centres(self, segments: IntArray, groups: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Return the mean position of each group's samples, through space on the sphere."""
+        """Return the mean position of each group's samples, through space on the sphere.
+
+        A ring round the globe has no longitude, and its mean through space would be the pole.
+        """
         if not self.bins.grid.sphere:
             x, y = self.means(np.array(self.bins.centres), segments, groups)
             return x, y
-        a, b, c = self.means(self.bins.points, segments, groups)
-        return np.degrees(np.arctan2(b, a)), np.degrees(np.arctan2(c, np.hypot(a, b)))
+        values = np.vstack(
+            [self.bins.points, np.hypot(*self.bins.points[:2]), self.bins.centres[1]]
+        )
+        a, b, c, radius, mean_lat = self.means(values, segments, groups)
+        lon, lat = np.degrees([np.arctan2(b, a), np.arctan2(c, np.hypot(a, b))])
+        is_ring = np.hypot(a, b) < _LOPSIDED * radius
+        return np.where(is_ring, np.nan, lon), np.where(is_ring, mean_lat, lat)

@@ -9,7 +9,6 @@ import xarray as xr
 
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.methods.advice import spell_position
-from xdrifter.methods.method import Predicted
 from xdrifter.result import Result, has_fixes
 from xdrifter.result.summary import VERDICTS, chosen_by, sides, summary
 from xdrifter.spectral import Status
@@ -17,6 +16,7 @@ from xdrifter.spectral import Status
 LEAK = "The leak is how often drifters cross, as a share of what the motion nearby would give."
 
 _CHOICES = {
+    "training": "as in the result that predicted them",
     "user": "as asked for",
     "default": "the default where no evidence can be had",
     "evidence": "chosen by the evidence: down to the last split that holds water back",
@@ -36,8 +36,8 @@ def clusters(dataset: xr.Dataset, drogue: bool = True) -> pd.DataFrame:
     table = figures[["segments", "drifters"]].reset_index()
     centres = figures[list(grid.axes)].to_numpy()
     table["centre"] = [spell_position(x, y, grid.sphere) for x, y in centres]
-    if "depth" in figures:
-        table["depth"] = _spelled(figures.depth, ".4g")
+    if "layer_depth" in figures:
+        table["layer depth"] = _spelled(figures.layer_depth, ".4g")
     if grid.sphere:
         table["area (km2)"] = _spelled(figures.area, ",.0f" if figures.area.max() > 1e3 else ".3g")
     else:
@@ -75,7 +75,7 @@ def choice(result: Result) -> str:
     """Say how many clusters there are, and what chose that number."""
     n, chooser = result.n_clusters, chosen_by(result)
     number = f"{n} cluster{'s' * (n != 1)}"
-    if chooser is None or isinstance(result.method, Predicted):
+    if chooser is None:
         return number
     if chooser == "evidence" and n == 1:
         return f"{number}: no boundary was found that holds water back"

@@ -122,8 +122,10 @@ def warn_where_tracks_end(counts: Counts, bin_labels: IntArray) -> None:
 
 def spell_position(x: float, y: float, sphere: bool) -> str:
     """Write a position as oceanographers do."""
-    if np.isnan(x):
+    if np.isnan(y):
         return "-"
+    if np.isnan(x):
+        return f"{abs(y):.0f}{'N' if y >= 0 else 'S'}, all round"
     if not sphere:
         return f"({x:.3g}, {y:.3g})"
     return f"{abs(y):.0f}{'N' if y >= 0 else 'S'} {abs(x):.0f}{'E' if x >= 0 else 'W'}"

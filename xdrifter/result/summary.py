@@ -22,12 +22,16 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     result = Result.of(dataset)
     labelled = np.flatnonzero(result.labels >= 0)
     labels = result.labels[labelled]
-    by_cluster = pd.Series(result["segment_id"][labelled]).groupby(labels)
+    ids = result.drifter_ids
+    # Tracks that lack an id are not one drifter.
+    lacks_id = ids == ("" if ids.dtype.kind == "U" else -1)
+    drifters = np.where(lacks_id, -1 - result.rows, pd.factorize(ids)[0])
+    by_cluster = pd.Series(drifters[labelled]).groupby(labels)
     table = pd.DataFrame({"segments": by_cluster.size(), "drifters": by_cluster.nunique()})
     groups = np.searchsorted(table.index, labels)
     table[list(result.bins.grid.axes)] = np.transpose(result.counts.centres(labelled, groups))
     if (ranges := result.bins.depth_ranges) is not None:
-        table["depth"] = result.counts.means(ranges, labelled, groups).mean(axis=0)
+        table["layer_depth"] = result.counts.means(ranges, labelled, groups).mean(axis=0)
     # A cluster of bins may be the majority of no segment.
     table = table.reindex(range(result.n_clusters)).fillna({"segments": 0, "drifters": 0})
     table = table.astype({"segments": int, "drifters": int})
