@@ -413,10 +413,13 @@ class ItineraryAccessor:
     def stability(self, n: int = 100, *, random_state: int = 0) -> xr.Dataset:
         """Cluster random halves of the drifters again, to see how repeatable the clusters are.
 
+        A cut through noise can be repeatable too. `boundaries` says whether it holds water back.
+
         Parameters
         ----------
         n : int
-            The number of replicates. They run on the active Dask scheduler, from G alone.
+            The number of replicates. They run on the active Dask scheduler, from G alone;
+            a result of `almost_invariant` also needs its fixes.
         random_state : int
             The same seed draws the same halves.
 
@@ -480,7 +483,7 @@ class ItineraryAccessor:
         -------
         xarray.Dataset
             With the matched labels, the ``overlap`` table, ``adjusted_rand`` over the bins that
-            both sampled and, with permutations, ``p_value``.
+            both sampled and, with permutations, ``p_value`` and ``bin_change_supported``.
 
         Examples
         --------

@@ -7,7 +7,7 @@ from barriers import channel
 from distributed import Client
 from sklearn.metrics import adjusted_rand_score
 
-import xdrifter  # noqa: F401
+from xdrifter.datasets import random_flights
 
 
 def regions(ds, k=2, **options):
@@ -52,6 +52,44 @@ def test_a_cluster_without_a_partner_gets_a_new_number(west):
 def test_a_wall_moved_by_one_bin_is_detected(west, first_id):
     moved = regions(channel(6, seed=1, first_id=first_id))
     assert west.itinerary.compare(moved, permutations=19).p_value == 0.05
+
+
+def flights(seed, n=300, **options):
+    tracks = random_flights(n, random_state=seed, **options)
+    return tracks.assign_coords(id=tracks.id + n * seed)
+
+
+def test_a_leaky_wall_that_moved_is_found_and_mapped():
+    a, b = (regions(flights(seed, 500, walls=[wall]), bins=2) for seed, wall in ((0, 15), (1, 19)))
+    table = a.itinerary.compare(b, permutations=19)
+    assert table.p_value == 0.05
+    marked = table.bin_lon[table.bin_change_supported]
+    assert len(marked) >= 5
+    assert 15 <= marked.min() <= marked.max() <= 19
+
+
+@pytest.mark.filterwarnings("ignore::xdrifter.XdrifterWarning")
+def test_other_release_sites_are_not_taken_for_a_change():
+    tables = [
+        regions(flights(seed), bins=2).itinerary.compare(
+            regions(flights(seed + 1, releases="west"), bins=2), permutations=19
+        )
+        for seed in range(0, 20, 2)
+    ]
+    assert all(table.bin_changed.any() for table in tables)
+    assert sum(table.p_value <= 0.05 for table in tables) <= 1
+    assert sum(table.bin_change_supported.any() for table in tables) <= 1
+
+
+@pytest.mark.filterwarnings("ignore:No boundary was found")
+def test_results_with_automatic_settings_show_a_wall_that_appeared():
+    walled, plain, again = (
+        flights(seed, 600, walls=walls).itinerary.cluster()
+        for seed, walls in enumerate([[15], [], []])
+    )
+    assert (walled.cluster_size.size, plain.cluster_size.size) == (2, 1)
+    assert plain.itinerary.compare(walled, permutations=19).p_value == 0.05
+    assert plain.itinerary.compare(again, permutations=19).p_value == 1
 
 
 def test_a_result_does_not_differ_from_itself(west):
@@ -110,4 +148,6 @@ def test_a_saved_comparison_draws_itself(west, east, tmp_path):
     axes = table.itinerary.plot.comparison()
     titles = [ax.get_title() for ax in axes]
     plt.close(axes[0].figure)
+    assert table.bin_changed.any()
+    assert not table.bin_change_supported.any()  # Nine permutations cannot reach 0.05.
     assert titles == ["Winter", "Summer", "Adjusted Rand index 0.43, p = 0.1"]

@@ -6,7 +6,9 @@ import xarray as xr
 from barriers import channel
 from distributed import Client
 
-import xdrifter  # noqa: F401
+from xdrifter.counts.summing import count_routes
+from xdrifter.result import Result
+from xdrifter.result.archive import own_fixes
 
 SCORES = ["bin_confidence", "segment_confidence", "cluster_stability"]
 
@@ -60,14 +62,57 @@ def test_other_methods_find_the_barrier_certain(options):
     assert channel(4).itinerary.cluster(2, **options).itinerary.stability(2).bin_confidence.all()
 
 
-def test_halves_too_small_for_a_cluster_score_zero():
-    out = channel(12, n=10).itinerary.cluster(1, min_cluster_size=8).itinerary.stability(2)
-    assert all((out[name] == 0).all() for name in SCORES)
+def with_small_sea(n):
+    """Add n drifters in a sea of their own, east of the channel."""
+    sea = channel(12, n=n, seed=1, first_id=1000, stride=4)
+    parts = [channel(4), sea.assign(lon=sea.lon / 4 + 20)]
+    return xr.merge(
+        xr.concat([part.drop_dims(other) for part in parts], dim)
+        for dim, other in (("traj", "obs"), ("obs", "traj"))
+    )
+
+
+@pytest.mark.parametrize("method", ["hierarchical", "kway"])
+@pytest.mark.parametrize("n", [3, 6, 11])
+def test_a_closed_sea_of_the_least_size_is_repeatable(n, method):
+    out = with_small_sea(n).itinerary.cluster(3, bins=1, min_cluster_size=n, method=method)
+    assert out.cluster_size.min() == n
+    scored = out.itinerary.stability(10)
+    assert scored.cluster_stability.min() > 0.9
+    assert scored.segment_confidence[-n:].min() > 0.9
+    assert scored.bin_confidence[scored.bin_lon.values > 20].min() > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*have no cluster")
+def test_a_small_piece_of_mixed_water_is_not_made_repeatable():
+    out = channel(12, n=40, stride=4).itinerary.cluster(3, bins=1, min_cluster_size=6)
+    assert out.itinerary.stability(10).cluster_stability.max() < 0.6
+
+
+def test_almost_invariant_sets_are_repeatable_at_a_wall_and_not_in_mixed_water():
+    out = channel(4, stride=20).itinerary.almost_invariant(3, lag="1D", bins=1, segment="20D")
+    two = out.itinerary.cut(2).itinerary.stability(4)
+    assert all((two[name] == 1).all() for name in SCORES)
+    assert out.itinerary.stability(10).cluster_stability.min() < 0.7
+
+
+def test_the_routes_that_are_read_again_sum_to_the_stored_transitions():
+    chunked = channel(4).chunk(obs=1000).itinerary.select(within=(1, 11, 0, 3))
+    result = Result.of(chunked.itinerary.almost_invariant(2, lag="3D", bins=1))
+    routes = count_routes(own_fixes(result), result.counts, "3D")
+    assert not (routes.matrix(len(result.bins)) != result.counts.transitions).nnz
+
+
+def test_a_side_store_of_almost_invariant_asks_for_its_archive(tmp_path):
+    ds = channel(4)
+    ds.itinerary.almost_invariant(2, lag="1D", bins=1).itinerary.to_zarr(tmp_path / "side.zarr")
+    side = xr.open_zarr(tmp_path / "side.zarr")
+    with pytest.raises(ValueError, match="attach"):
+        side.itinerary.stability(2)
+    assert ds.itinerary.attach(side).itinerary.stability(2).cluster_stability.min() == 1
 
 
 def test_what_cannot_be_resampled_is_refused(out):
-    with pytest.raises(ValueError, match="almost_invariant"):
-        channel(4).itinerary.almost_invariant(2, lag="1D").itinerary.stability()
     with pytest.raises(ValueError, match="n must be"):
         out.itinerary.stability(0)
     with pytest.raises(ValueError, match=r"stability\(\) first"):

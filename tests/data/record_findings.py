@@ -30,7 +30,8 @@ def crossings():
 
 def findings(saved, n_clusters):
     result = (saved.itinerary.cut(n_clusters) if n_clusters else saved).itinerary
-    scores, predicted = result.stability(4), result.predict(crossings())
+    # This half holds min_cluster_size segments of every cluster. The release lost smaller ones.
+    scores, predicted = result.stability(1, random_state=6), result.predict(crossings())
     found = {
         "bin_confidence": scores.bin_confidence,
         "cluster_stability": scores.cluster_stability,

@@ -63,7 +63,7 @@ def test_the_page_holds_every_section_and_needs_no_other_file():
     [
         ("-k 3 --bins 200km --time 2008-03/ --within -50,-30,20,40 --where long", []),
         ("-k 3 --bins 2 --method kway --geometry plane", ["Tree"]),
-        ("-k 3 --bins 2 --lag 2D", ["Stability"]),
+        ("-k 3 --bins 2 --lag 2D", []),
         (
             "-k 2 --radius 900 --time 2008-06-10/2008-06-12 --min-overlap 0.1",
             ["Boundaries", "Tree", "Stability", "Exchange"],

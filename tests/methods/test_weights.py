@@ -118,7 +118,9 @@ def test_replicates_are_cut_with_the_results_weights(ds, monkeypatch, weights, a
     def checked(matrix, cut):
         labels = cluster_again(matrix, cut)
         visited = matrix.toarray()[:, matrix.sum(axis=0) > 0]
-        expected = spectral.hierarchical(dense_weighted(visited, weights), 3, min_cluster_size=2)
+        expected = spectral.hierarchical(
+            dense_weighted(visited, weights), cut.n_clusters, min_cluster_size=2
+        )
         agreed.append(np.array_equal(labels, expected.labels))
         return labels
 

@@ -56,7 +56,7 @@ def compare(
         ),
     }
     if permutations:
-        variables |= permutation_test(results, columns, permutations, seed)
+        variables |= permutation_test(results, columns, changed, permutations, seed)
 
     coords = {
         "result": ["first", "second"],
@@ -73,7 +73,8 @@ def _check_alike(results: tuple[Result, Result], *names: str) -> None:
         if first[name] != second[name]:
             raise ValueError(
                 f"The results were counted differently: one with {name}={first[name]!r}, the "
-                f"other with {name}={second[name]!r}. Cluster both with the same {name}."
+                f"other with {name}={second[name]!r}. Cluster both with the same {name}, "
+                f"such as {name}={first[name]!r}."
             )
     if results[0].recipe.source.origin != results[1].recipe.source.origin:
         raise ValueError(

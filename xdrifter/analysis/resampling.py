@@ -1,4 +1,4 @@
-"""Cluster some rows of a result's G again, in the way that the result was made."""
+"""Cluster some of a result's drifters again, in the way that the result was made."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -11,23 +11,24 @@ from xdrifter.common import IntArray
 from xdrifter.methods.itinerary import cut_graph
 from xdrifter.options import Cut
 from xdrifter.result import Result
+from xdrifter.spectral import Graph
 from xdrifter.spectral.partition import NothingConnectedError
 from xdrifter.tasks import Plan
 
 MAX_REPLICATES = 10_000
 
 
-def cut_to_repeat(result: Result, call: str) -> Cut:
-    """Return the options that repeat a result's clustering, if G is all that they need."""
-    return replace(result.method.cut_of_counts(call), n_clusters=result.n_clusters, max_ncut=None)
+def cut_to_repeat(result: Result, cut: Cut) -> Cut:
+    """Return a result's options with the number of clusters that it came to."""
+    return replace(cut, n_clusters=result.n_clusters, max_ncut=None)
 
 
-def cluster_again(matrix: csr_array, cut: Cut) -> IntArray:
-    """Return the rows' labels; all -1 if too few are linked to make a cluster."""
+def cluster_again(graph: Graph | csr_array, cut: Cut) -> IntArray:
+    """Return the nodes' labels; all -1 if too few are linked to make a cluster."""
     try:
-        return cut_graph(matrix, cut).labels
+        return cut_graph(graph, cut).labels
     except NothingConnectedError:
-        return np.full(matrix.shape[0], -1, np.int32)
+        return np.full(len(graph) if isinstance(graph, Graph) else graph.shape[0], -1, np.int32)
 
 
 def run_each(

@@ -22,9 +22,12 @@ def boundaries(options: Namespace) -> None:
 def stability(options: Namespace) -> None:
     """Cluster random halves of the drifters again, to see how repeatable the clusters are."""
     from xdrifter.export import tables
+    from xdrifter.result import Result
 
     outputs.check_plot(options)
     result = inputs.open_result(options, options.result)
+    if Result.of(result).method.nodes == "bin":
+        inputs.require_archive(result, "stability of almost-invariant sets")
     found = result.itinerary.stability(**given(options, "n", "random_state"))
     print(tables.as_text(tables.stability(found)))
     outputs.save_result(found, options)

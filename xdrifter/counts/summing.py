@@ -14,6 +14,7 @@ from xdrifter.counts.sampler import Sampler
 from xdrifter.counts.sampling import Dropped, Samples, sample
 from xdrifter.counts.transitions import Transitions
 from xdrifter.counts.variables import described, position_variable
+from xdrifter.options import Duration
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.block import ORDINARY_LONGITUDE
 from xdrifter.tracks.selection import Selection, empty_selection
@@ -47,6 +48,20 @@ def count_on_grids(fixes: Fixes, samplers: list[Sampler], lag: float | None = No
     """Count for several samplers that differ in their grid alone, in one pass."""
     by_grid = zip(*fixes.map_blocks(partial(_count_block, samplers, lag)), strict=True)
     return [_stack(parts, fixes, sampler) for parts, sampler in zip(by_grid, samplers, strict=True)]
+
+
+def count_routes(fixes: Fixes, counts: Counts, lag: Duration) -> Transitions:
+    """Read the fixes again for what each trajectory added to C."""
+    sampler = Sampler.of(fixes, counts.counting, counts.source.origin)
+    parts = fixes.map_blocks(partial(_count_block, [sampler], sampler.lag(lag)))
+    routes = [
+        part.transitions.renumbered(counts.bins.find(part.bins))
+        for [part] in parts
+        if part.transitions
+    ]
+    joined = Transitions.joined(routes)
+    # Fixes that were edited since may lie in other bins.
+    return Transitions(*(each[(joined.origin >= 0) & (joined.destination >= 0)] for each in joined))
 
 
 def _count_block(samplers: list[Sampler], lag: float | None, block: Block) -> list[_Part]:

@@ -103,7 +103,8 @@ class _Sections:
             "p",
             f"Half of the drifters were clustered again, {settings['n']} times. Stability is a "
             "cluster's mean Jaccard index with its match. Confidence is the share of the "
-            "replicates in which a segment or bin keeps its cluster. The map fades with it.",
+            "replicates in which a segment or bin keeps its cluster. The map fades with it. "
+            "These measure repeatability: a line through open water can score high too.",
         )
         yield picture(found.itinerary.plot.stability(), "Map of the bins' confidence")
         yield table(tables.stability(found))

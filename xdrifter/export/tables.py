@@ -145,7 +145,10 @@ def agreement(found: xr.Dataset) -> str:
         f"{int(found.bin_changed.sum()):,} of the {int(found.overlap.sum()):,} bins that both "
         f"label changed. Adjusted Rand index {float(found.adjusted_rand):.3f}."
     )
-    return f"{line} p = {float(found.p_value):.3g}." if "p_value" in found else line
+    if "p_value" not in found:
+        return line
+    supported = int(found.bin_change_supported.sum())
+    return f"{line} p = {float(found.p_value):.3g}. The change is supported in {supported:,} bins."
 
 
 def exchange(found: xr.Dataset) -> pd.DataFrame:

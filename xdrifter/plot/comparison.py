@@ -16,6 +16,7 @@ from xdrifter.result import Recipe
 
 _PANEL_INCHES = np.array([6.0, 3.4])
 _LEGEND_INCHES = 0.9
+_DOUBTFUL = "#f3c58f"
 _WIDE = 1.5  # Maps that are wider than this, for their height, are stacked.
 
 
@@ -52,15 +53,20 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
             parse_math=False,
         )
 
-    colours = to_rgba_array([PALE, MARKED])
-    shades = colours[table.bin_changed.values.astype(int)]
+    names, colours = ["same", "changed"], to_rgba_array([PALE, MARKED])
+    kinds = table.bin_changed.values.astype(int)
+    if "bin_change_supported" in table:
+        names = ["same", "differs, not supported", "changed, p ≤ 0.05"]
+        colours = to_rgba_array([PALE, _DOUBTFUL, MARKED])
+        kinds += table.bin_change_supported.values
+    shades = colours[kinds]
     shades[:, 3] = (labels >= 0).all(axis=0)
     change.paint(keys, shades)
     title = f"Adjusted Rand index {float(table.adjusted_rand):.2f}"
     if "p_value" in table:
         title += f", p = {float(table.p_value):.2g}"
     change.ax.set_title(title, size="medium")
-    add_legend(change, ["same", "changed"], colours, "Cluster")
+    add_legend(change, names, colours, "Cluster")
     return axes
 
 
