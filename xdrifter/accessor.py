@@ -1,6 +1,6 @@
 """The ``ds.itinerary`` accessor. It keeps no state: it documents, and delegates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
@@ -513,28 +513,46 @@ class ItineraryAccessor:
 
         return predict(self._dataset, trajectories)
 
-    def exchange(self, lag: Duration) -> xr.Dataset:
-        """Count how drifters pass from region to region within `lag`. This reads the fixes.
+    def exchange(
+        self,
+        lag: Duration,
+        regions: Mapping[str, Any] | None = None,
+        *,
+        step: Duration | None = Counting.step,
+        geometry: str = Counting.geometry,
+        drop_aground: bool = Counting.drop_aground,
+    ) -> xr.Dataset:
+        """Measure how water passes between regions, and how long it stays. This reads the fixes.
 
         Parameters
         ----------
         lag : str, timedelta or float
-            A multiple of the result's ``step``.
+            The time after which the ``probability`` holds: a multiple of ``step``.
+        regions : dict, optional
+            Names, each with a box or polygon as in `select`. They may touch but not overlap, and
+            need no clustering. By default the regions are those of this result.
+        step, geometry, drop_aground
+            As in `counts`, for named `regions`. A result keeps its own.
 
         Returns
         -------
         xarray.Dataset
-            Directed counts, their ``probability``, the distinct drifters behind each, and each
-            region's residence time. Tracks that end or leave all regions are censored.
+            The ``probability`` from each region to each, the ``survival`` of the water in each,
+            and its median, the ``residence_time``. All have a 95% interval by drifter in ``_low``
+            and ``_high``. Where fewer than half are seen to leave,
+            ``residence_time_is_lower_bound`` is true.
 
         Examples
         --------
         >>> out.itinerary.exchange("30D").probability.dims
         ('origin', 'destination')
+        >>> boxes = {"south": (-80, 0, 10, 35), "north": (-80, 0, 35, 60)}
+        >>> ds.itinerary.exchange("30D", boxes).origin.values.tolist()
+        ['south', 'north']
         """
         from xdrifter.analysis.exchange import exchange
 
-        return exchange(self._dataset, lag)
+        return exchange(self._dataset, lag, regions, Counting.among(locals()))
 
     def summary(self, *, drogue: bool = False) -> pd.DataFrame:
         """Return a table with one row for each cluster.

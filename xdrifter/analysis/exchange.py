@@ -1,73 +1,62 @@
 """Count how drifters pass between regions, and how long they stay."""
 
-from dataclasses import replace
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.sparse import coo_array
 
-from xdrifter.common import DAY, FloatArray, IntArray
+from xdrifter.analysis.intervals import share_interval
+from xdrifter.analysis.named_regions import NamedRegions
+from xdrifter.analysis.residence import Stays, residence_variables
+from xdrifter.common import DAY, Array, FloatArray, IntArray, warn
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
+from xdrifter.counts.sampling import Samples, sample
 from xdrifter.counts.variables import Variables, described, position_variable
-from xdrifter.jit import kernel
-from xdrifter.options import Duration
-from xdrifter.result import Recipe, Result
-from xdrifter.result.archive import own_fixes
-from xdrifter.tracks import Block
+from xdrifter.evidence.leaks import FOLDS, drifter_numbers, drifters_of_rows, held_out_maps
+from xdrifter.options import Counting, Duration
+from xdrifter.result import Recipe, Result, holds_result
+from xdrifter.result.archive import own_fixes, require_fixes
+from xdrifter.spectral import Status
+from xdrifter.tracks import Block, Fixes
+from xdrifter.tracks.selection import Selection
 
 _PARAMETERS = "xdrifter_exchange"
 _ROUTE = ("origin", "destination")
-_LONG_GAP = 1.5  # Times the track's median interval between samples.
 
 
-def exchange(dataset: xr.Dataset, lag: Duration) -> xr.Dataset:
-    """Return the passages between a result's regions after `lag`, and the residence times."""
-    result = Result.of(dataset)
-    result.refuse_reselection()
-    recipe, n, fixes = result.recipe, result.n_clusters, own_fixes(result)
-    sampler, clock = Sampler.of(fixes, recipe.counting, recipe.source.origin), fixes.layout.clock
-    length = sampler.lag(lag)
-    regions = np.append(result["bin_cluster"], -1).astype(np.int64)
-    tally = partial(_tally, sampler, length, result.bins, regions, n)
-    passages, stays = zip(*fixes.map_blocks(tally), strict=True)
-    pairs = Transitions.joined(passages)
-    if not len(pairs.row):
+class _Placed(NamedTuple):
+    """Samples, with their region on the map that is `drawn` and on the one that is `scored`.
+
+    Among n regions, n is water known to be in none of them, and -1 is unknown.
+    """
+
+    samples: Samples
+    drawn: IntArray
+    scored: IntArray
+
+
+def exchange(dataset: xr.Dataset, lag: Duration, regions: object, counting: Counting) -> xr.Dataset:
+    """Return the passages after `lag` and the residence times, for named regions or a result's."""
+    if regions is not None:
+        return _between_named(dataset, lag, regions, counting)
+    if not holds_result(dataset):
         raise ValueError(
-            f"No two samples of a trajectory lie lag={lag!r} apart and in regions. Use a shorter "
-            "lag that is a multiple of the time between fixes."
+            "This Dataset holds no result to take regions from. Cluster it first, or name your "
+            "own with regions={'gulf': (-98, -81, 18, 31)}."
         )
-
-    transitions, route = pairs.matrix(n).toarray(), pairs.origin * np.int64(n) + pairs.destination
-    drifter = pd.factorize(fixes.ids, use_na_sentinel=False)[0][pairs.row]
-    drifters = np.bincount(np.unique(drifter * n * n + route) % (n * n), minlength=n * n)
-    samples, watched, exits, censored = np.sum(stays, axis=0)
-    paired = transitions.sum(axis=1)
-    # xarray would turn "days" into timedeltas when it reads a saved copy.
-    watched, unit = (watched / DAY, {"units": "day"}) if clock.has_unit else (watched, {})
-
-    def by_region(values: FloatArray, meaning: str) -> xr.Variable:
-        return described("cluster_number", values.astype(np.int64), meaning)
-
-    variables = {
-        "transitions": described(_ROUTE, transitions, "pairs of samples that lie one lag apart"),
-        "probability": described(
-            _ROUTE, _ratio(transitions, paired[:, None]), "share of the origin's pairs", units="1"
-        ),
-        "drifters": described(_ROUTE, drifters.reshape(n, n), "distinct drifters behind the pairs"),
-        "unpaired": by_region(samples - paired, "samples with none in a region one lag later"),
-        "residence_time": described(
-            "cluster_number", _ratio(watched, exits), "time watched for each exit", **unit
-        ),
-        "time_watched": described("cluster_number", watched, "time spent in the region", **unit),
-        "exits": by_region(exits, "stays that ended in another region"),
-        "censored": by_region(censored, "stays whose end was not seen"),
-    }
-    return xr.Dataset(
-        variables | _geography(result),
-        {dim: np.arange(n) for dim in (*_ROUTE, "cluster_number")},
-        {"lag": clock.spell(length), _PARAMETERS: recipe.to_json(source=False)},
-    )
+    for name, value in counting.arguments().items():
+        if value != getattr(Counting, name):
+            raise ValueError(
+                f"{name}={value!r} goes with regions=. A result's own regions are read with the "
+                "sampling that made them, so leave it out."
+            )
+    return _between_clusters(Result.of(dataset), lag)
 
 
 def is_exchange(dataset: xr.Dataset) -> bool:
@@ -75,8 +64,8 @@ def is_exchange(dataset: xr.Dataset) -> bool:
     return _PARAMETERS in dataset.attrs
 
 
-def read_exchange(dataset: xr.Dataset) -> Bins:
-    """Return the bins of an exchange's regions, if its dimensions still fit each other."""
+def checked_exchange(dataset: xr.Dataset) -> xr.Dataset:
+    """Return an exchange under today's names, if its dimensions still fit each other."""
     if not is_exchange(dataset):
         raise ValueError(
             "This Dataset holds no exchange. Call this on what out.itinerary.exchange(lag) returns."
@@ -86,39 +75,180 @@ def read_exchange(dataset: xr.Dataset) -> Bins:
             "origin, destination and cluster_number no longer list the same regions. Select the "
             "same ones along all three."
         )
-    return Bins.read(Binning.of(Recipe.counting_in(dataset.attrs[_PARAMETERS])), dataset.variables)
+    if "fitted_to_same_drifters" not in dataset.attrs:  # Format 1.
+        return dataset.rename(residence_time="mean_visit").assign_attrs(fitted_to_same_drifters=1)
+    return dataset
 
 
-def _tally(
-    sampler: Sampler, lag: float, known: Bins, regions: IntArray, n: int, block: Block
-) -> tuple[Transitions, FloatArray]:
-    """Return a block's passages, and each region's samples, time, exits and censored stays."""
+def binning_of(dataset: xr.Dataset) -> Binning:
+    """Return how an exchange's samples were binned."""
+    return Binning.of(Recipe.counting_in(dataset.attrs[_PARAMETERS]))
+
+
+def named_regions_of(dataset: xr.Dataset) -> NamedRegions | None:
+    """Return all the regions that the user named for an exchange, if any."""
+    records = json.loads(dataset.attrs[_PARAMETERS]).get("regions")
+    return None if records is None else NamedRegions.of(records, binning_of(dataset).grid.sphere)
+
+
+def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
+    result.refuse_reselection()
+    recipe, n, fixes = result.recipe, result.n_clusters, own_fixes(result)
+    sampler = Sampler.of(fixes, recipe.counting, recipe.source.origin)
+    drifters, drawn = drifters_of_rows(result.counts), np.append(result["bin_cluster"], -1)
+    # Sets of bins come from no vote that could be taken again without a drifter.
+    is_voted = result.method.nodes == "segment"
+    maps = np.tile(drawn, (FOLDS, 1))
+    if is_voted:
+        labels = np.where(result["segment_status"] == Status.BACKGROUND, n, result.labels)
+        voters = result.method.voters(result.counts)
+        maps = held_out_maps(voters, labels, drifters[result.segments.rows])
+    folds = (drifters % FOLDS).astype(np.int8)
+    place = partial(_in_clusters, sampler, result.bins, drawn, maps, folds)
+    found = _Pass(sampler, sampler.lag(lag), n, place).measure(fixes, drifters, np.arange(n))
+    attrs = {
+        "fitted_to_same_drifters": int(not is_voted),
+        _PARAMETERS: recipe.to_json(source=False),
+    }
+    return found.assign(_geography(result)).assign_attrs(attrs)
+
+
+def _between_named(
+    dataset: xr.Dataset, lag: Duration, regions: object, counting: Counting
+) -> xr.Dataset:
+    fixes, selection = require_fixes(dataset, counting), Selection.of(dataset)
+    named = NamedRegions.of(regions, fixes.layout.sphere)
+    sampler = Sampler.for_lag(fixes, replace(counting, segment=None))
+    if selection.uses("within"):
+        warn(
+            "select(within=...) hides the drifters that leave its area, so regions at its edge "
+            "look more closed than they are. Named regions need no such selection."
+        )
+    names, drifters = list(named.regions), drifter_numbers(fixes.ids, np.arange(len(fixes.ids)))
+    place = partial(_in_named, sampler, named)
+    found = _Pass(sampler, sampler.lag(lag), len(names), place).measure(
+        fixes, drifters, np.array(names)
+    )
+    for axis, middles in zip(sampler.binning.grid.axes, named.middles().T, strict=True):
+        found[f"region_{axis}"] = position_variable(
+            "cluster_number", axis, middles, "a point in the region"
+        )
+    record = {
+        "regions": named.records(),
+        "options": sampler.counting.arguments(),
+        "selection": selection.records(),
+    }
+    return found.assign_attrs({"fitted_to_same_drifters": 0, _PARAMETERS: json.dumps(record)})
+
+
+def _in_clusters(
+    sampler: Sampler, known: Bins, drawn: IntArray, maps: IntArray, folds: IntArray, block: Block
+) -> _Placed:
+    """Follow each drifter on the map that the other folds voted for."""
     samples, bins = sampler.binned(block)
-    region, step = regions[known.find(bins)], sampler.sampling.step
-    t = samples.t if step is None else samples.slots(step) * step
-    stays = _stays(samples.track_offsets, t, region, lag, n)
-    return Transitions.of(samples, region, step, lag), stays
+    columns, fold = known.find(bins), np.repeat(folds[samples.row], np.diff(samples.offsets))
+    return _Placed(samples, drawn[columns], maps[fold, columns])
 
 
-@kernel
-def _stays(offsets: IntArray, t: FloatArray, region: IntArray, lag: float, n: int) -> FloatArray:
-    stays = np.zeros((4, n))
-    samples, watched, exits, censored = stays[0], stays[1], stays[2], stays[3]
-    for row in range(len(offsets) - 1):
-        start, stop = offsets[row], offsets[row + 1]
-        usual = np.median(np.diff(t[start:stop])) if stop - start > 1 else 0.0
-        longest = _LONG_GAP * min(usual, lag)
-        for i in range(start, stop):
-            here = region[i]
-            if here < 0:
-                continue
-            samples[here] += 1
-            if i + 1 == stop or region[i + 1] < 0 or t[i + 1] - t[i] > longest:
-                censored[here] += 1
-            else:
-                watched[here] += t[i + 1] - t[i]
-                exits[here] += region[i + 1] != here
-    return stays
+def _in_named(sampler: Sampler, named: NamedRegions, block: Block) -> _Placed:
+    samples = sample(block, sampler.sampling)
+    places = named.at(samples.x, samples.y)
+    return _Placed(samples, places, places)
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """One read of the fixes, which `place` puts in `n` regions."""
+
+    sampler: Sampler
+    lag: float
+    n: int
+    place: Callable[[Block], _Placed]
+
+    def measure(self, fixes: Fixes, drifter_of_row: IntArray, labels: Array) -> xr.Dataset:
+        n, clock = self.n, fixes.layout.clock
+        passages, visits, totals = zip(*fixes.map_blocks(self._tally), strict=True)
+        pairs, stays = Transitions.joined(passages), Stays.joined(visits)
+        if not np.any(pairs.origin < n):
+            raise ValueError(
+                f"No two samples of a trajectory lie lag={clock.spell(self.lag)!r} apart and in "
+                "regions. Use a shorter lag that is a multiple of the time between fixes, or "
+                "regions that more drifters visit."
+            )
+        day, unit = (DAY, {"units": "day"}) if clock.has_unit else (None, {})
+        step = self.sampler.sampling.step or stays.usual_interval()
+        variables = _passage_variables(pairs, drifter_of_row, n)
+        variables |= residence_variables(stays, drifter_of_row, n, step, day)
+
+        def by_region(values: FloatArray, meaning: str) -> xr.Variable:
+            return described("cluster_number", values.astype(np.int64), meaning)
+
+        watched, exits, censored = np.sum(totals, axis=0)
+        watched = watched / (day or 1)
+        samples = np.bincount(stays.region, stays.samples, n)
+        unpaired = samples[:n] - np.bincount(pairs.origin, pairs.times, n)[:n]
+        variables |= {
+            "unpaired": by_region(unpaired, "samples with none in a known place one lag later"),
+            "mean_visit": described(
+                "cluster_number", _ratio(watched, exits), "time watched for each exit", **unit
+            ),
+            "time_watched": described(
+                "cluster_number", watched, "time spent in the region", **unit
+            ),
+            "exits": by_region(exits, "stays that were seen to end"),
+            "censored": by_region(censored, "stays whose end was not seen"),
+        }
+        coords = dict.fromkeys((*_ROUTE, "cluster_number"), labels)
+        found = xr.Dataset(variables, coords, {"lag": clock.spell(self.lag)})
+        return found.set_coords("residence_time_is_lower_bound")  # So it shows beside the times.
+
+    def _tally(self, block: Block) -> tuple[Transitions, Stays, FloatArray]:
+        (samples, drawn, scored), step = self.place(block), self.sampler.sampling.step
+        t = samples.t if step is None else samples.slots(step) * step
+        stays_in = partial(Stays.of, block.first_row, samples.track_offsets, t, lag=self.lag)
+        stays = stays_in(scored)
+        totals = (stays if drawn is scored else stays_in(drawn)).totals(self.n)
+        return Transitions.of(samples, scored, step, self.lag), stays, totals
+
+
+def _passage_variables(pairs: Transitions, drifter_of_row: IntArray, n: int) -> Variables:
+    """Describe the shares of each origin's pairs, with their variance as ratios by drifter."""
+    drifter, places = drifter_of_row[pairs.row], n + 1
+    transitions = pairs.matrix(places).toarray()[:n]
+    paired = transitions.sum(axis=1, keepdims=True)
+    share = _ratio(transitions, paired)
+    drifters, squares = np.zeros((n, places), np.int64), np.zeros((n, places))
+    starters = np.zeros((n, 1))
+    for origin in range(n):
+        own = pairs.origin == origin
+        entries = pairs.times[own].astype(float), (drifter[own], pairs.destination[own])
+        went = coo_array(entries, (drifter.max() + 1, places)).tocsr()
+        started, usual = went.sum(axis=1), share[origin]
+        drifters[origin] = np.bincount(went.indices, minlength=places)
+        starters[origin] = np.count_nonzero(started)
+        # The sum over drifters of (went - usual * started)², without a dense table of them.
+        squares[origin] = (
+            went.power(2).sum(axis=0)
+            - 2 * usual * (started @ went)
+            + usual**2 * (started @ started)
+        )
+    variance = _ratio(squares * starters, paired**2.0 * (starters - 1))
+    low, high = share_interval(share, variance, starters)
+
+    variables = {
+        "transitions": described(_ROUTE, transitions[:, :n], "pairs of samples one lag apart"),
+        "drifters": described(_ROUTE, drifters[:, :n], "distinct drifters behind the pairs"),
+    }
+    for suffix, values, meaning in (
+        ("", share, "share of the origin's pairs"),
+        ("_low", low, "lower end of the 95% interval for the share of the origin's pairs"),
+        ("_high", high, "upper end of the 95% interval for the share of the origin's pairs"),
+    ):
+        variables[f"probability{suffix}"] = described(_ROUTE, values[:, :n], meaning, units="1")
+        variables[f"elsewhere{suffix}"] = described(
+            "origin", values[:, n], f"{meaning} that end outside all regions", units="1"
+        )
+    return variables
 
 
 def _ratio(above: FloatArray, below: FloatArray) -> FloatArray:

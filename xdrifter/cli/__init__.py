@@ -91,7 +91,7 @@ def _make_parser() -> ArgumentParser:
         (analyses.sensitivity, [*saved, flags.archive, flags.sensitivity, flags.table]),
         (analyses.compare, [*saved, flags.comparison, flags.table]),
         (analyses.predict, [flags.result, flags.trajectories, flags.store, flags.selection]),
-        (analyses.exchange, [*saved, flags.archive, flags.exchange, flags.table]),
+        (analyses.exchange, [flags.exchange, flags.archive, flags.table, flags.selection]),
         (analyses.geojson, [*saved, flags.geojson]),
         (analyses.remove, [flags.removal]),
         (commands.info, [flags.trajectories]),

@@ -6,6 +6,7 @@ from xdrifter.cli import inputs, outputs
 from xdrifter.cli.commands import deliver
 from xdrifter.cli.inputs import given
 from xdrifter.locations import shown
+from xdrifter.options import Counting
 
 
 def boundaries(options: Namespace) -> None:
@@ -78,15 +79,29 @@ def predict(options: Namespace) -> None:
 
 
 def exchange(options: Namespace) -> None:
-    """Count how drifters pass from region to region, and how long they stay."""
+    """Measure how water passes between a result's regions, or named ones, and how long it stays."""
     from xdrifter.export import tables
 
     outputs.check_plot(options)
     outputs.check_file(options, ".nc")
-    result = inputs.open_result(options, options.result)
-    inputs.require_archive(result, "exchange")
-    found = result.itinerary.exchange(options.lag)
-    print(tables.as_text(tables.exchange(found)))
+    regions = dict(options.region) if "region" in options else None
+    if regions is None:
+        if len(options.input) > 1 or inputs.asks_to_select_or_count(options):
+            raise ValueError(
+                "Several inputs, and the flags that select or sample, go with --region. A result's "
+                "own regions are read as they were clustered."
+            )
+        dataset = inputs.open_result(options, options.input[0])
+        inputs.require_archive(dataset, "exchange")
+    elif len(regions) < len(options.region):
+        raise ValueError("Two --region flags have the same name. Give each its own.")
+    elif "archive" in options:
+        raise ValueError("--region needs no result. Make the archive the input.")
+    else:
+        dataset = inputs.selected(inputs.open_trajectories(options, options.input), options)
+    found = dataset.itinerary.exchange(options.lag, regions, **given(options, *Counting.names()))
+    print(tables.as_text(tables.exchange(found)), end="\n\n")
+    print(tables.as_text(tables.residence(found)), tables.exchange_notes(found), sep="\n")
     outputs.save_table(found, options)
     outputs.draw(found, "exchange", options)
 

@@ -156,9 +156,19 @@ def comparison(parser: ArgumentParser) -> None:
 
 
 def exchange(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--lag", type=values.value, required=True, help="a multiple of the step, like 30D"
+    add = parser.add_argument
+    add("input", nargs="+", metavar="INPUT", help="a saved result or, with --region, trajectories")
+    add("--lag", type=values.value, required=True, help="a multiple of the step, like 30D")
+    add(
+        "--region",
+        action="append",
+        type=values.named_region,
+        metavar="NAME=REGION",
+        help="a region of your own, like gulf=-98,-81,18,31; repeat it for each",
     )
+    reading(parser)
+    of_bins = ("bins", "segment", "time_bins", "depth_bins")
+    _options(parser, "sampling, with --region", Counting, besides=of_bins)
 
 
 def geojson(parser: ArgumentParser) -> None:

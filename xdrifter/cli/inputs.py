@@ -81,8 +81,12 @@ def require_archive(result: xr.Dataset, purpose: str) -> None:
         )
 
 
+def asks_to_select_or_count(options: Namespace) -> bool:
+    return bool(given(options, *_CRITERIA, *Counting.names()))
+
+
 def asks_to_cluster(options: Namespace) -> bool:
-    return bool(given(options, *_CRITERIA, *Counting.names(), *chain(*_CALLS.values())))
+    return asks_to_select_or_count(options) or bool(given(options, *chain(*_CALLS.values())))
 
 
 def selected(dataset: xr.Dataset, options: Namespace) -> xr.Dataset:

@@ -47,6 +47,13 @@ def region(text: str) -> Any:
     return text if text[:1].isalpha() else numbers(text)
 
 
+def named_region(text: str) -> tuple[str, Any]:
+    name, _, shape = text.rpartition("=")
+    if not name or not shape:
+        raise ArgumentTypeError(f"{text!r} needs a name, an equals sign and a region")
+    return name, region(shape)
+
+
 def period(text: str) -> slice:
     start, slash, end = text.partition("/")
     # The ends stay text: only the data can tell whether 1995 is a year.

@@ -9,7 +9,7 @@ from xdrifter.counts.equal_area import make_grid
 from xdrifter.counts.grids import checked_edges
 from xdrifter.counts.sampling import Samples, Sampling, sample
 from xdrifter.counts.scales import choose_scales
-from xdrifter.options import Counting, Duration
+from xdrifter.options import Counting, Duration, is_auto
 from xdrifter.tracks import Block, Clock, Fixes
 from xdrifter.tracks.selection import Selection, check_geometry
 
@@ -56,6 +56,13 @@ class Sampler:
         sampling = Sampling(clock, layout.sphere, step, segment, counting.drop_aground, months)
         units = layout.depth.units if layout.depth else None
         return cls(settled, sampling, Binning.of(settled, origin, units))
+
+    @classmethod
+    def for_lag(cls, fixes: Fixes, counting: Counting) -> "Sampler":
+        """Like `of`, where samples will be paired after a lag."""
+        if is_auto(counting.step) and not fixes.layout.clock.has_unit:
+            counting = replace(counting, step=None)  # A round step need not divide a model's lag.
+        return cls.of(fixes, counting)
 
     def binned(self, block: Block) -> tuple[Samples, Bins]:
         """Return a block's samples, and the bin of each."""

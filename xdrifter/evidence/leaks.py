@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, eye_array, kron
 
-from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.counts import Counts
 from xdrifter.counts.variables import Variables, described
 from xdrifter.evidence.contacts import Contacts
@@ -17,7 +17,7 @@ from xdrifter.spectral.kernels import arrays, heaviest
 FEWEST_DRIFTERS = 30
 BARRIER = 0.8  # "Under 1" would flag a third of arbitrary lines in the real ocean.
 
-_FOLDS = 10
+FOLDS = 10
 _Z_95 = 1.96
 
 
@@ -52,15 +52,10 @@ class Crossings:
         cls, journeys: Journeys, counts: Counts, voters: csr_array, labels: IntArray
     ) -> "Crossings":
         """Follow each drifter on a map that the others voted for, with their segments' `labels`."""
-        rows, ids = counts.segments.rows, counts.segments.variables["segment_id"].values
-        drifter_of_row = np.zeros(counts.source.n_trajectories, np.int64)
-        # Tracks without an id are not thereby the same drifter.
-        missing = ids == (-1 if ids.dtype.kind == "i" else "")
-        numbers = np.unique(ids, return_inverse=True)[1]
-        drifter_of_row[rows] = np.where(missing, numbers.max() + 1 + rows, numbers)
-        maps = _held_out_maps(voters, labels, drifter_of_row[rows] % _FOLDS)
+        drifter_of_row = drifters_of_rows(counts)
+        maps = held_out_maps(voters, labels, drifter_of_row[counts.segments.rows])
         drifter = drifter_of_row[journeys.row]
-        fold = drifter % _FOLDS
+        fold = drifter % FOLDS
         origin, end, borrowed = (
             maps[fold, bins] for bins in (journeys.start, journeys.end, journeys.borrowed)
         )
@@ -102,13 +97,32 @@ class Crossings:
         return Leaks(leak, error, np.bincount(owner, minlength=n_boundaries))
 
 
-def _held_out_maps(voters: csr_array, labels: IntArray, fold: IntArray) -> IntArray:
-    """Return, for each fold, the bins' vote without it. A last column of -1 is off the map."""
-    n_labels = int(labels.max()) + 1
+def drifter_numbers(ids: Array, rows: IntArray) -> IntArray:
+    """Number the drifters that have these ids, and lie in these rows of the archive."""
+    # Tracks without an id are not thereby the same drifter.
+    missing = ids == (-1 if ids.dtype.kind == "i" else "")
+    numbers = np.unique(ids, return_inverse=True)[1]
+    return np.where(missing, numbers.max() + 1 + rows, numbers)
+
+
+def drifters_of_rows(counts: Counts) -> IntArray:
+    """Number the drifter of each trajectory that has a segment."""
+    rows, ids = counts.segments.rows, counts.segments.variables["segment_id"].values
+    drifters = np.zeros(counts.source.n_trajectories, np.int64)
+    drifters[rows] = drifter_numbers(ids, rows)
+    return drifters
+
+
+def held_out_maps(voters: csr_array, labels: IntArray, drifter: IntArray) -> IntArray:
+    """Return, for each fold, the bins' vote without it. A last column of -1 is off the map.
+
+    Each row of `voters` has a label and a drifter, whose fold is ``drifter % FOLDS``.
+    """
+    n_labels, fold = int(labels.max()) + 1, drifter % FOLDS
     groups = np.where(labels < 0, -1, fold * n_labels + labels)
-    by_bin = cluster_sums(voters, groups, _FOLDS * n_labels).T.tocsr()
-    maps = np.full((_FOLDS, voters.shape[1] + 1), -1, np.int32)
-    for own, others in zip(maps, 1 - np.eye(_FOLDS), strict=True):
+    by_bin = cluster_sums(voters, groups, FOLDS * n_labels).T.tocsr()
+    maps = np.full((FOLDS, voters.shape[1] + 1), -1, np.int32)
+    for own, others in zip(maps, 1 - np.eye(FOLDS), strict=True):
         sums = by_bin @ kron(csr_array(others[:, None]), eye_array(n_labels), "csr")
         own[:-1] = heaviest(*arrays(sums))
     return maps

@@ -5,9 +5,15 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xdrifter.analysis.exchange import is_exchange, read_exchange
+from xdrifter.analysis.exchange import binning_of, checked_exchange, is_exchange
 from xdrifter.common import Array
 from xdrifter.result import Result
+
+_OF_REGIONS = (
+    *(f"residence_time{suffix}" for suffix in ("", "_low", "_high", "_is_lower_bound")),
+    *("mean_visit", "exits", "censored", "elsewhere"),
+)
+_OF_ROUTES = ("transitions", "probability", "probability_low", "probability_high", "drifters")
 
 
 def to_networkx(dataset: xr.Dataset) -> Any:
@@ -18,14 +24,11 @@ def to_networkx(dataset: xr.Dataset) -> Any:
 def _regions(exchange: xr.Dataset) -> Any:
     import networkx as nx
 
-    axes = read_exchange(exchange).grid.axes
-    exchange, labels = exchange.transpose("origin", "destination", ...), exchange["origin"].values
-    nodes = {axis: exchange[f"region_{axis}"].values for axis in axes}
-    nodes |= {name: exchange[name].values for name in ("residence_time", "exits", "censored")}
-    used = np.nonzero(exchange["transitions"].values)
-    edges = {
-        name: exchange[name].values[used] for name in ("transitions", "probability", "drifters")
-    }
+    exchange = checked_exchange(exchange).transpose("origin", "destination", ...)
+    labels, used = exchange["origin"].values, np.nonzero(exchange["transitions"].values)
+    nodes = {axis: exchange[f"region_{axis}"].values for axis in binning_of(exchange).grid.axes}
+    nodes |= {name: exchange[name].values for name in _OF_REGIONS if name in exchange}
+    edges = {name: exchange[name].values[used] for name in _OF_ROUTES if name in exchange}
     edges["weight"] = edges["probability"]
 
     graph = nx.DiGraph(lag=exchange.attrs["lag"])

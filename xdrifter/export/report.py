@@ -115,11 +115,13 @@ class _Sections:
         self.analyses.append(f"flows = {spell_call('out.itinerary.exchange', {}, lag)}")
         yield element(
             "p",
-            f"The probability that a drifter in one region is in each region after a lag of {lag}. "
-            "The residence time is the time watched in a region for each exit from it.",
+            f"The probability that water in one region is in each region after a lag of {lag}.",
         )
         yield picture(found.itinerary.plot.exchange(), "Map of the flows between regions")
         yield table(tables.exchange(found))
+        yield element("p", tables.exchange_notes(found))
+        yield table(tables.residence(found))
+        yield picture(found.itinerary.plot.survival(), "The share of water that has not yet left")
 
     def dropped(self) -> Iterator[str]:
         yield element("p", f"{self.result.counts.matrix.sum():,} samples were counted.")

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from xdrifter.analysis.exchange import checked_exchange
+from xdrifter.analysis.residence import FEWEST_WATCHED
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.methods.advice import spell_position
 from xdrifter.result import Result, has_fixes
@@ -152,12 +154,57 @@ def agreement(found: xr.Dataset) -> str:
 
 
 def exchange(found: xr.Dataset) -> pd.DataFrame:
-    """Return the probabilities from each region, and the time that drifters stay in it."""
-    table = pd.DataFrame({"from \\ to": found.origin.values})
-    columns = {k: _spelled(found.probability.sel(destination=k).values, ".3f") for k in table.index}
-    unit = " (days)" * ("units" in found.residence_time.attrs)
-    stays = {f"residence{unit}": _spelled(found.residence_time.values, ",.1f")}
-    return table.join(pd.DataFrame(stays | columns))
+    """Return the probabilities from each region to each."""
+    found = checked_exchange(found).transpose("origin", "destination", ...)
+    names, shares = found.origin.values.tolist(), found.probability.values
+    columns = ["from \\ to", *names]
+    if "elsewhere" in found and (found.elsewhere > 0).any():
+        columns, shares = [*columns, "(elsewhere)"], np.column_stack([shares, found.elsewhere])
+    rows = [[name, *_spelled(row, ".3f")] for name, row in zip(names, shares, strict=True)]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def residence(found: xr.Dataset) -> pd.DataFrame:
+    """Return how long water stays in each region, and how much is there one lag later."""
+    found = checked_exchange(found)
+    unit = " (days)" * ("units" in found.mean_visit.attrs)
+    table = pd.DataFrame({"region": found.origin.values})
+    if "residence_time" in found:
+        bounds = np.where(found.residence_time_is_lower_bound, "over ", "")
+        table[f"residence{unit}"] = np.char.add(bounds, _durations(found.residence_time))
+        ends = zip(
+            *map(_durations, (found.residence_time_low, found.residence_time_high)), strict=True
+        )
+        table["95% interval"] = [_span(low, high) for low, high in ends]
+        shares = (found.probability, found.probability_low, found.probability_high)
+        table["still there"], lows, highs = (_spelled(np.diag(each), ".3f") for each in shares)
+        table["its 95% interval"] = list(map(_span, lows, highs))
+    table[f"mean visit{unit}"] = _durations(found.mean_visit)
+    return table
+
+
+def exchange_notes(found: xr.Dataset) -> str:
+    """Say what the figures of an exchange mean, and where they fall short."""
+    found, notes = checked_exchange(found), []
+    if "residence_time" in found:
+        notes.append("Residence is the median time until water now in a region first leaves.")
+        if found.residence_time_is_lower_bound.any():
+            notes.append('"Over" marks a lower bound: fewer than half were seen to leave.')
+        if found.residence_time.isnull().any():
+            notes.append(f"It needs {FEWEST_WATCHED} drifters in the region.")
+        notes.append(f'"Still there" is the share in the region after {found.attrs["lag"]}.')
+    notes.append("The mean visit counts every flicker across an edge as an exit.")
+    if found.attrs["fitted_to_same_drifters"]:
+        notes.append("The regions were fitted to these drifters, so small ones look too closed.")
+    return "\n".join(notes)
+
+
+def _durations(times: xr.DataArray) -> list[str]:
+    return [_spelled([time], ",.0f" if time >= 100 else ".3g")[0] for time in times.values]
+
+
+def _span(low: str, high: str) -> str:
+    return "-" if low == "-" else f"{low} or more" if high == "inf" else f"{low} to {high}"
 
 
 def _unlabelled(result: Result) -> dict[str, int]:

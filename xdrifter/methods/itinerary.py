@@ -135,9 +135,7 @@ class AlmostInvariant(_NormalizedCut):
             raise ValueError(
                 "almost_invariant finds sets that stay put. For time_bins, use cluster."
             )
-        if is_auto(counting.step) and not fixes.layout.clock.has_unit:
-            counting = replace(counting, step=None)  # A round step need not divide a model's lag.
-        sampler = Sampler.of(fixes, counting)
+        sampler = Sampler.for_lag(fixes, counting)
         return count(fixes, sampler, sampler.lag(self.lag))
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:

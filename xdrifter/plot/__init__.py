@@ -15,6 +15,7 @@ from xdrifter.plot.coverage import coverage
 from xdrifter.plot.diagrams import dendrogram, spectrum, sweep
 from xdrifter.plot.exchange import exchange
 from xdrifter.plot.sensitivity import sensitivity
+from xdrifter.plot.survival import survival
 from xdrifter.plot.tracks import tracks
 from xdrifter.result import Result
 
@@ -301,3 +302,10 @@ class Plots:
             The smallest probability that gets an arrow.
         """
         return exchange(self._dataset, depth, ax, coast, minimum)
+
+    def survival(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the share of each region's water that has not yet left, from `exchange`.
+
+        A dot marks the residence time, and a band the 95% interval.
+        """
+        return survival(self._dataset, ax)
