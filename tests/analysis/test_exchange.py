@@ -199,6 +199,11 @@ def test_clusters_look_no_more_closed_than_they_are_to_fresh_drifters(flights):
     assert held_out == pytest.approx(fresh, rel=0.08)
 
 
+def test_a_residence_under_one_step_is_known_only_to_that_step():
+    found = random_flights(300).itinerary.exchange("10D", {"strip": (20, 20.1, -10, 10)}, step="5D")
+    assert (found.residence_time_low.item(), found.residence_time_high.item()) == (0, 5)
+
+
 def test_a_lower_bound_says_so_everywhere():
     found = random_flights(300, days=60).itinerary.exchange("10D", HALVES)
     assert found.residence_time.residence_time_is_lower_bound.all()

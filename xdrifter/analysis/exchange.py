@@ -103,6 +103,7 @@ def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
         labels = np.where(result["segment_status"] == Status.BACKGROUND, n, result.labels)
         voters = result.method.voters(result.counts)
         maps = held_out_maps(voters, labels, drifters[result.segments.rows])
+        maps[~np.isin(maps, np.append(drawn, n))] = -1  # A cluster without bins is no region.
     folds = (drifters % FOLDS).astype(np.int8)
     place = partial(_in_clusters, sampler, result.bins, drawn, maps, folds)
     found = _Pass(sampler, sampler.lag(lag), n, place).measure(fixes, drifters, np.arange(n))

@@ -69,7 +69,9 @@ def residence_variables(
         curves[:, region] = _survival(drifter, stays.length[own], stays.left[own], times)
     known = np.isfinite(curves[0]).any(axis=0)
     times, curves = times[known] / (day or 1), curves[:, :, known]
-    median, low, high = (np.array([_halving(times, each) for each in kind]) for kind in curves)
+    halvings = np.array([[_halving(times, each) for each in kind] for kind in curves])
+    # An exit is known only to lie between two samples, so the interval ends on whole steps.
+    median, low, high = halvings[0, :, 1], halvings[1, :, 0], halvings[2, :, 2]
     horizon = np.where(np.isfinite(curves[0]), times, 0).max(axis=1, initial=0)
 
     # xarray would turn "days" into timedeltas when it reads a saved copy.
@@ -144,12 +146,16 @@ def _running(group: IntArray, length: FloatArray, times: FloatArray, n_groups: i
     return total[:, ::-1] - number[:, ::-1] * times
 
 
-def _halving(times: FloatArray, curve: FloatArray) -> float:
-    """Return when a curve first falls to a half: inf if it never does, and NaN without a curve."""
+def _halving(times: FloatArray, curve: FloatArray) -> list[float]:
+    """Return when a curve first falls to a half, between its own times before and after.
+
+    All three are inf if it never does, and NaN without a curve.
+    """
     if not np.any(curve <= 0.5):
-        return np.inf if np.isfinite(curve).any() else np.nan
-    after = np.argmax(curve <= 0.5)
-    return float(np.interp(0.5, curve[[after, after - 1]], times[[after, after - 1]]))
+        return [np.inf if np.isfinite(curve).any() else np.nan] * 3
+    around = np.argmax(curve <= 0.5) - np.array([0, 1])
+    after, before = times[around]
+    return [before, float(np.interp(0.5, curve[around], times[around])), after]
 
 
 @kernel
