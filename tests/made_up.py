@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import combinations, pairwise
 
 import numpy as np
 import xarray as xr
@@ -78,15 +79,45 @@ def kilometres(a, b):
     return 2 * 6371 * math.asin(math.dist(point(a), point(b)) / 2)
 
 
-def afloat(samples):
+def faster_than(speed, samples):
     runs = []
     for sample in samples:
         previous = runs[-1][-1] if runs else None
-        if previous and kilometres(previous, sample) < 0.5 * (sample[0] - previous[0]) / DAY:
+        if previous and kilometres(previous, sample) < speed * (sample[0] - previous[0]) / DAY:
             runs[-1].append(sample)
         else:
             runs.append([sample])
     return [s for run in runs for s in (run[:1] if run[-1][0] - run[0][0] >= 14 * DAY else run)]
+
+
+def groundings(fixes):
+    """Return the first and last time of each run of fortnights in which a track goes nowhere."""
+    days = fixes[:1]
+    for fix in fixes:
+        if fix[0] >= days[-1][0] + 0.9 * DAY:
+            days.append(fix)
+    speeds = [kilometres(a, b) * DAY / (b[0] - a[0]) for a, b in pairwise(days)]
+    top = max((min(speeds[i : i + 3]) for i in range(len(speeds) - 2)), default=0)
+    runs = []
+    for i, first in enumerate(days):
+        ends = [j for j, fix in enumerate(days) if fix[0] - first[0] >= 14 * DAY]
+        part = days[i : ends[0] + 1] if ends else []
+        if not part or max(kilometres(first, fix) for fix in part) > 3:
+            continue
+        variance = np.mean([kilometres(a, b) ** 2 for a, b in combinations(part, 2)]) / 2
+        half_move = np.mean([kilometres(a, b) ** 2 for a, b in pairwise(part)]) / 2
+        spread = math.sqrt(variance * (1 - 1 / len(part)))
+        if spread <= max(0.02, top / 50) or (len(part) >= 10 and variance <= 1.3 * half_move):
+            start = runs.pop()[0] if runs and first[0] <= runs[-1][1] else first[0]
+            runs.append((start, math.inf if part[-1] is days[-1] else part[-1][0]))
+    return runs
+
+
+def afloat(fixes, samples, rule):
+    if rule is not True:
+        return faster_than(rule, samples)
+    runs = [[s for s in samples if start <= s[0] <= end] for start, end in groundings(fixes)]
+    return [s for s in samples if not any(s in run[1:] for run in runs)]
 
 
 def window_of(t, origin, step, segment):
@@ -106,7 +137,7 @@ def plain_counts(tracks, bins=1.0, step=DAY, segment=365 * DAY, drop_aground=Tru
         for fix in fixes:
             slots.setdefault(math.floor((fix[0] - fixes[0][0]) / step + 0.01), fix)
         samples = list(slots.values())
-        for t, lat, lon in afloat(samples) if drop_aground else samples:
+        for t, lat, lon in afloat(fixes, samples, drop_aground):
             cell = tuple((math.floor((value + 2e-5) / bins) + 0.5) * bins for value in (lat, lon))
             segments[row, window_of(t, fixes[0][0], step, segment)][cell] += 1
     return segments

@@ -124,7 +124,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
-        drop_aground: bool = Counting.drop_aground,
+        drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.DataArray:
         """Count how often each segment of a trajectory is sampled in each bin.
 
@@ -151,8 +151,9 @@ class ItineraryAccessor:
             Each bin then lies in one layer, and samples beyond the edges are dropped.
         geometry : {"auto", "sphere", "plane"}
             ``"auto"`` is the sphere for longitude and latitude, and the plane for x and y.
-        drop_aground : bool
-            Keep only the first sample of a drifter that sits still for 14 days or more.
+        drop_aground : bool or float
+            Keep only the first sample of a drifter that goes nowhere for 14 days or more, judged
+            against its own motion and scatter. A number is a fixed speed instead, in km a day.
 
         Returns
         -------
@@ -187,7 +188,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
-        drop_aground: bool = Counting.drop_aground,
+        drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Group the segments that visit the same bins, by normalized cuts.
 
@@ -254,7 +255,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
-        drop_aground: bool = Counting.drop_aground,
+        drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Find the sets of bins that trajectories seldom leave within `lag`.
 
@@ -299,7 +300,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
-        drop_aground: bool = Counting.drop_aground,
+        drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Find groups of trajectories that stay close together (Hadjighasem et al. 2016).
 

@@ -76,6 +76,13 @@ def _periods(name: str, value: object) -> list[object]:
     return [_or(None, _POSITIVE)(name, length) for length in np.asarray(value, object)]
 
 
+def _switch_or_speed(name: str, value: object) -> object:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    rule = "True, False or a speed in km a day"
+    return _number(rule, lambda speed: 0 <= speed < np.inf)(name, value) or False
+
+
 _SWITCH = _choice(True, False)
 _POSITIVE = _number("a positive number", lambda value: 0 < value < np.inf)
 _SHARE = _number("a share from 0 to 1", lambda value: 0 <= value <= 1)
@@ -115,7 +122,7 @@ class Counting(Options):
     time_bins: Duration | None = option(None, "link tracks only within windows of this length")
     depth_bins: "ArrayLike | None" = option(None, "the edges of layers, like 0,50,500")
     geometry: str = option(AUTO, "sphere or plane", _choice(AUTO, "sphere", "plane"))
-    drop_aground: bool = option(True, "keep stuck drifters", _SWITCH, "--keep-aground")
+    drop_aground: bool | float = option(True, "keep stuck drifters", _switch_or_speed, "--keep-aground")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def test_real_drifters_give_the_reference_counts(
     assert (matrix.shape, matrix.nnz, matrix.sum()) == (shape, nonzeros, samples)
     sizes = np.bincount(connected_components(matrix @ matrix.T)[1])
     assert sorted(sizes, reverse=True)[:4] == components
-    assert ds.itinerary.counts().dropped_aground == aground
+    assert ds.itinerary.counts(drop_aground=0.5).dropped_aground == aground
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -38,7 +38,7 @@ def test_counts_equal_a_plain_loop_under_random_chunks(seed):
         "bins": rng.choice([0.5, 1.0, 2.0]),
         "step": rng.choice([0.25, 1, 3]) * DAY,
         "segment": rng.choice([10, 365]) * DAY,
-        "drop_aground": seed % 5 > 0,
+        "drop_aground": [False, True, 0.5, True, 30][seed % 5],
     }
     with dask.config.set({"array.chunk-size": 64 * int(rng.integers(30, 1500))}):
         counts = ds.itinerary.counts(**options)
@@ -135,7 +135,7 @@ def test_an_unwrapped_track_may_leave_the_range_but_not_jump_out_of_it():
 @pytest.mark.parametrize(("days", "kept"), [(13, 14), (14, 1)])
 def test_a_drifter_is_aground_after_fourteen_days(days, kept):
     still = START + DAY * np.arange(days + 1), 0.004 * np.arange(days + 1), np.zeros(days + 1)
-    assert ragged([still]).itinerary.counts().data.tocsr().sum() == kept
+    assert ragged([still]).itinerary.counts(drop_aground=0.5).data.tocsr().sum() == kept
 
 
 @pytest.mark.parametrize(

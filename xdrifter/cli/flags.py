@@ -102,7 +102,13 @@ def clustering(parser: ArgumentParser) -> None:
     lag = "find almost-invariant sets of bins at this lag instead"
     _options(parser, "clustering", Cut)("--lag", type=values.value, help=lag)
     _options(parser, "clustering by distance", Closeness, besides=Cut.names())
-    _options(parser, "counting", Counting)
+    _options(parser, "counting", Counting)(
+        "--aground-speed",
+        dest="drop_aground",
+        type=float,
+        metavar="KM_A_DAY",
+        help="call drifters stuck below this fixed speed",
+    )
 
 
 def _options(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
-from xdrifter.counts.aground import aground
+from xdrifter.counts.aground import going_nowhere, slower_than
 from xdrifter.jit import kernel
 from xdrifter.tracks import Block, Clock
 from xdrifter.tracks.periods import MIDNIGHT_MARGIN, days_left_in_season
@@ -42,7 +42,7 @@ class Sampling:
     sphere: bool
     step: float | None
     segment: float | None
-    drop_aground: bool
+    drop_aground: bool | float
     months: tuple[int, ...] | None = None
 
 
@@ -125,10 +125,16 @@ def sample(block: Block, sampling: Sampling) -> Samples:
     )
     offsets = np.append(starts, n_samples)
     samples = Samples(block, picks, offsets, row + block.first_row, first, last, dropped, origins)
-    still = np.empty(0, np.int64)
-    if sampling.drop_aground and sampling.sphere and sampling.clock.has_unit:
-        still = aground(samples.track_offsets, picks, block.t, block.x, block.y)
-    return samples.without(still, "aground")
+    return samples.without(_aground(samples, sampling), "aground")
+
+
+def _aground(samples: Samples, sampling: Sampling) -> IntArray:
+    block, rule = samples.block, sampling.drop_aground
+    if not (rule and sampling.sphere and sampling.clock.has_unit):
+        return np.empty(0, np.int64)
+    if rule is True:
+        return going_nowhere(block.offsets, block.valid, samples.picks, block.t, block.x, block.y)
+    return slower_than(rule, samples.track_offsets, samples.picks, block.t, block.x, block.y)
 
 
 @kernel

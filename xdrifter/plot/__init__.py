@@ -231,7 +231,7 @@ class Plots:
         legend: bool = True,
         step: Duration | None = Counting.step,
         geometry: str = Counting.geometry,
-        drop_aground: bool = Counting.drop_aground,
+        drop_aground: bool | float = Counting.drop_aground,
     ) -> Axes:
         """Map where the selected data lie, as in Fig. 1 of Wichmann et al. (2020).
 

@@ -9,8 +9,8 @@ from xdrifter.counts.variables import Variables, described, position_variable
 from xdrifter.methods import Outcome
 from xdrifter.methods.advice import LeftOut
 from xdrifter.result.fix_labels import fix_labels
-from xdrifter.result.format import FORMAT_VERSION, LABELS, Result, result_names
-from xdrifter.result.recipe import Recipe
+from xdrifter.result.format import LABELS, Result, result_names
+from xdrifter.result.recipe import FORMAT_VERSION, Recipe
 from xdrifter.spectral import FactoredGraph, Partition, Spectrum, Status, Tree
 from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.kernels import arrays, heaviest

@@ -13,13 +13,12 @@ from xdrifter.common import Array, IntArray
 from xdrifter.counts import Binning, Bins, Counts, Segments
 from xdrifter.counts.sampling import Dropped
 from xdrifter.methods import Method
-from xdrifter.result.recipe import Recipe
+from xdrifter.result.recipe import FORMAT_VERSION, Recipe
 from xdrifter.spectral import Graph, Tree
 from xdrifter.tracks import MARK, Clock, read_ids
 from xdrifter.tracks.selection import Selection
 from xdrifter.tracks.sources import stored
 
-FORMAT_VERSION = 2
 LABELS = "segment_cluster"
 
 TREE_FIELDS = ("parent", "ncut", "eigenvalue", "branch", "set_aside")

@@ -10,6 +10,10 @@ from xdrifter.methods import AlmostInvariant, ByDistance, Itinerary, Method, Pre
 from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.tracks.selection import Selection
 
+FORMAT_VERSION = 2
+
+_FORMAT_1_AGROUND_SPEED = 0.5
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -42,11 +46,16 @@ class Recipe:
     @staticmethod
     def counting_in(text: str) -> Counting:
         """Read the options of counting alone, which is all that a finding needs to be drawn."""
-        return Counting.among(json.loads(text)["options"])
+        record = json.loads(text)
+        options = record["options"]
+        if "format" not in record and options.get("drop_aground") is True:
+            options["drop_aground"] = _FORMAT_1_AGROUND_SPEED
+        return Counting.among(options)
 
     def to_json(self, source: bool = True) -> str:
         """A finding leaves the `source` out, since it does not depend on the layout."""
         record = {
+            "format": FORMAT_VERSION,  # G has no other place for it.
             "method": self.method.record(),
             "options": self.counting.arguments(),
             "selection": self.selection.records(),

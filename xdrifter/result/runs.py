@@ -120,7 +120,8 @@ def _reuse(array: xr.DataArray, fixes: Fixes, counting: Counting) -> Counts:
     recorded = recipe.counting.arguments()
     settled = Sampler.of(fixes, counting, recipe.source.origin).counting
     for name, value in settled.arguments().items():
-        if value != recorded[name]:
+        # True equals 1.0, but is not a speed of 1 km a day.
+        if value != recorded[name] or (value is True) != (recorded[name] is True):
             raise ValueError(
                 f"counts= was computed with {name}={recorded[name]!r}, not {value!r}. "
                 f"Leave out one of counts= and {name}=."
