@@ -304,8 +304,9 @@ class ItineraryAccessor:
     ) -> xr.Dataset:
         """Find groups of trajectories that stay close together (Hadjighasem et al. 2016).
 
-        Trajectories in none of them are the background, with label -1. The cost grows with the
-        square of their number; ``cluster(time_bins=...)`` finds like structures at linear cost.
+        Trajectories in none of them are the background, with label -1. Unless the groups move
+        together, all are background and there is no cluster. The cost grows with the square of
+        their number; ``cluster(time_bins=...)`` finds like structures at linear cost.
 
         Parameters
         ----------
@@ -315,6 +316,7 @@ class ItineraryAccessor:
             Whether a pair's distance is its mean or its maximum over time.
         n_clusters : int, optional
             The number of structures. By default the largest gap among 20 eigenvalues decides.
+            A given number is kept, with a warning if the groups may be chance.
         period : (float or None, float or None), optional
             The periods of x and y on the plane.
         offset : float or "auto"

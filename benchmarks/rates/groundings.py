@@ -16,7 +16,9 @@ def flights(km_a_day: float, seed: int) -> xr.Dataset:
     """Simulate random flights with this speed along each axis."""
     tracks = random_flights(N, days=DAYS, random_state=seed)
     scale = km_a_day / (0.3 * KM_PER_DEGREE)
-    return tracks.assign({name: tracks[name].copy(data=tracks[name].values * scale) for name in AXES})
+    return tracks.assign(
+        {name: tracks[name].copy(data=tracks[name].values * scale) for name in AXES}
+    )
 
 
 def beached(tracks: xr.Dataset, day: int, metres: float, seed: int) -> xr.Dataset:

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from made_up import DAY, START, as_counters, plain_counts, ragged
+from made_up import DAY, START, as_counters, plain_counts, ragged, walks
 
 import xdrifter
 from xdrifter.cli import main
@@ -86,7 +86,10 @@ def test_counts_of_format_1_keep_their_fixed_speed():
 
 def test_the_command_takes_a_fixed_speed(tmp_path):
     source, store = str(tmp_path / "a.nc"), str(tmp_path / "b")
-    tracks = ragged([track(0.8 * np.arange(20)[:, None] * [1, 0])] * 2)
+    tracks = ragged([track(0.8 * np.arange(20)[:, None] * [1, 0]), *walks(5)])
     tracks.to_netcdf(source)
-    assert main(["cluster", source, "-k", "1", "--aground-speed", "1", "-o", store]) == 0
-    assert xdrifter.open_dataset(store).dropped_aground == 38
+    assert (
+        main(["cluster", source, "-k", "1", "--bins", "5", "--aground-speed", "1", "-o", store])
+        == 0
+    )
+    assert xdrifter.open_dataset(store).dropped_aground == 19

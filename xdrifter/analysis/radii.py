@@ -27,7 +27,7 @@ def by_radius(
     widest = ByDistance(Closeness.among({**options, "radius": radii[-1]}))
     fixes = require_fixes(dataset, counting)
     counts = widest.count(fixes, counting)
-    distances, comparable = widest.pairs(fixes, counts)
+    tracks, distances, comparable = widest.pairs(fixes, counts)
 
     rows, n_trajectories = counts.segments.rows, len(fixes.ids)
     runs = []
@@ -36,7 +36,7 @@ def by_radius(
         if not pairs.nnz and value < radii[-1]:
             continue
         method = ByDistance(replace(widest.options, radius=value))
-        found, variables = method.structures(pairs, comparable, fixes.layout.sphere)
+        found, variables = method.structures(tracks, pairs, comparable, fixes.layout.sphere)
         labels = np.full(n_trajectories, -1, np.int32)
         labels[rows] = found.partition.labels
         background = np.mean(found.partition.status[comparable] == Status.BACKGROUND)

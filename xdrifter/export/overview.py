@@ -53,10 +53,11 @@ def _result_lines(result: Result) -> dict[str, str]:
     if recipe.selection:
         settings["selection"] = str(recipe.selection)
     verdicts = {"boundaries": tables.verdicts(result)} if result.has("boundary_verdict") else {}
+    ncut = "" if np.isnan(result["ncut"]) else f", NCut {result['ncut']:.4f}"
     return {
         "result": f"{result.n_clusters} cluster{'s' * (result.n_clusters != 1)} of "
         f"{len(result.labels):,} segments "
-        f"({np.sum(result.labels < 0):,} unlabelled), NCut {result['ncut']:.4f}",
+        f"({np.sum(result.labels < 0):,} unlabelled){ncut}",
         "number": tables.choice(result),
         **verdicts,
         "scales": tables.scales(result),

@@ -79,6 +79,8 @@ def choice(result: Result) -> str:
     number = f"{n} cluster{'s' * (n != 1)}"
     if chooser is None:
         return number
+    if chooser == "comovement":
+        return "No vortices: the tracks that stay close were not shown to move together"
     if chooser == "evidence" and n == 1:
         return f"{number}: no boundary was found that holds water back"
     return f"{number}, {_CHOICES[chooser]}"
@@ -102,6 +104,9 @@ def outcome(dataset: xr.Dataset) -> str:
     if "gap_confidence" in dataset:
         line += f" The eigengap is {result['gap_confidence']:.2f} times the next largest."
         line += f" {result['pair_share']:.1%} of the pairs are linked."
+    if result.has("comovement"):
+        line += f" Comovement is {result['comovement']:.2f}"
+        line += f", and vortices need {result['comovement_needed']:.2f}."
     return f"{line}\n{choice(result)}.\nCounted with {scales(result)}."
 
 

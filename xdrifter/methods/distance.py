@@ -12,7 +12,14 @@ from xdrifter.counts.variables import Variables, described
 from xdrifter.evidence import Journeys
 from xdrifter.methods.advice import NOTABLE_SHARE, LeftOut
 from xdrifter.methods.method import Method, Outcome, Votes
-from xdrifter.methods.separation import Measure, close_pairs, common_tracks
+from xdrifter.methods.separation import (
+    CommonTracks,
+    Comovement,
+    Measure,
+    close_pairs,
+    common_tracks,
+    comovement,
+)
 from xdrifter.options import Closeness, Counting, is_auto
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.structures import Structures, find_structures
@@ -57,32 +64,30 @@ class ByDistance(Method):
         return count(fixes, Sampler.of(fixes, replace(counting, segment=None)))
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
-        pairs, comparable = self.pairs(fixes, counts)
-        found, variables = self.structures(pairs, comparable, fixes.layout.sphere)
+        found, variables = self.structures(*self.pairs(fixes, counts), fixes.layout.sphere)
+        together = Comovement(float(variables["comovement"]), float(variables["comovement_needed"]))
+        if not together.is_shown:
+            self._warn_of_chance(together)
         meaning = "share of the cluster's links that stay within it"
         variables["cluster_coherence"] = described(
             "cluster_number", found.coherence, meaning, units="1"
         )
         gap = fixes.layout.clock.spell(self._max_gap(fixes)) or self.options.max_gap
         method = ByDistance(replace(self.options, max_gap=gap))
-        return Outcome(
-            method,
-            counts,
-            found.partition,
-            variables,
-            "user" if self.options.n_clusters else "eigengap",
-        )
+        chooser = "eigengap" if found.partition.n_clusters else "comovement"
+        chooser = "user" if self.options.n_clusters else chooser
+        return Outcome(method, counts, found.partition, variables, chooser)
 
-    def pairs(self, fixes: Fixes, counts: Counts) -> tuple[csr_array, BoolArray]:
-        """Return the distances within the radius, and which tracks can be compared at all."""
+    def pairs(self, fixes: Fixes, counts: Counts) -> tuple[CommonTracks, csr_array, BoolArray]:
+        """Return the tracks, their distances within the radius, and which can be compared."""
         measure = Measure.of(self.options, fixes.layout.sphere)
         sampling = Sampler.of(fixes, counts.counting, counts.source.origin).sampling
         rows = counts.segments.rows
         tracks = common_tracks(fixes, sampling, rows, self._max_gap(fixes), measure)
-        return close_pairs(tracks, measure)
+        return tracks, *close_pairs(tracks, measure)
 
     def structures(
-        self, pairs: csr_array, comparable: BoolArray, sphere: bool
+        self, tracks: CommonTracks, pairs: csr_array, comparable: BoolArray, sphere: bool
     ) -> tuple[Structures, Variables]:
         """Cluster `pairs`, whose distances become weights in place. Return the evidence too."""
         options, n = self.options, int(comparable.sum())
@@ -101,6 +106,10 @@ class ByDistance(Method):
         np.reciprocal(pairs.data.clip(options.radius / _CAP, out=pairs.data), out=pairs.data)
         offset = pairs.data.sum() / n if is_auto(options.offset) else float(options.offset)
         found = find_structures(pairs, offset, options.n_clusters, options.random_state)
+        measure, labels = Measure.of(options, sphere), found.partition.labels
+        together = comovement(tracks, measure, pairs, labels, options.random_state)
+        if not (options.n_clusters or together.is_shown):
+            found = found.dissolved()
         found.partition.status[~comparable] = Status.TOO_LITTLE_OVERLAP
         share = pairs.nnz / (n * (n - 1))
         return found, {
@@ -109,6 +118,12 @@ class ByDistance(Method):
             ),
             "gap_confidence": described(
                 (), found.confidence, "that gap over the largest other", units="1"
+            ),
+            "comovement": described(
+                (), together.value, "correlation of the moves of linked tracks", units="1"
+            ),
+            "comovement_needed": described(
+                (), together.needed, "least comovement that is not put down to chance", units="1"
             ),
             "pair_share": described((), share, "share of pairs within the radius", units="1"),
             "degree_offset": described((), offset, "offset that was added to the degrees"),
@@ -137,6 +152,14 @@ class ByDistance(Method):
         raise ValueError(
             "A result of cluster_by_distance cannot predict: its clusters are not made of bins. "
             "Cluster the old and new trajectories together, or use cluster(time_bins=...)."
+        )
+
+    def _warn_of_chance(self, together: Comovement) -> None:
+        finding = "These clusters may be chance" if self.options.n_clusters else "Found no vortices"
+        warn(
+            f"{finding}: the tracks that stay within radius={self.options.radius:g} were not shown "
+            f"to move together. Their comovement is {together.value:.2f}, and vortices need "
+            f"{together.needed:.2f}. Try other radii with sensitivity(radius=[...])."
         )
 
     def _max_gap(self, fixes: Fixes) -> float | None:

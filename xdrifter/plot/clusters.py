@@ -36,6 +36,8 @@ def regions(
     bins, title = sheet_at(result, time, depth)
     if result.n_clusters == 1 and chosen_by(result) == "evidence":
         title = "\n".join(filter(None, [title, "One region: no barrier was found"]))
+    if chosen_by(result) == "comovement":
+        title = "\n".join(filter(None, [title, "No vortices were found"]))
     canvas, labels = Canvas.of(result, ax, coast), _bin_shades(result)[bins]
     canvas.paint(result.bins.keys[bins], cluster_colours(labels))
     if title:
@@ -46,7 +48,7 @@ def regions(
         x, y = result.bins.centres
         number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)
     if legend:
-        cluster_legend(canvas, result, np.union1d(range(result.n_clusters), labels))
+        cluster_legend(canvas, result, np.union1d(np.arange(result.n_clusters), labels))
     return canvas.ax
 
 
@@ -57,7 +59,7 @@ def segments(
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)
     canvas.scatter(*result.segments.positions(when), cluster_colours(labels), size)
     if legend:
-        cluster_legend(canvas, result, np.union1d(range(result.n_clusters), labels))
+        cluster_legend(canvas, result, np.union1d(np.arange(result.n_clusters), labels))
     return canvas.ax
 
 

@@ -86,7 +86,7 @@ def spectrum(result: Result, n: int, ax: Axes | None) -> Axes:
     plain = not result.method.factored
     ax.plot(values if plain else np.sqrt(values), "o", color=INK, markersize=4)
     ax.set(xlabel=xlabel, ylabel="Eigenvalue" if plain else "Singular value of R")
-    if has_gap and (k := result.dataset.sizes["mode_number"]) < len(values):
+    if has_gap and result.n_clusters and (k := result.dataset.sizes["mode_number"]) < len(values):
         _mark_gap(ax, k, values[k - 1], values[k], float(result["gap_confidence"]))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5], min_n_ticks=1))
     ax.ticklabel_format(axis="y", useOffset=False)

@@ -32,6 +32,7 @@ def _by_radius(table: xr.Dataset, axes: Array) -> Array:
     values = table["gap_eigenvalue"].transpose("radius", ...).values
     spectrum.plot(radius, values, **_POINTS | {"color": OUTLIER, "markersize": 2, "linewidth": 0.5})
     ends = np.take_along_axis(values, np.column_stack([found - 1, found]), axis=1)
+    ends[found == 0] = np.nan
     spectrum.vlines(radius, *ends.T, color=MARKED, zorder=3, label="Chosen gap")
     spectrum.legend(frameon=False, fontsize="small")
     spectrum.set_ylabel("Eigenvalues")

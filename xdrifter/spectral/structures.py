@@ -1,5 +1,6 @@
 """Find coherent structures, and the background around them (Hadjighasem et al. 2016)."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,13 @@ class Structures(NamedTuple):
     eigenvalues: FloatArray
     confidence: float
     coherence: FloatArray
+
+    def dissolved(self) -> "Structures":
+        """Return the same evidence with every node in the background."""
+        labels = np.full_like(self.partition.labels, -1)
+        status = np.full_like(self.partition.status, Status.BACKGROUND)
+        partition = replace(self.partition, labels=labels, status=status, ncut=np.nan)
+        return self._replace(partition=partition, coherence=np.empty(0))
 
 
 def find_structures(
