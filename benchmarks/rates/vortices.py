@@ -1,16 +1,17 @@
 """Vortices in noise, and in flows that have them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
 from xdrifter.datasets import bickley_jet, double_gyre, random_flights
 
-NOISE = {
-    "nothing more": {},
-    "releases in patches": {"releases": "patches"},
-    "eddies that grow sevenfold": {"eddies": "growing"},
+NOISE: dict[str, Callable[..., xr.Dataset]] = {
+    "random flights": random_flights,
+    "releases in patches": partial(random_flights, releases="patches"),
+    "eddies that grow sevenfold": partial(random_flights, eddies="growing"),
 }
 
 
@@ -33,11 +34,11 @@ def thinned(tracks: xr.Dataset, seed: int) -> xr.Dataset:
 
 def rows(seeds: range) -> Iterator[tuple[str, str, list[bool]]]:
     """Yield a flow, what is counted, and whether each case counts."""
-    for name, options in NOISE.items():
-        runs = [random_flights(300, days=60, random_state=seed, **options) for seed in seeds]
-        for radius in (200, 400, 800):
+    for name, flow in NOISE.items():
+        runs = [flow(300, days=60, random_state=seed) for seed in seeds]
+        for radius in (200.0, 400.0, 800.0):
             none = [n_vortices(tracks, radius) == 0 for tracks in runs]
-            yield name, f"runs without a vortex at {radius} km", none
+            yield name, f"runs without a vortex at {radius:g} km", none
     for name, current in (("walks on the plane", 0.0), ("the same in a uniform current", 1.0)):
         for radius in (0.7, 2):
             none = [n_vortices(walks(seed, current), radius) == 0 for seed in seeds]

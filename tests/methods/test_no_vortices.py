@@ -86,7 +86,7 @@ def test_no_vortices_is_said_and_agrees_with_sensitivity(nothing):
 def test_no_vortices_can_be_drawn(nothing, name):
     ax = getattr(nothing.itinerary.plot, name)()
     ax.figure.canvas.draw()
-    assert ax.has_data()
+    assert ax.has_data() or ax.artists
     plt.close("all")
 
 

@@ -33,6 +33,8 @@ def assert_is_level(result, n_clusters, record=RECORD):
 def test_a_result_in_format_1_opens_whole(saved):
     result = saved.compute()
     assert result.segment_cluster.attrs["xdrifter_format"] == 1
+    assert "drop_aground=0.5" in repr(result.itinerary)
+    assert "drop_aground=0.5" in repr(result.itinerary.cut(2).itinerary)
     assert_is_level(result, 4)
     assert result.segment_id.values.tolist() == RECORD["segment_id"]
     assert result.segment_start_time.values.min() == np.datetime64(RECORD["first_start"])
@@ -59,6 +61,7 @@ def test_a_result_in_format_2_keeps_its_verdicts_its_weights_and_its_deeper_tree
     result = xdrifter.open_dataset(tmp_path / "result.zarr")
     assert result.segment_cluster.attrs["xdrifter_format"] == 2
     assert result.cluster_size.attrs["chosen_by"] == "evidence"
+    assert "drop_aground=True" in repr(result.itinerary)
     assert result.itinerary.boundaries().boundary_verdict.values.tolist() == ["barrier"]
     np.testing.assert_allclose(result.boundary_leak, record["boundary_leak"])
     assert_is_level(result, 2, record)

@@ -29,6 +29,8 @@ _CHOICES = {
 
 def as_text(table: pd.DataFrame) -> str:
     """Lay a table out for the terminal."""
+    if table.empty:
+        return "  ".join(map(str, table.columns))
     return str(table.to_string(index=False, col_space=9 if table.shape[1] < 9 else 5))
 
 

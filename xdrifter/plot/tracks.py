@@ -48,7 +48,9 @@ def tracks(
 
 
 def _labels(clusters: Any, n_clusters: int) -> IntArray:
-    labels = np.arange(n_clusters) if clusters is None else np.ravel(clusters)
+    if clusters is None:
+        return np.arange(n_clusters) if n_clusters else np.array([-1])
+    labels = np.ravel(clusters)
     if labels.dtype.kind not in "iu" or np.any((labels < -1) | (labels >= n_clusters)):
         raise ValueError(
             f"clusters must be labels from 0 to {n_clusters - 1}, or -1 for none, not {clusters!r}."
