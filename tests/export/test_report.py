@@ -70,6 +70,7 @@ def test_the_page_holds_every_section_and_needs_no_other_file():
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore:These clusters may be chance")
 def test_the_code_on_the_page_repeats_the_run(flags, left_out):
     assert main(["cluster", "drifters.nc", "-o", "labels.zarr", *flags.split()]) == 0
     page, names = Page("drifters.nc", "--replicates", "2", *flags.split()), {}
