@@ -46,7 +46,7 @@ def test_labels_are_identical_on_threads_and_on_a_cluster(cluster, tmp_path, lay
     [
         lambda it: it.almost_invariant(3, lag="2D"),
         lambda it: it.cluster(3, time_bins="100D", bins=3),
-        lambda it: it.cluster_by_distance(400, min_overlap=0.05),
+        lambda it: it.cluster_by_distance(400, n_clusters=3, min_overlap=0.05),
     ],
 )
 def test_every_method_gives_the_same_labels_on_a_cluster(cluster, tmp_path, call):
