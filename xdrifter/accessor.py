@@ -523,7 +523,7 @@ class ItineraryAccessor:
         *,
         step: Duration | None = Counting.step,
         geometry: str = Counting.geometry,
-        drop_aground: bool = Counting.drop_aground,
+        drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Measure how water passes between regions, and how long it stays. This reads the fixes.
 
