@@ -55,6 +55,15 @@ def test_a_result_in_format_1_gives_the_findings_of_the_release_that_made_it(sav
         np.testing.assert_allclose(found[name], values, atol=1e-7, err_msg=name)
 
 
+def test_a_result_in_format_1_is_resampled_by_the_rules_that_made_it(saved):
+    tracks = xdrifter.datasets.simulated_ocean(120, step="1D").itinerary
+    options = {"bins": 5, "step": "1D", "segment": "365D", "min_cluster_size": 2}
+    stored = saved.itinerary.stability(4)
+    plain = tracks.cluster(4, weights="counts", **options).itinerary.stability(4)
+    for name in ("segment_confidence", "bin_confidence", "cluster_stability"):
+        np.testing.assert_allclose(stored[name], plain[name], err_msg=name)
+
+
 def test_a_result_in_format_2_keeps_its_verdicts_its_weights_and_its_deeper_tree(tmp_path):
     record = json.loads((DATA / "format_2.json").read_text())
     shutil.unpack_archive(DATA / "format_2.zip", tmp_path / "result.zarr")
