@@ -217,6 +217,32 @@ def test_a_lower_bound_says_so_everywhere():
     plt.close(ax.figure)
 
 
+def test_a_lower_bound_from_few_drifters_is_not_above_the_truth():
+    """Water leaves at 2% a day, so half is gone in 34 days. Tracks are barely longer."""
+    rng, days, bounds = np.random.default_rng(0), np.arange(45), []
+    for _ in range(15):
+        has_left = np.cumsum(rng.random((12, len(days))) < 0.02, axis=1) > 0
+        tracks = [
+            (START + DAY * days, 1 + 0.1 * days + 20 * own, 0.5 + 0 * days) for own in has_left
+        ]
+        found = ragged(tracks).itinerary.exchange("5D", {"box": (0, 10, -5, 5)}, step="1D")
+        if found.residence_time_is_lower_bound.item():
+            bounds.append(found.residence_time.item())
+    assert len(bounds) >= 3
+    assert max(bounds) < np.log(0.5) / np.log(0.98)
+
+
+def test_missed_fixes_do_not_hide_the_residence_time():
+    """A steady current crosses the box in 80 days, so half of its water leaves within 40."""
+    rng, tracks = np.random.default_rng(0), []
+    for start in rng.uniform(0, 360, 300):
+        days = np.flatnonzero(rng.random(400) > 0.2)
+        tracks.append((START + DAY * days, (start + 0.5 * days) % 360, 0.5 + 0 * days))
+    found = ragged(tracks).itinerary.exchange("10D", {"box": (160, -160, -10, 10)}, step="1D")
+    assert found.residence_time.item() == pytest.approx(40, rel=0.1)
+    assert 30 < found.residence_time_low.item() <= 40 <= found.residence_time_high.item() < 50
+
+
 def test_leaving_for_unnamed_water_is_an_exit_and_an_empty_region_has_no_figures():
     ds = random_flights(300).itinerary.select(months=[1, 2, 3, 4, 5, 6])
     both = ds.itinerary.exchange("30D", HALVES)

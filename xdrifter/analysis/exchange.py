@@ -13,7 +13,7 @@ from scipy.sparse import coo_array
 
 from xdrifter.analysis.intervals import share_interval
 from xdrifter.analysis.named_regions import NamedRegions
-from xdrifter.analysis.residence import Stays, residence_variables
+from xdrifter.analysis.residence import NO_GAP, SHORT_GAP, Stays, residence_variables
 from xdrifter.common import DAY, Array, FloatArray, IntArray, warn
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
 from xdrifter.counts.sampling import Samples, sample
@@ -207,8 +207,7 @@ class _Pass:
         (samples, drawn, scored), step = self.place(block), self.sampler.sampling.step
         t = samples.t if step is None else samples.slots(step) * step
         stays_in = partial(Stays.of, block.first_row, samples.track_offsets, t, lag=self.lag)
-        stays = stays_in(scored)
-        totals = (stays if drawn is scored else stays_in(drawn)).totals(self.n)
+        stays, totals = stays_in(scored, SHORT_GAP), stays_in(drawn, NO_GAP).totals(self.n)
         return Transitions.of(samples, scored, step, self.lag), stays, totals
 
 

@@ -16,7 +16,10 @@ from xdrifter.jit import kernel
 
 FEWEST_WATCHED = 5  # Drifters. With fewer, the last one to leave would empty the region.
 
-_LONG_GAP = 1.5  # Times the track's median interval between samples.
+# The longest gap within a stay, in the track's median intervals between samples.
+NO_GAP = 1.5
+SHORT_GAP = 4.5  # If each missed fix stopped the clocks, hardly any would run to the median.
+
 _GROUPS = 50  # Of drifters, for the jackknife.
 _GROWTH = 1.02  # Of the curve's times, once that is more than a step.
 
@@ -32,11 +35,17 @@ class Stays(NamedTuple):
 
     @classmethod
     def of(
-        cls, first_row: int, offsets: IntArray, t: FloatArray, places: IntArray, lag: float
+        cls,
+        first_row: int,
+        offsets: IntArray,
+        t: FloatArray,
+        places: IntArray,
+        gap: float,
+        lag: float,
     ) -> "Stays":
         """Find the runs of samples in one place. A place of -1 is unknown, and censors a stay."""
         found = np.empty((len(t), 5))  # Pages that stay untouched cost nothing.
-        found = found[: _stays(offsets, t, places.astype(np.int32), lag, found)]
+        found = found[: _stays(offsets, t, places.astype(np.int32), gap, lag, found)]
         row, region, samples = (found[:, i].astype(np.int32) for i in range(3))
         return cls(row + first_row, region, samples, found[:, 3].copy(), found[:, 4] > 0)
 
@@ -82,7 +91,9 @@ def residence_variables(
             dim, np.isinf(median), "fewer than half were seen to leave, so the median is longer"
         ),
     }
-    median, low = (np.where(np.isinf(each), horizon, each) for each in (median, low))
+    low = np.where(np.isinf(low), horizon, low)
+    # The curve's end would be no bound: few drifters may hold it above a half by luck.
+    median = np.where(np.isinf(median), low, median)
     for name, values, dims, meaning, attrs in (
         ("residence_time", (median, low, high), dim, "median time until water first leaves", unit),
         ("survival", curves, (dim, "elapsed"), "share that has not yet left", {"units": "1"}),
@@ -160,14 +171,14 @@ def _halving(times: FloatArray, curve: FloatArray) -> list[float]:
 
 @kernel
 def _stays(
-    offsets: IntArray, t: FloatArray, places: IntArray, lag: float, found: FloatArray
+    offsets: IntArray, t: FloatArray, places: IntArray, gap: float, lag: float, found: FloatArray
 ) -> int:
     """Fill the columns of `found` as `Stays`, and return their number."""
     n = 0
     for row in range(len(offsets) - 1):
         first, stop = offsets[row], offsets[row + 1]
         usual = np.median(np.diff(t[first:stop])) if stop - first > 1 else 0.0
-        longest = _LONG_GAP * min(usual, lag)
+        longest = min(gap * usual, NO_GAP * lag)
         for i in range(offsets[row], stop):
             is_seen = i + 1 < stop and places[i + 1] >= 0 and t[i + 1] - t[i] <= longest
             if is_seen and places[i + 1] == places[i]:
