@@ -22,7 +22,7 @@ def plain_transitions(tracks, lag):
         slots = {}
         for fix in fixes:
             slots.setdefault(math.floor((fix[0] - fixes[0][0]) / DAY + 0.01), fix)
-        kept = afloat(list(slots.values()))
+        kept = afloat(fixes, list(slots.values()), True)
         cells = {
             slot: tuple(math.floor(value + 2e-5) + 0.5 for value in fix[1:])
             for slot, fix in slots.items()
