@@ -12,9 +12,10 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.common import Array
+from xdrifter.files.tables.cells import column
 from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.streams import Source, line_blocks, opened
-from xdrifter.files.tables.tidy import Rename, column, tidy
+from xdrifter.files.tables.tidy import Rename, tidy
 from xdrifter.locations import StorageOptions
 from xdrifter.threads import in_turn
 

@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 import xarray as xr
 
 from xdrifter.common import Array
+from xdrifter.files.tables.cells import column
 from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.streams import Source, opened
-from xdrifter.files.tables.tidy import Rename, column, refuse_repeats, tidy
+from xdrifter.files.tables.tidy import Rename, refuse_repeats, tidy
 from xdrifter.locations import StorageOptions
 
 BATCH_ROWS = 1_000_000

@@ -13,9 +13,10 @@ import xarray as xr
 from pyarrow import csv as arrow_csv
 
 from xdrifter.files.tables.arrow import TEXT, common_types, is_text, to_numpy
+from xdrifter.files.tables.cells import Columns, column
 from xdrifter.files.tables.dates import MISSING, Dates
 from xdrifter.files.tables.streams import Source, line_blocks, opened
-from xdrifter.files.tables.tidy import Columns, Rename, column, final_names, refuse_repeats, tidy
+from xdrifter.files.tables.tidy import Rename, final_names, refuse_repeats, tidy
 from xdrifter.locations import StorageOptions
 from xdrifter.tracks.roles import ID, LAT, LON, X, Y, candidates, matches
 

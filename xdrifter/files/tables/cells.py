@@ -1,0 +1,44 @@
+"""Columns, and the numbers in their cells."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from xdrifter.common import Array, FloatArray
+from xdrifter.files.tables.dates import MISSING
+
+Columns: TypeAlias = dict[str, xr.Variable]
+
+
+def column(values: Array, attrs: Mapping[str, Any] | None = None) -> xr.Variable:
+    # The fast path spares object arrays a scan for dates.
+    return xr.Variable("obs", values, attrs, fastpath=True)
+
+
+def numbers(name: str, values: Array, hemispheres: str = "") -> FloatArray:
+    """Convert text to numbers. Degrees may end in one of two `hemispheres`, the positive first."""
+    codes, distinct = pd.factorize(values)
+    written = pd.Series(distinct, dtype=object).astype(str).str.strip()
+    written = written[~written.isin(MISSING)]
+    text = written.str.replace("−", "-")
+    if hemispheres:
+        for sign, letter in zip("+-", hemispheres, strict=True):
+            text = text.str.replace(rf"^([\d.,]+)[\s°]*{letter}$", rf"{sign}\1", regex=True)
+        text = text.str.rstrip("° ")
+    else:
+        grouped = text[text.str.contains("[.,]")].str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
+        if len(grouped) and grouped.all():
+            raise ValueError(
+                f"column {name!r} holds {written[grouped.index[0]]!r}, where the mark may "
+                "separate thousands or decimals. Save plain numbers, such as 1234.5."
+            )
+    parsed = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    if parsed.isna().any():
+        raise ValueError(
+            f"column {name!r} holds {written[parsed.isna().idxmax()]!r}, which is not a number. "
+            "Write it as a decimal, such as -12.5, or leave it empty."
+        )
+    return parsed.reindex(range(len(distinct) + 1)).to_numpy(np.float64)[codes]
