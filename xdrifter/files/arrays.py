@@ -16,6 +16,7 @@ from xdrifter.files.source import Source
 from xdrifter.locations import check_zarr_stack
 from xdrifter.tasks import check_dask
 from xdrifter.tracks.clock import holds_dates
+from xdrifter.tracks.conventions import in_usual_layout
 from xdrifter.tracks.sources import lazily
 
 _NOT_A_TIME = np.iinfo(np.int64).min
@@ -65,7 +66,7 @@ def open_arrays(source: Source, rename: Mapping[str, str] | None, **options: Any
             raise ValueError("it holds no variables. If they are in a group, name it with group=.")
         if source.remote:
             dataset.encoding["source"] = source.name
-        return renamed(dataset, rename)
+        return in_usual_layout(renamed(dataset, rename))
 
 
 def renamed(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:

@@ -17,6 +17,7 @@ from xdrifter.tasks import compute
 from xdrifter.tracks import Clock, Fixes, Layout, read_fixes
 from xdrifter.tracks.clock import EPOCH_UNITS, holds_dates
 from xdrifter.tracks.columns import read_times
+from xdrifter.tracks.conventions import is_one_run
 from xdrifter.tracks.ids import sorted_ids
 from xdrifter.tracks.roles import plain_name, user_variables
 from xdrifter.tracks.sources import unpacked
@@ -284,7 +285,7 @@ class Catalogue:
         """Return each row's number. Rows of one file stay apart even if they share an id."""
         ids, row_per_file = fixes.ids.tolist(), len(batch.labels) == len(fixes.ids)
         # Every model run numbers its particles from the start again.
-        run = any(str(key).startswith(("parcels", "opendrift")) for key in batch.dataset.attrs)
+        run = is_one_run(batch.dataset.attrs)
         if (fixes.layout.id is None or run) and self._several_files:
             ids = batch.labels if row_per_file else [f"{batch.labels[0]}:{id}" for id in ids]
         rows = np.empty(len(ids), np.int64)

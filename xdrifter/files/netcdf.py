@@ -173,7 +173,11 @@ class Stack:
             file.set_auto_chartostring(False)
             attrs, variables = file.__dict__, self._read(file)
         build = [attrs.get("parcels_mesh"), *(_build(*item) for item in variables.items())]
-        if self.layout.x not in variables or (self._files and build != self._build):
+        # A file that was rearranged on opening does not hold these as the layout has them.
+        needed = {self.layout.x, self.layout.y, self.layout.time, self.layout.id} - {None}
+        if not needed <= set(variables) or not variables[self.layout.x].values.ndim:
+            return False
+        if self._files and build != self._build:
             return False
         n_fixes = variables[self.layout.x].values.size
         if self.layout.rowsize in variables and variables[self.layout.rowsize].values != n_fixes:

@@ -8,6 +8,7 @@ import xarray as xr
 from xarray.backends import ZarrBackendEntrypoint, ZarrStore
 
 from xdrifter.common import warn
+from xdrifter.files.unnamed import unnamed_arrays
 from xdrifter.tracks import MARK, read_fixes
 from xdrifter.tracks.chunks import verified
 from xdrifter.tracks.sources import can_look_inside, with_readers
@@ -43,7 +44,7 @@ class _Backend(ZarrBackendEntrypoint):
     ) -> xr.Dataset:
         dropped = [drop_variables] if isinstance(drop_variables, str) else [*(drop_variables or ())]
         try:
-            dataset = super().open_dataset(filename_or_obj, drop_variables=dropped, **options)
+            dataset = self._open(filename_or_obj, dropped, **options)
             if isinstance(filename_or_obj, str):  # xarray notes it too late for the checks below.
                 dataset.encoding["source"] = filename_or_obj
             result = _result(dataset.variables)
@@ -55,11 +56,25 @@ class _Backend(ZarrBackendEntrypoint):
             where = {key: options.get(key) for key in _STORE_OPTIONS}
             store = ZarrStore.open_group(filename_or_obj, **where)  # type: ignore[arg-type]
             result = _result(store.get_variables())
-        dataset = super().open_dataset(
-            filename_or_obj, drop_variables=[*dropped, *result], **options
-        )
+        dataset = self._open(filename_or_obj, [*dropped, *result], **options)
         dataset.encoding["out_of_date"] = True
         return dataset
+
+    def _open(self, store: Any, dropped: list[str], **options: Any) -> xr.Dataset:
+        try:
+            return super().open_dataset(store, drop_variables=dropped, **options)
+        except KeyError as error:
+            if "dimension" not in str(error):
+                raise
+        decoders = {key: options[key] for key in _DECODERS if key in options}
+        return xr.decode_cf(unnamed_arrays(_group(store, **options), dropped), **decoders)
+
+
+def _group(store: Any, **options: Any) -> Any:
+    import zarr
+
+    path, storage_options = options.get("group"), options.get("storage_options")
+    return zarr.open_group(store, mode="r", path=path, storage_options=storage_options)
 
 
 def _result(variables: Mapping[Any, xr.Variable]) -> dict[str, xr.Variable]:
@@ -70,10 +85,7 @@ def _guarded(result: dict[str, xr.Variable], store: Any, **options: Any) -> dict
     """Make each variable refuse to be read once it is replaced or has lost a chunk."""
     if all(map(can_look_inside, result.values())):
         return {name: with_readers(variable) for name, variable in result.items()}
-    import zarr
-
-    path, storage_options = options.get("group"), options.get("storage_options")
-    group = zarr.open_group(store, mode="r", path=path, storage_options=storage_options)
+    group = _group(store, **options)
     return {name: verified(variable, group[name]) for name, variable in result.items()}
 
 

@@ -17,6 +17,7 @@ import pandas as pd
 
 from xdrifter.common import check_type
 from xdrifter.locations import StorageOptions, address, path_end, shown, without_credentials
+from xdrifter.tracks.conventions import FOLDER_PATTERNS
 
 Format = Literal["zarr", "netcdf", "parquet", "aoml", "csv", "dataframe"]
 
@@ -256,6 +257,9 @@ def _expand(item: Any, storage_options: StorageOptions) -> list[Any]:
             found = [files.unstrip_protocol(path) for path in files.glob(pattern)]
     else:
         path = Path(item).expanduser()
+        if path.is_dir() and not any((path / key).exists() for key in _ZARR_KEYS):
+            inside = (sorted(map(str, path.glob(pattern))) for pattern in FOLDER_PATTERNS)
+            return next(filter(None, inside), [str(path)])
         if path.exists() or not glob.has_magic(str(path)):
             return [str(path)]
         found = glob.glob(str(path), recursive=True)  # noqa: PTH207

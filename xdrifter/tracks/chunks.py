@@ -243,6 +243,11 @@ class ChunkReader(BackendArray):
             raise self._damaged(chunk, error) from None
 
 
+def lazy_array(reader: ChunkReader) -> Any:
+    """Wrap a reader so that an xarray variable indexes it without reading."""
+    return indexing.LazilyIndexedArray(reader)
+
+
 def verified(variable: xr.Variable, array: Any) -> xr.Variable:
     """Add a `ChunkReader`'s checks to xarray's reads of `array`, through its backend interface."""
     data = indexing.LazilyIndexedArray(_Verified(variable, ChunkReader(array, array.dtype)))

@@ -10,6 +10,7 @@ import xarray as xr
 from xdrifter.common import one_of
 from xdrifter.tracks import roles
 from xdrifter.tracks.clock import Clock, holds_dates
+from xdrifter.tracks.conventions import check_usual_layout
 from xdrifter.tracks.damage import check_dimensions
 from xdrifter.tracks.ids import has_character_dim, joined_characters
 from xdrifter.tracks.roles import Variables, matches, pick, plain_name
@@ -63,6 +64,7 @@ class Layout:
 def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
     """Find the layout of a Dataset, or raise an error that says what is missing or ambiguous."""
     one_of("geometry", geometry, "auto", "sphere", "plane")
+    check_usual_layout(dataset)
     variables = roles.user_variables(dataset)
     rowsize = _rowsize(variables)
     x, y, sphere = _positions(variables, rowsize, geometry)
