@@ -1,4 +1,4 @@
-"""Three million simulated fixes as CSV, AOML text and Parquet."""
+"""Three million simulated fixes as CSV, AOML text and Parquet, and 500 small files."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import pandas as pd
 
 from benchmarks.inputs import cached
 from benchmarks.measure import compare
+from xdrifter import open_dataset
 from xdrifter.files.tables import read
 
 DRIFTERS, FIXES_EACH = 2000, 1500
@@ -30,6 +31,13 @@ def write_aoml(path: Path) -> None:
     np.savetxt(path, np.column_stack(columns), "%d %4d %6.3f %4d %9.3f %9.3f" + others)
 
 
+def write_small_files(folder: Path) -> None:
+    folder.mkdir()
+    fixes = random_walks().groupby("id").head(200)[: 500 * 200]
+    for id, track in fixes.groupby("id"):
+        track.to_csv(folder / f"{id}.csv", index=False)
+
+
 def run() -> None:
     csv = cached("walks.csv", lambda path: random_walks().to_csv(path, index=False))
     aoml = cached("walks.dat", write_aoml)
@@ -47,4 +55,12 @@ def run() -> None:
     )
     compare(
         "Parquet", lambda: read("parquet", parquet), "pandas", lambda: pd.read_parquet(parquet), 2
+    )
+    small = sorted(cached("small_walks", write_small_files).iterdir())
+    compare(
+        "500 CSV files of 200 rows",
+        lambda: open_dataset(small),
+        "a pandas loop",
+        lambda: pd.concat([pd.read_csv(path, parse_dates=["time"]) for path in small]),
+        2,
     )

@@ -31,6 +31,13 @@ def reading(parser: ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster, like tcp://host:8786")
     _storage(parser)
     add("--group", help="the group of the input that holds the trajectories")
+    add(
+        "--columns",
+        type=lambda names: names.split(","),
+        metavar="NAME,NAME,...",
+        help="the columns of a text file without a header",
+    )
+    add("--encoding", help="of a text file that is not UTF-8, like latin-1")
     add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
 
 

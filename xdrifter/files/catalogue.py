@@ -1,5 +1,6 @@
 """Read batches of any layout as plain columns, and gather them into one ragged Dataset."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -291,7 +292,8 @@ class Catalogue:
         rows = np.empty(len(ids), np.int64)
         seen: Counter[str] = Counter()
         for index, text in enumerate(map(str, ids)):
-            rows[index] = self._rows.setdefault((text, seen[text]), len(self._ids))
+            spelling = re.sub(r"^(\d+)\.0$", r"\1", text)  # 101.0 is 101, even among text ids.
+            rows[index] = self._rows.setdefault((spelling, seen[text]), len(self._ids))
             seen[text] += not row_per_file
             if rows[index] == len(self._ids):
                 self._ids.append(ids[index])

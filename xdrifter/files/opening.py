@@ -1,6 +1,8 @@
 """Open trajectories from any supported source, by sending each to its reader."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -11,9 +13,14 @@ from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
 from xdrifter.files.netcdf import Stack, holds_one_track, netcdf_path
 from xdrifter.files.source import Source, find_sources, short_names
 from xdrifter.locations import StorageOptions
+from xdrifter.progress import progress
 from xdrifter.tracks import find_layout
 
+Labelled = list[tuple[Source, str]]
+
 _ARRAYS = ("zarr", "netcdf")
+_SMALL_BYTES = 2**20
+_STACK_BYTES = 2**23
 
 
 def open_dataset(
@@ -39,7 +46,8 @@ def open_dataset(
         Passed to fsspec for URLs, as in ``{"anon": True}``.
     **reader_options
         Passed to the format's reader: `xarray.open_dataset` for Zarr and netCDF (for example
-        ``drop_variables``). Tables take ``date_format``, a `strptime` pattern, and AOML text
+        ``drop_variables``). Tables take ``date_format``, a `strptime` pattern. CSV takes
+        ``encoding``, and ``columns``, the names for a file without a header. AOML text
         takes ``metadata``, its ``dirfl`` file.
 
     Returns
@@ -90,6 +98,8 @@ def check_options(rename: object, options: Mapping[str, object]) -> None:
     """Name an argument of the wrong type, before a reader stumbles over it."""
     check_type("rename", rename, Mapping | None, "{'lon_d': 'lon'}")
     check_type("group", options.get("group"), str | None, "'drifters'")
+    check_type("columns", options.get("columns"), list | tuple | None, "['id', 'lon', 'lat']")
+    check_type("encoding", options.get("encoding"), str | None, "'latin-1'")
     check_type("date_format", options.get("date_format"), str | None, "'%d/%m/%Y'")
 
 
@@ -114,9 +124,69 @@ def batches(
     sources: list[Source], rename: Mapping[str, str] | None, **options: Any
 ) -> Iterator[Batch]:
     """Yield all the sources in order, as Datasets that are lazy or of a bounded size."""
+    labelled = list(zip(sources, short_names(sources), strict=True))
+    with progress("Reading files", len(sources)) as advance:
+
+        def counted(files: Labelled) -> Iterator[tuple[Source, str]]:
+            for file in files:
+                yield file
+                advance()
+
+        for small_tables, files in _runs(labelled):
+            stacks = _table_stacks(files, rename, options) if small_tables else [(files, None)]
+            for some, dataset in stacks:
+                if dataset is None:
+                    yield from _file_batches(counted(some), len(sources) > 1, rename, options)
+                else:
+                    yield Batch(dataset, some[0][0], [label for _, label in counted(some)])
+
+
+def _runs(files: Labelled) -> Iterator[tuple[bool, Labelled]]:
+    """Split files into runs. Small local tables of one format make runs of a bounded size."""
+    total = 0
+
+    def kind(file: tuple[Source, str]) -> tuple[str, int] | None:
+        nonlocal total
+        source = file[0]
+        if source.remote or source.format not in ("csv", "parquet"):
+            return None
+        size = Path(source.location).stat().st_size
+        total += size
+        return (source.format, total // _STACK_BYTES) if size <= _SMALL_BYTES else None
+
+    for key, run in groupby(files, kind):
+        yield key is not None, list(run)
+
+
+def _table_stacks(
+    files: Labelled, rename: Mapping[str, str] | None, options: Mapping[str, Any]
+) -> Iterator[tuple[Labelled, xr.Dataset | None]]:
+    """Yield files with their joined table. Splitting sets an odd file apart from the rest."""
+    from xdrifter.files import tables
+
+    if len(files) == 1 or "group" in options:
+        yield files, None
+        return
+    paths, labels = [source.location for source, _ in files], [label for _, label in files]
+    with files[0][0].named_in_errors():
+        dataset = tables.stacked(files[0][0].format, paths, labels, rename=rename, **options)
+    if dataset is not None or len(files) < 8:
+        yield files, dataset
+        return
+    step = len(files) // 4
+    for start in range(0, len(files), step):
+        yield from _table_stacks(files[start : start + step], rename, options)
+
+
+def _file_batches(
+    files: Iterable[tuple[Source, str]],
+    several: bool,
+    rename: Mapping[str, str] | None,
+    options: Mapping[str, Any],
+) -> Iterator[Batch]:
     stack = None
-    stackable = set(options) <= {"drop_variables"} and len(sources) > 1
-    for source, label in zip(sources, short_names(sources), strict=True):
+    stackable = set(options) <= {"drop_variables"} and several
+    for source, label in files:
         with source.named_in_errors():
             may_stack = stackable and source.format == "netcdf" and not source.remote
             if stack and may_stack and stack.add(source, label, netcdf_path(source)):

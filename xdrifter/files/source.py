@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import warnings
 import zipfile
 import zlib
@@ -33,6 +34,18 @@ _SUFFIXES: dict[str, Format] = {
 }
 _PACKED_TEXT = (".gz", ".bz2", ".xz", ".zip", ".zst")
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_AS_TABLE = "Save the fixes as CSV, with the columns id, time, lon and lat."
+# How files that have no reader begin, and what to say of them.
+_UNREAD = {
+    rb"(?i)\s*<(!doctype|html)": "it holds a web page, not data. Download it again.",
+    rb"(?s)\s*<\?xml.*<(gpx|kml)": f"it is GPX or KML, which is not read. {_AS_TABLE}",
+    rb"(?i)\s*<\?xml": "it holds a web page, not data. Download it again.",
+    rb'\s*(\[\s*)?\{\s*"': f"it is JSON or GeoJSON, which is not read. {_AS_TABLE}",
+    rb"MATLAB \d": f"it is a MATLAB file, which is not read. {_AS_TABLE}",
+    rb"(?s)[\s\d]+\n.*\n *\d+ +(FORWARD|BACKWARD) +[A-Z]+": (
+        f"it is a HYSPLIT trajectory dump, which is not read. {_AS_TABLE}"
+    ),
+}
 
 
 @dataclass
@@ -197,8 +210,9 @@ class Source:
             self._zipped_root = self._find_zipped_root()
             if self._zipped_root is not None:
                 return "zarr"
-        if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
-            raise ValueError("it holds a web page, not data. Download it again.")
+        for beginning, cause in _UNREAD.items():
+            if re.match(beginning, head):
+                raise ValueError(cause)
         if self._suffix in _SUFFIXES:
             raise ValueError(f"its content is not that of a {self._suffix} file. Check its type.")
         if head.startswith(b"\x1f\x8b"):
@@ -206,7 +220,8 @@ class Source:
             if head.startswith(_SIGNATURES["netcdf"]):
                 raise ValueError("it is a compressed netCDF file. Unpack it first, with gunzip.")
         elif b"\0" in head and not (
-            self._suffix in _PACKED_TEXT or head.startswith(_BYTE_ORDER_MARKS)
+            self._suffix in (*_PACKED_TEXT, ".csv", ".tsv", ".txt")
+            or head.startswith(_BYTE_ORDER_MARKS)
         ):
             raise ValueError("it is not Zarr, netCDF, Parquet or text. Save it as one of these.")
         from xdrifter.files.tables import looks_like_aoml

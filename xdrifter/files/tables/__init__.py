@@ -8,9 +8,10 @@ import xarray as xr
 from xdrifter.files.tables.aoml import aoml_parts, looks_like_aoml
 from xdrifter.files.tables.arrow import from_dataframe, parquet_parts
 from xdrifter.files.tables.delimited import csv_parts
+from xdrifter.files.tables.stacks import stacked
 from xdrifter.files.tables.streams import Source
 
-__all__ = ["from_dataframe", "looks_like_aoml", "parts", "read"]
+__all__ = ["from_dataframe", "looks_like_aoml", "parts", "read", "stacked"]
 
 _READERS: dict[str, Callable[..., Iterator[xr.Dataset]]] = {
     "csv": csv_parts,

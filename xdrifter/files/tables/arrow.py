@@ -1,6 +1,6 @@
 """Parquet files and DataFrames, and Arrow columns in types that hold for a whole file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
 import numpy as np
@@ -35,6 +35,23 @@ def parquet_parts(
         parquet, dates = _parquet(file), Dates(date_format)
         for table in [parquet.read()] if whole else _tables_of_one_type(parquet):
             yield _dataset(table, parquet.schema_arrow, rename, dates)
+
+
+def joined_parquet(
+    paths: Sequence[Source], *, rename: Rename = None, date_format: str | None = None
+) -> tuple[xr.Dataset, list[int]]:
+    """Return the rows of small files that share a schema, and the number from each."""
+    tables, schemas = [], []
+    for path in paths:
+        with opened(path, None) as file:
+            parquet = _parquet(pa.BufferReader(file.read()))
+            tables.append(parquet.read(use_threads=False))
+            schemas.append(parquet.schema_arrow)
+    described = [[_attrs(field) for field in schema] for schema in schemas]
+    if any(each != described[0] for each in described):
+        raise ValueError("the files differ in form.")
+    dataset = _dataset(pa.concat_tables(tables), schemas[0], rename, Dates(date_format))
+    return dataset, list(map(len, tables))
 
 
 def _tables_of_one_type(parquet: pq.ParquetFile) -> Iterator[pa.Table]:

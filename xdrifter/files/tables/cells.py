@@ -18,17 +18,13 @@ def column(values: Array, attrs: Mapping[str, Any] | None = None) -> xr.Variable
     return xr.Variable("obs", values, attrs, fastpath=True)
 
 
-def numbers(name: str, values: Array, hemispheres: str = "") -> FloatArray:
-    """Convert text to numbers. Degrees may end in one of two `hemispheres`, the positive first."""
+def numbers(name: str, values: Array, degrees: bool = False) -> FloatArray:
+    """Convert text to numbers. Only `degrees` are too small to have a mark for thousands."""
     codes, distinct = pd.factorize(values)
     written = pd.Series(distinct, dtype=object).astype(str).str.strip()
     written = written[~written.isin(MISSING)]
     text = written.str.replace("−", "-")
-    if hemispheres:
-        for sign, letter in zip("+-", hemispheres, strict=True):
-            text = text.str.replace(rf"^([\d.,]+)[\s°]*{letter}$", rf"{sign}\1", regex=True)
-        text = text.str.rstrip("° ")
-    else:
+    if not degrees:
         grouped = text[text.str.contains("[.,]")].str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
         if len(grouped) and grouped.all():
             raise ValueError(

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,16 @@ from pyarrow import csv as arrow_csv
 from xdrifter.files.tables.arrow import TEXT, common_types, is_text, to_numpy
 from xdrifter.files.tables.cells import Columns, column
 from xdrifter.files.tables.dates import MISSING, Dates
-from xdrifter.files.tables.streams import Source, line_blocks, opened
+from xdrifter.files.tables.headless import holds_values, no_header
+from xdrifter.files.tables.positions import signed_zeros
+from xdrifter.files.tables.streams import Source, line_blocks, opened_text
 from xdrifter.files.tables.tidy import Rename, final_names, refuse_repeats, tidy
 from xdrifter.locations import StorageOptions
 from xdrifter.tracks.roles import ID, LAT, LON, X, Y, candidates, matches
 
 HEAD_BYTES = 2**17
 BATCH_BYTES = 2**26
+ENCODING = "utf-8-sig"
 _DELIMITERS = "\t;|, "
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 _UNIT = re.compile(r"deg.*|\W[NE]?|UTC|.* since .*|k?m|met(er|re)s?|[(\[].*[)\]]", re.I)
@@ -29,7 +32,11 @@ _UNIT = re.compile(r"deg.*|\W[NE]?|UTC|.* since .*|k?m|met(er|re)s?|[(\[].*[)\]]
 
 @dataclass(frozen=True)
 class Header:
-    """How a file is laid out. `names` has an entry for every field of a row, `kept` or not."""
+    """How a file is laid out.
+
+    `names` has an entry for every field of a row, `kept` or not. `lines` are the numbers of the
+    lines that give the names and units. The rows follow them.
+    """
 
     delimiter: str
     decimal: str
@@ -37,7 +44,7 @@ class Header:
     kept: list[str]
     units: dict[str, str]
     ids: list[str]
-    size: int
+    lines: range
 
 
 def csv_parts(
@@ -47,14 +54,16 @@ def csv_parts(
     rename: Rename = None,
     storage_options: StorageOptions = None,
     date_format: str | None = None,
+    columns: Sequence[str] | None = None,
+    encoding: str = ENCODING,
 ) -> Iterator[xr.Dataset]:
     """Yield the rows. In parts they are read twice, since the last may change a column's type."""
-    with opened(source, storage_options) as file:
-        header = read_header(file.read(HEAD_BYTES) + file.readline(), rename)
+    with opened_text(source, storage_options, encoding) as file:
+        header = read_header(file.read(HEAD_BYTES) + file.readline(), rename, columns)
         dates = Dates(date_format)
 
         def tables(types: dict[str, pa.DataType]) -> Iterator[pa.Table]:
-            file.seek(header.size)
+            file.go_to_line(header.lines.stop)
             if whole:
                 return iter([_parse(file.read(), header, types)])
             blocks = line_blocks(file, BATCH_BYTES)
@@ -62,6 +71,35 @@ def csv_parts(
 
         for table in tables({} if whole else common_types(tables({}))):
             yield _dataset(table, header, rename, dates)
+
+
+def joined_csv(
+    paths: Sequence[Source],
+    *,
+    rename: Rename = None,
+    date_format: str | None = None,
+    columns: Sequence[str] | None = None,
+    encoding: str = ENCODING,
+) -> tuple[xr.Dataset, list[int]]:
+    """Return the rows of small files that share a header, and the number of lines from each."""
+    files = []
+    for path in paths:
+        with opened_text(path, None, encoding) as file:
+            files.append(file.read().splitlines())
+    header = read_header(b"\n".join(files[0]), rename, columns)
+    top = slice(header.lines.start, header.lines.stop)
+    bodies = []
+    for lines in files:
+        rows = [line for line in lines[top.stop :] if line.strip()]
+        above = (line.decode() for line in lines[: top.start])
+        hides_rows = not header.lines and any(
+            not is_comment(line) and holds_values(_split(line, header.delimiter)) for line in above
+        )
+        if lines[top] != files[0][top] or hides_rows or not rows:
+            raise ValueError("the files differ in form.")
+        bodies.append(rows)
+    table = _parse(b"\n".join(map(b"\n".join, bodies)), header, {})
+    return _dataset(table, header, rename, Dates(date_format)), list(map(len, bodies))
 
 
 def _parse(block: bytes, header: Header, types: dict[str, pa.DataType]) -> pa.Table:
@@ -134,6 +172,8 @@ def _whole_numbers(name: str, ids: pa.ChunkedArray) -> pa.ChunkedArray:
             f"column {name!r} holds {rounded[0].as_py()!r}: a spreadsheet has rounded the ids, "
             "which merges drifters. Export the original again with that column as text."
         )
+    # A program that once saw a gap among the ids writes 101 as 101.0.
+    words = pc.replace_substring_regex(words, r"^(-?\d{1,15})[.,]0+$", r"\1")
     whole = pc.match_substring_regex(words, r"^(0|-?[1-9]\d{0,17})$")
     if not pc.all(pc.or_(whole, pc.equal(words, ""))).as_py():
         return ids
@@ -147,15 +187,18 @@ def _dataset(table: pa.Table, header: Header, rename: Rename, dates: Dates) -> x
     return tidy(columns, rename, dates)
 
 
-def read_header(head: bytes, rename: Rename) -> Header:
+def read_header(head: bytes, rename: Rename, columns: Sequence[str] | None = None) -> Header:
     """Describe a file from its first lines."""
-    if b"\0" in head:
-        raise ValueError("it is not UTF-8 text. If it is a spreadsheet, save it as 'CSV UTF-8'.")
-    raw = head.splitlines(keepends=True)[:1000]
-    lines = [line.decode("utf-8-sig", errors="replace").strip("\r\n") for line in raw]
+    _refuse_other_content(head)
+    lines = [line.decode().lstrip("\ufeff") for line in head.splitlines()[:1000]]
     if not any(map(str.strip, lines)):
         raise ValueError("it is empty.")
-    delimiter, last, headings = _find(lines, rename)
+    if columns is None:
+        delimiter, start, headings = _find(lines, rename)
+        last = start
+    else:
+        delimiter, start = _first_row(lines, len(columns))
+        last, headings = start - 1, list(columns)
     rows = {
         number: fields
         for number, line in enumerate(lines)
@@ -188,7 +231,50 @@ def read_header(head: bytes, rename: Rename) -> Header:
         kept,
         {name: unit for name, unit in zip(names, units, strict=False) if unit},
         _ids({name: cells[name] for name in kept}, rename),
-        sum(map(len, raw[: last + 1])),
+        range(start, last + 1),
+    )
+
+
+def _refuse_other_content(head: bytes) -> None:
+    if head.count(b"\0") > len(head) / 5:
+        raise ValueError(
+            "it is not UTF-8 text. Name its encoding, as in encoding='utf-16' (on the command "
+            "line, --encoding utf-16), or save it as 'CSV UTF-8'."
+        )
+    if b"\0" in head:
+        line = head.count(b"\n", 0, head.index(b"\0")) + 1
+        raise ValueError(
+            f"line {line} holds a NUL byte, as when a logger loses power while writing. Correct "
+            "or remove that line."
+        )
+
+
+def _value_rows(lines: list[str], delimiter: str) -> dict[int, list[str]]:
+    rows = {n: _split(line, delimiter) for n, line in enumerate(lines) if not is_comment(line)}
+    return {n: row for n, row in rows.items() if holds_values(row)}
+
+
+def _usual_rows(lines: list[str]) -> dict[int, list[str]]:
+    """Return the rows of values that have the usual width, by their line numbers."""
+    options = []
+    for delimiter in _DELIMITERS:
+        rows = _value_rows(lines, delimiter)
+        for width, _ in Counter(map(len, rows.values())).most_common(1):
+            options.append({n: row for n, row in rows.items() if len(row) == width})
+    return max(options, key=len, default={})
+
+
+def _first_row(lines: list[str], width: int) -> tuple[str, int]:
+    """Return the delimiter and the line of the first row, in a file without a header."""
+    for delimiter in _DELIMITERS:
+        rows = _value_rows(lines, delimiter)
+        fitting = [n for n, row in rows.items() if len(row) >= width and not any(row[width:])]
+        if len(fitting) > len(rows) / 2:
+            return delimiter, fitting[0]
+    usual = next(iter(_usual_rows(lines).values()), [])
+    raise ValueError(
+        f"columns= has {width} names, but the rows have {len(usual)} fields, as in {usual}. Give "
+        "one name for each field."
     )
 
 
@@ -215,6 +301,7 @@ def _find(lines: list[str], rename: Rename) -> tuple[str, int, list[str]]:
         widths = Counter(len(row) for row, count in zip(rows, numeric, strict=True) if count > 1)
         if delimiter == " " and not widths:
             continue
+        widths = widths or Counter(len(row) for row in rows if holds_values(row))
         width = widths.most_common(1)[0][0] if widths else None
         for number, row in enumerate(rows):
             if numeric[number] > 1 and len(row) == width and all(row):
@@ -222,19 +309,22 @@ def _find(lines: list[str], rename: Rename) -> tuple[str, int, list[str]]:
                     break
             elif sum(map(bool, row)) > 1 and not numeric[number]:
                 named, fits = len(_positions(row, rename)) > 1, len(row) == width
-                if fits or named:
+                if (fits or named) and _has_rows_like(row, rows[number + 1 :], lines[number]):
                     merit = named, fits, not is_comment(lines[number]), sum(map(bool, row))
                     options.append((merit, -rank, -number, row))
             if number > 200 and options:
                 break
     if not options:
-        first = next(filter(str.strip, lines))
-        raise ValueError(
-            f"it has no header above rows of numbers, and begins {first[:60]!r}. A table needs a "
-            "line that names its columns, such as id,time,lon,lat."
-        )
+        usual = _usual_rows(lines)
+        legend = "\n".join(lines[: min(usual, default=0)])
+        raise no_header(next(filter(str.strip, lines)), list(usual.values()), legend)
     _, rank, number, row = max(options)
     return _DELIMITERS[-rank], -number, row
+
+
+def _has_rows_like(headings: list[str], rows: list[list[str]], line: str) -> bool:
+    """Say whether a comment heads the rows below it, rather than describing them in prose."""
+    return not is_comment(line) or any(len(row) == len(headings) for row in rows)
 
 
 def _placeholders(names: dict[str, str]) -> Columns:
@@ -255,9 +345,10 @@ def _holds_units(row: list[str], positions: list[int]) -> bool:
 
 
 def _ids(cells: dict[str, list[str]], rename: Rename) -> list[str]:
-    """Return the columns to read as text, lest a leading zero be lost."""
+    """Return the columns to read as text, lest a leading zero or the sign of -0 be lost."""
     names = final_names(cells, rename)
     likely = matches(ID, _placeholders(names)) + candidates(ID, _placeholders(names))
+    likely += [names[heading] for heading in signed_zeros(names)]
     return [
         heading
         for heading, name in names.items()

@@ -1,5 +1,6 @@
 """The bytes of a file, wherever it is and however it is compressed."""
 
+import io
 import lzma
 import os
 import zipfile
@@ -53,7 +54,35 @@ def opened(source: Source, storage_options: StorageOptions) -> Iterator[IO[bytes
         raise ValueError(f"Cannot read {name}: {cause}") from None
 
 
-def line_blocks(file: IO[bytes], size: int) -> Iterator[bytes]:
+class Text:
+    """A text file in any encoding, read as UTF-8."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> bytes:
+        return self._file.read(size).encode()
+
+    def readline(self) -> bytes:
+        return self._file.readline().encode()
+
+    def go_to_line(self, number: int) -> None:
+        self._file.seek(0)
+        for _ in range(number):
+            self._file.readline()
+
+
+@contextmanager
+def opened_text(source: Source, storage_options: StorageOptions, encoding: str) -> Iterator[Text]:
+    """Open text. A byte outside the encoding is spelled out, so that distinct ids stay distinct."""
+    with (
+        opened(source, storage_options) as file,
+        io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="") as text,
+    ):
+        yield Text(text)
+
+
+def line_blocks(file: IO[bytes] | Text, size: int) -> Iterator[bytes]:
     """Yield the rest of a file in blocks of whole lines, about `size` bytes each."""
     while block := file.read(size):
         block += file.readline()

@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 import xarray as xr
 
-from xdrifter.files.tables.cells import Columns, column, numbers
+from xdrifter.files.tables.cells import Columns
 from xdrifter.files.tables.dates import Dates
+from xdrifter.files.tables.positions import read_positions
 from xdrifter.files.tables.times import read_times
-from xdrifter.tracks.roles import LAT, LON, X, Y, matches
 
 Rename: TypeAlias = Mapping[str, str] | None
 
@@ -35,8 +35,9 @@ def refuse_repeats(names: list[str]) -> None:
 
 def tidy(columns: Columns, rename: Rename, dates: Dates) -> xr.Dataset:
     """Name the columns, and make positions numbers and times dates."""
+    headings = {name: heading for heading, name in final_names(columns, rename).items()}
     columns = _named(columns, rename)
-    _read_positions(columns)
+    read_positions(columns, headings)
     read_times(columns, dates)
     return xr.Dataset(columns)
 
@@ -53,25 +54,3 @@ def _named(columns: Columns, rename: Rename) -> Columns:
         if suffix := _UNIT_SUFFIX.fullmatch(heading):
             variable.attrs.setdefault("units", suffix[2].strip())
     return {names[heading]: variable for heading, variable in columns.items()}
-
-
-def _read_positions(columns: Columns) -> None:
-    on_sphere = matches(LON, columns) and matches(LAT, columns)
-    for role, hemispheres in ((LON, "EW"), (LAT, "NS")) if on_sphere else ((X, ""), (Y, "")):
-        found = matches(role, columns)
-        if len(found) != 1:
-            continue
-        name = found[0]
-        values, attrs = columns[name].values, columns[name].attrs
-        if values.dtype.kind == "O":
-            values = numbers(name, values, hemispheres)
-        unit = str(attrs.get("units", ""))
-        reverse = rf"(deg(rees?)?|\W)?[_ ]?{hemispheres[1:]}(est|outh)?"
-        if hemispheres and re.fullmatch(reverse, unit, re.I):
-            if (values < 0).any():
-                raise ValueError(
-                    f"column {name!r} is in {unit!r} and has negative values, so its sign is in "
-                    "doubt. Give degrees east and north, and say so in the heading."
-                )
-            values, attrs = -values.astype(float), {}
-        columns[name] = column(values, attrs)
