@@ -95,6 +95,12 @@ def test_scaled_minutes_are_read():
     np.testing.assert_allclose(ds["lat(deg)"][:2], [38.25, 38.36])
 
 
+def test_nmea_near_the_equator_is_known_by_its_longitudes():
+    frame = pd.DataFrame({"lat": [45.0, 48.0], "NS": "S", "lon": [3115.0, 3130.0], "EW": "W"})
+    ds = xdrifter.open_dataset(frame)
+    np.testing.assert_allclose([ds.lat, ds.lon], [[-0.75, -0.8], [-31.25, -31.5]])
+
+
 def test_negative_degrees_west_are_refused_with_both_readings():
     frame = pd.DataFrame({"Lon_W": [-31.25, 2.0], "lat": [1.5, 2.5]})
     with pytest.raises(ValueError, match="in doubt") as refusal:

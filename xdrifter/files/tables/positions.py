@@ -15,10 +15,11 @@ from xdrifter.tracks.roles import LAT, LON, Role, X, Y, matches
 
 @dataclass(frozen=True)
 class Axis:
-    """`sides` are the two hemispheres, the positive first."""
+    """`sides` are the two hemispheres, the positive first. No position is beyond `limit`."""
 
     role: Role
     sides: tuple[str, str]
+    limit: int
 
     @property
     def names(self) -> set[str]:
@@ -30,7 +31,26 @@ class Axis:
         return positive - negative
 
 
-AXES = Axis(LON, ("east", "west")), Axis(LAT, ("north", "south"))
+AXES = Axis(LON, ("east", "west"), 360), Axis(LAT, ("north", "south"), 90)
+
+
+@dataclass(frozen=True)
+class Written:
+    """A column's numbers as they stand, and the signs of their hemispheres if any are given."""
+
+    axis: Axis
+    name: str
+    values: Array
+    signs: Array | None
+
+    @property
+    def looks_packed(self) -> bool:
+        """Receivers write degrees and minutes as one number, always with a hemisphere."""
+        if self.signs is None:
+            return False
+        sizes = pd.Series(self.values).dropna().abs().drop_duplicates()  # A fill counts once.
+        return bool((sizes > self.axis.limit).mean() > 0.5)
+
 
 # The words of headings, by what they say of a position.
 _PLAIN = {"gps", "deg", "degs", "degree", "degrees", "dd", "decimal", "positive", "pos"}
@@ -58,9 +78,12 @@ def read_positions(columns: Columns, headings: Mapping[str, str]) -> None:
     words = {name: _words(name) | _words(heading) for name, heading in headings.items()}
     found = [_degrees_column(axis, columns, words) for axis in AXES]
     if all(found):
-        for axis, names in zip(AXES, found, strict=True):
-            if len(names) == 1:
-                _read_axis(axis, names[0], columns, headings, words)
+        settled = [(a, names[0]) for a, names in zip(AXES, found, strict=True) if len(names) == 1]
+        written = [_written(axis, name, columns, words) for axis, name in settled]
+        # Near the equator or the prime meridian, only the other axis shows the packing.
+        packed = any(each.looks_packed for each in written)
+        for each in written:
+            _read_axis(each, packed, columns, headings, words)
         return
     planar = [matches(role, columns) for role in (X, Y)]
     for name in (names[0] for names in planar if len(names) == 1):
@@ -101,23 +124,27 @@ def _degrees_column(axis: Axis, columns: Columns, words: dict[str, set[str]]) ->
     return found or [name for name in named if all(map(axis.sign, said[name]))]
 
 
+def _written(axis: Axis, name: str, columns: Columns, words: dict[str, set[str]]) -> Written:
+    cells = columns[name].values
+    values, signs = _angles(axis, name, cells) if cells.dtype.kind == "O" else (cells, None)
+    others = {other: each for other, each in words.items() if other != name}
+    if letters := _hemisphere_column(axis, name, columns, others):
+        signs = _signs(axis, letters, columns[letters].values, values)
+    return Written(axis, name, values, signs)
+
+
 def _read_axis(
-    axis: Axis,
-    name: str,
+    written: Written,
+    packed: bool,
     columns: Columns,
     headings: Mapping[str, str],
     words: dict[str, set[str]],
 ) -> None:
-    written, attrs = columns[name].values, dict(columns[name].attrs)
+    axis, name, values, signs = written.axis, written.name, written.values, written.signs
+    attrs = dict(columns[name].attrs)
     heading = f"{headings[name]} {attrs.get('units', '')}"
     others = {other: each for other, each in words.items() if other != name and other in columns}
-    values, signs = _angles(axis, name, written) if written.dtype.kind == "O" else (written, None)
-    if letters := _hemisphere_column(axis, name, columns, others):
-        signs = _signs(axis, letters, columns[letters].values, values)
-
-    # Receivers write degrees and minutes as one number, always with a hemisphere.
-    too_large = signs is not None and pd.Series(values[values != 0]).abs().median() > 1000
-    packed = bool(too_large or (words[name] | _words(heading)) & _PACKED)
+    packed |= bool((words[name] | _words(heading)) & _PACKED)
     if packed:
         degrees, minutes = np.divmod(np.abs(values), 100)
         values = np.copysign(degrees + _sixtieths(name, minutes), values)
