@@ -229,7 +229,7 @@ def test_real_tables_have_their_published_sizes(data):
 
 
 def test_spreadsheet_day_numbers_are_pointed_out(saved):
-    with pytest.warns(XdrifterWarning, match="1899-12-30"):
+    with pytest.raises(ValueError, match="2020-01-01T06:00, open it with time_units='excel'"):
         tables.read("csv", saved(spelled(time=43831.25).replace("time", "date")))
 
 

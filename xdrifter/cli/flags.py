@@ -38,6 +38,7 @@ def reading(parser: ArgumentParser) -> None:
         help="the columns of a text file without a header",
     )
     add("--encoding", help="of a text file that is not UTF-8, like latin-1")
+    add("--time-units", metavar="UNITS", help="what a time's numbers count, like unix or excel")
     add("--date-format", metavar="FORMAT", help="how a text file spells dates, like %%d/%%m/%%Y")
 
 

@@ -34,7 +34,7 @@ def storage(options: Namespace, location: str) -> dict[str, Any]:
 
 def reading(options: Namespace) -> dict[str, Any]:
     renames = {"rename": dict(options.rename)} if "rename" in options else {}
-    return renames | given(options, "date_format", "columns", "encoding", "group")
+    return renames | given(options, "date_format", "time_units", "columns", "encoding", "group")
 
 
 def one_or_all(sources: list[str]) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 import xarray as xr
 
 from xdrifter.common import check_type
+from xdrifter.files.array_times import DERIVED_TIME, with_time
 from xdrifter.files.arrays import DECODING, open_arrays, quietly
 from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
 from xdrifter.files.netcdf import Stack, holds_one_track, netcdf_path
@@ -48,7 +49,8 @@ def open_dataset(
         Passed to the format's reader: `xarray.open_dataset` for Zarr and netCDF (for example
         ``drop_variables``). Tables take ``date_format``, a `strptime` pattern. CSV takes
         ``encoding``, and ``columns``, the names for a file without a header. AOML text
-        takes ``metadata``, its ``dirfl`` file.
+        takes ``metadata``, its ``dirfl`` file. ``time_units`` says what the numbers of a time
+        count, as in ``"unix"``, ``"excel"`` or ``"days since 1950-01-01"``.
 
     Returns
     -------
@@ -100,6 +102,7 @@ def check_options(rename: object, options: Mapping[str, object]) -> None:
     check_type("group", options.get("group"), str | None, "'drifters'")
     check_type("columns", options.get("columns"), list | tuple | None, "['id', 'lon', 'lat']")
     check_type("encoding", options.get("encoding"), str | None, "'latin-1'")
+    check_type("time_units", options.get("time_units"), str | None, "'unix'")
     check_type("date_format", options.get("date_format"), str | None, "'%d/%m/%Y'")
 
 
@@ -107,7 +110,8 @@ def read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr
     """Open one source in its own layout."""
     with source.named_in_errors(), source.clean_warnings():
         if source.format in _ARRAYS:
-            dataset = open_arrays(source.unzipped(), rename, **options)
+            spelling = options.pop("date_format", None), options.pop("time_units", None)
+            dataset = with_time(open_arrays(source.unzipped(), rename, **options), *spelling)
             dataset.attrs = source.clean_attributes(dataset.attrs)
             return dataset
         from xdrifter.files import tables
@@ -196,6 +200,7 @@ def _file_batches(
             stack = None
         with source.named_in_errors():
             for dataset in _parts(source, rename, **options):
+                may_stack = may_stack and DERIVED_TIME not in dataset.encoding
                 if may_stack and holds_one_track(dataset, layout := find_layout(dataset)):
                     stack = Stack(layout, rename, options.get("drop_variables") or ())
                     if stack.add(source, label, source.location):

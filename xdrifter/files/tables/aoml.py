@@ -140,8 +140,10 @@ def _losses(source: Source, storage_options: StorageOptions) -> pd.Series:
         )
         for n in (-7, -3)
     )
-    # A drogue that lasted to the end is listed as lost at the end. A date of zeros, or one from
-    # before the first drifter, is a code and no evidence of loss.
-    dated = lost >= "1979-02-01"
-    dates = np.where(dated, lost.where(lost != end).to_numpy("datetime64[s]"), _UNKNOWN)
+    # A drogue that lasted is listed as lost at the end or, while the drifter lives, with zeros.
+    # Other zeros, and dates from before the first drifter, are codes and no evidence of loss.
+    alive = np.array([row[-1] == "0" and not row[-3].strip("0/") for row in rows])
+    known = alive | (lost >= "1979-02-01")
+    kept = (lost == end) | (lost == end.floor("D"))
+    dates = np.where(known, lost.where(~kept).to_numpy("datetime64[s]"), _UNKNOWN)
     return pd.Series(dates, ids).loc[lambda losses: ~losses.index.duplicated(keep="last")]

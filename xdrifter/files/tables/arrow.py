@@ -29,10 +29,11 @@ def parquet_parts(
     rename: Rename = None,
     storage_options: StorageOptions = None,
     date_format: str | None = None,
+    time_units: str | None = None,
 ) -> Iterator[xr.Dataset]:
     """Yield the rows of a Parquet file, such as Parcels 4 writes."""
     with opened(source, storage_options) as file:
-        parquet, dates = _parquet(file), Dates(date_format)
+        parquet, dates = _parquet(file), Dates(date_format, time_units)
         for table in [parquet.read()] if whole else _tables_of_one_type(parquet):
             yield _dataset(table, parquet.schema_arrow, rename, dates)
 
@@ -104,7 +105,11 @@ def _attrs(described: pa.Field | pa.Schema) -> dict[str, str]:
 
 
 def from_dataframe(
-    frame: pd.DataFrame, *, rename: Rename = None, date_format: str | None = None
+    frame: pd.DataFrame,
+    *,
+    rename: Rename = None,
+    date_format: str | None = None,
+    time_units: str | None = None,
 ) -> xr.Dataset:
     """Turn a DataFrame into a flat table.
 
@@ -113,7 +118,7 @@ def from_dataframe(
     frame
         One row for each fix. Named levels of the index count as columns, and so does an unnamed
         level of dates.
-    rename, date_format
+    rename, date_format, time_units
         As for `xdrifter.open_dataset`.
     """
     levels = (frame.index.get_level_values(n) for n in range(frame.index.nlevels))
@@ -127,7 +132,7 @@ def from_dataframe(
             raise ValueError("it is empty.")
         refuse_repeats([name for name, _ in series])
         columns = {name: column(_values(values)) for name, values in series}
-        return tidy(columns, rename, Dates(date_format))
+        return tidy(columns, rename, Dates(date_format, time_units))
     except ValueError as error:
         raise ValueError(f"Cannot read the DataFrame: {error}") from None
 

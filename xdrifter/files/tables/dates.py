@@ -1,16 +1,21 @@
 """Dates as people write them."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from xdrifter.common import Array
+from xdrifter.common import Array, FloatArray
 
 MISSING = ("", "-", "--", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None")
 CLOCK = r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?\s*(?P<half>[AaPp]\.?[Mm]\.?)?"
 ZONE = r"(?:Z|UTC|GMT)?\s*(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?"
 COMPACT = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[0-2]\d(?:[0-5]\d){0,2})?"
+DATE = (
+    r"(?:\w{3},? )?(?:\d{1,4}([-/. ])(?:\d\d?|[A-Za-z]{3,9})\1\d{2,4}|"
+    r"[A-Za-z]{3,9} \d\d?,? \d{4})\b.*|\d{4}-?\d\d-?\d\dT.*"
+)
 
 _MOMENT = rf"^(?P<day>.+?)(?:[\sT,_]+{CLOCK}\s*{ZONE})?$"
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
@@ -20,10 +25,12 @@ _EXAMPLE = "date_format='%d/%m/%Y %H:%M' (on the command line, --date-format)"
 
 @dataclass
 class Dates:
-    """Reads the dates of one file, and holds all of them to one order of day and month."""
+    """Reads the dates of one file, and holds all of them to one order, or one way of counting."""
 
     date_format: str | None = None
+    time_units: str | None = None
     orders: tuple[str, ...] = _ORDERS
+    counted: str | None = None
 
     def parse(self, name: str, values: Array) -> Array:
         """Convert text or date objects to naive UTC."""
@@ -33,7 +40,7 @@ class Dates:
         dates = _strictly(text, self.date_format) if self.date_format else _iso(text)
         if dates.isna().any():
             rest = text[dates.isna()]
-            dates = dates.fillna(_iso(rest) if self.date_format else self._spelled(name, rest))
+            dates = dates.fillna(self._spelled(name, rest)).fillna(_iso(rest))
         if dates.isna().any():
             first = dates.isna().idxmax()
             raise ValueError(
@@ -51,6 +58,8 @@ class Dates:
         return midnights + pd.to_timedelta(_seconds(parts), unit="s").dt.round("us")
 
     def _days(self, name: str, written: pd.Series) -> pd.Series:
+        if self.date_format:
+            return _strictly(written, re.sub(r"[\sT,_]*%[HI].*", "", self.date_format))
         text = written.str.replace(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*", "", regex=True)
         text = text.str.replace(r"[\s/.,-]+", " ", regex=True).str.strip()
         days = _strictly(text, _CLEAR[0])
@@ -69,12 +78,40 @@ class Dates:
             )
         doubtful = readings[list(fitting)].nunique(axis=1) > 1
         if doubtful.any():
+            first = doubtful.idxmax()
+            choices = " ".join(
+                _choice(written[first], order, readings[order][first]) for order in fitting
+            )
             raise ValueError(
-                f"column {name!r} holds {written[doubtful.idxmax()]!r}, and no date in it shows "
-                f"which number is the day and which the month. Say so, as in {_EXAMPLE}."
+                f"column {name!r} holds {written[first]!r}, and no date in it shows the order of "
+                f"day, month and year. {choices}"
             )
         self.orders = fitting
         return days.fillna(readings[fitting[0]])
+
+
+def clock_seconds(name: str, values: Array) -> FloatArray:
+    """Convert times of day, such as ``6:30 PM``, to UTC seconds after midnight."""
+    codes, distinct = pd.factorize(values)
+    text = pd.Series(distinct, dtype=object).astype(str).str.strip()
+    text = text[~text.isin(MISSING)]
+    parts = text.str.extract(rf"^{CLOCK}\s*{ZONE}$")
+    seconds = _seconds(parts).where(parts["h"].notna())
+    if seconds.isna().any():
+        raise ValueError(
+            f"column {name!r} holds {text[seconds.isna().idxmax()]!r}, which is not a time of "
+            "day. Write it like 06:30, or leave it empty."
+        )
+    return seconds.reindex(range(len(distinct) + 1)).to_numpy(np.float64)[codes]
+
+
+def _choice(written: str, order: str, meaning: pd.Timestamp) -> str:
+    fields = iter(order.split())
+    spelling = re.sub(r"\d+", lambda _: next(fields), re.sub("^[A-Za-z]{3}", "%a", written))
+    return (
+        f"If it is {meaning:%d %B %Y}, open it with date_format={spelling!r} (on the command "
+        f"line, --date-format {spelling!r})."
+    )
 
 
 def _strictly(text: pd.Series, spelling: str) -> pd.Series:

@@ -54,13 +54,14 @@ def csv_parts(
     rename: Rename = None,
     storage_options: StorageOptions = None,
     date_format: str | None = None,
+    time_units: str | None = None,
     columns: Sequence[str] | None = None,
     encoding: str = ENCODING,
 ) -> Iterator[xr.Dataset]:
     """Yield the rows. In parts they are read twice, since the last may change a column's type."""
     with opened_text(source, storage_options, encoding) as file:
         header = read_header(file.read(HEAD_BYTES) + file.readline(), rename, columns)
-        dates = Dates(date_format)
+        dates = Dates(date_format, time_units)
 
         def tables(types: dict[str, pa.DataType]) -> Iterator[pa.Table]:
             file.go_to_line(header.lines.stop)
