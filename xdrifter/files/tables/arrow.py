@@ -39,7 +39,11 @@ def parquet_parts(
 
 
 def joined_parquet(
-    paths: Sequence[Source], *, rename: Rename = None, date_format: str | None = None
+    paths: Sequence[Source],
+    *,
+    rename: Rename = None,
+    date_format: str | None = None,
+    time_units: str | None = None,
 ) -> tuple[xr.Dataset, list[int]]:
     """Return the rows of small files that share a schema, and the number from each."""
     tables, schemas = [], []
@@ -51,7 +55,7 @@ def joined_parquet(
     described = [[_attrs(field) for field in schema] for schema in schemas]
     if any(each != described[0] for each in described):
         raise ValueError("the files differ in form.")
-    dataset = _dataset(pa.concat_tables(tables), schemas[0], rename, Dates(date_format))
+    dataset = _dataset(pa.concat_tables(tables), schemas[0], rename, Dates(date_format, time_units))
     return dataset, list(map(len, tables))
 
 

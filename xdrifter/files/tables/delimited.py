@@ -79,6 +79,7 @@ def joined_csv(
     *,
     rename: Rename = None,
     date_format: str | None = None,
+    time_units: str | None = None,
     columns: Sequence[str] | None = None,
     encoding: str = ENCODING,
 ) -> tuple[xr.Dataset, list[int]]:
@@ -100,7 +101,7 @@ def joined_csv(
             raise ValueError("the files differ in form.")
         bodies.append(rows)
     table = _parse(b"\n".join(map(b"\n".join, bodies)), header, {})
-    return _dataset(table, header, rename, Dates(date_format)), list(map(len, bodies))
+    return _dataset(table, header, rename, Dates(date_format, time_units)), list(map(len, bodies))
 
 
 def _parse(block: bytes, header: Header, types: dict[str, pa.DataType]) -> pa.Table:

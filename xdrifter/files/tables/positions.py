@@ -59,7 +59,7 @@ _SECONDS = {"s", "ss", "sec", "secs", "second", "seconds"}
 _PACKED = {"ddmm", "dddmm", "nmea"}
 _HEMISPHERE = {"h", "hem", "hemi", "hemis", "hemisphere", "ns", "ew", "we", "sn", "indicator"}
 _NEGATED = r"(?i)neg|[(\[ ]-\s*[a-z]|[a-z]\s*-\s*[)\]]"
-_SCALE = r"[*x×]\s*(1e\d+|10+)"
+_SCALE = r"[*xX×]\s*(1[eE]\d+|10+)"
 
 _NUMBER = r"\d+(?:[.,]\d*)?"
 # A degree sign in ISO-8859-1 arrives spelled out.
