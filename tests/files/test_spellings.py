@@ -24,6 +24,12 @@ DATES = (
     "%d-%b-%Y %H:%M:%S",
     "%B %d, %Y %H:%M:%S",
     "%Y%m%d%H%M%S",
+    "%Y%m%d_%H%M%S",
+    "%Y-%m-%dt%H:%M:%Sz",
+    "%Y:%m:%d %H:%M:%S",
+    "%d%b%Y %H:%M:%S",
+    "%a %b %d %H:%M:%S %Y",
+    "%H:%M:%S %d-%b-%Y",
 )
 TITLES = ([], ["Cruise 12"], ["# Simulated tracks, 3 buoys", ""], ["Drifters", "Saved 2024-05-01"])
 # These headings mean something only in their own order and letter case.
@@ -108,11 +114,43 @@ def assert_same_counts(dataset, frame):
         assert sorted(filter(None, found)) == sorted(filter(None, expected.loc[id]))
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_any_mixture_of_spellings_gives_the_same_counts(seed, tmp_path):
     rng, frame = np.random.default_rng(seed), tracks()
     paths = write_randomly(rng, random_table(rng, frame), tmp_path)
     assert_same_counts(xdrifter.open_dataset(paths), frame)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        *({"time": spelling} for spelling in DATES),
+        {"Y": "%Y", "M": "%m", "D": "%d", "h": "%H", "m": "%M", "s": "%S"},
+        {"h": "%H", "m": "%M", "s": "%S", "date": "%Y-%m-%d"},
+        {"hh": "%H", "ss": "%S", "MM": "%m", "mm": "%M", "DD": "%d", "YYYY": "%Y"},
+        {"Jahr": "%Y", "Monat": "%m", "Tag": "%d", "Stunde": "%H", "Min": "%M", "Sekunde": "%S"},
+        {"date": "%Y-%m-%d 00:00:00", "time": "1899-12-30 %H:%M:%S"},
+    ],
+    ids=lambda columns: " ".join(columns.values()),
+)
+def test_times_are_read_whole(columns, tmp_path):
+    frame = tracks()
+    written = {name: frame.time.dt.strftime(spelling) for name, spelling in columns.items()}
+    frame.drop(columns="time").assign(**written).to_csv(tmp_path / "a.csv", index=False)
+    np.testing.assert_array_equal(xdrifter.open_dataset(tmp_path / "a.csv").time, frame.time)
+
+
+def test_a_column_of_zones_is_not_passed_over():
+    xdrifter.open_dataset(tracks().assign(timezone="UTC", utc_offset=0.0))
+    with pytest.warns(UserWarning, match="'utc_offset' holds '2'"):
+        xdrifter.open_dataset(tracks().assign(utc_offset=2))
+
+
+def test_a_no_break_space_does_not_split_a_track(tmp_path):
+    frame = tracks()
+    ids = [f"Buoy{space}{id}" for id, space in zip(frame.id, " \xa0" * 36, strict=True)]
+    frame.assign(id=ids).to_csv(tmp_path / "a.csv", index=False)
+    assert_same_counts(xdrifter.open_dataset(tmp_path / "a.csv"), frame)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -11,22 +11,33 @@ from xdrifter.tracks.roles import plain_name
 
 # The first spelling that a file has wins: IABP's POS_DOY dates the fix, and its DOY the message.
 PARTS = {
-    "year": "year yr yyyy yy years yrs",
-    "month": "month mon mth mo mnth mm months",
-    "day": "day dy dd dom dayofmonth days",
+    "year": "year yr yyyy yy years yrs jahr année annee año ano anno",
+    "month": "month mon mth mo mnth mm months monat mois mes mese",
+    "day": "day dy dd dom dayofmonth days jour día giorno",
     "doy": "posdoy doy dayofyear yearday yday yrday yd jday julianday julday ordinalday ddd jd",
-    "hour": "hour hr hh hourofday hours hrs",
-    "minute": "minute min mn mi minutes mins",
-    "second": "second sec ss seconds secs",
+    "hour": "hour hr hh hourofday hours hrs stunde heure hora",
+    "minute": "minute min mn mi minutes mins minuto",
+    "second": "second sec ss seconds secs sekunde seconde segundo",
     "millisecond": "millisecond msec milliseconds",
 }
+_LAST = 99  # The rank of a name that needs its neighbours.
 # Names that stand for a part only after the part before it.
 _IN_SEQUENCE = {
+    "tag": ("month", "day"),
+    "dia": ("month", "day"),
     "h": ("day", "hour"),
     "m": ("hour", "minute"),
     "mm": ("hour", "minute"),
     "s": ("minute", "second"),
 }
+# Letters that stand for parts only side by side.
+_RUNS = {
+    "y m d": "year month day",
+    "d m y": "day month year",
+    "m d y": "month day year",
+    "h m": "hour minute",
+}
+ZONE_NAME = r"tz|time[ _]?zone|(utc|gmt|tz)[ _]?offset"
 CLOCK_NAME = r".*(time|clock|hour|hhmm).*|gmt|utc|ut|z|zulu|hr|hms|tod|heure|hora|(uhr)?zeit"
 # These date a whole track, or have been set aside by the user.
 NOT_OF_A_FIX = r"other|deploy|launch|release|start|end|drogue|birth|death"
@@ -74,10 +85,15 @@ def word(name: str) -> str:
 def time_parts(names: Iterable[str]) -> dict[str, list[str]]:
     """Return the names that stand for each part of a time, the best first."""
     found: dict[str, list[tuple[int, str]]] = {}
+    names = list(names)
+    settled = _settled_by_neighbours(names)
     for name in names:
+        if name in settled:
+            found.setdefault(settled[name], []).append((_LAST, name))
+            continue
         before, part = _IN_SEQUENCE.get(word(name), ("", ""))
         if before in found and part not in found:
-            found[part] = [(0, name)]
+            found[part] = [(_LAST, name)]
             continue
         for part, spellings in PARTS.items():
             usual = spellings.split()
@@ -85,6 +101,18 @@ def time_parts(names: Iterable[str]) -> dict[str, list[str]]:
             if spelled in usual:
                 found.setdefault(part, []).append((usual.index(spelled), name))
     return {part: [name for _, name in sorted(ranked)] for part, ranked in found.items()}
+
+
+def _settled_by_neighbours(names: list[str]) -> dict[str, str]:
+    words = [word(name) for name in names]
+    settled = {"MM": "month", "mm": "minute"} if {"MM", "mm"} <= set(names) else {}
+    for run, parts in _RUNS.items():
+        letters = run.split()
+        for start in range(len(names)):
+            is_position = "y" in letters and "x" in words
+            if words[start : start + len(letters)] == letters and not is_position:
+                settled.update(zip(names[start:], parts.split(), strict=False))
+    return settled
 
 
 def implied_counts(name: str) -> list[str]:

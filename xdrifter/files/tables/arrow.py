@@ -213,6 +213,7 @@ def to_numpy(column: pa.ChunkedArray) -> Array:
 def _text(column: pa.ChunkedArray) -> Array:
     # Rows share one Python string for each distinct value.
     coded = pc.dictionary_encode(column).combine_chunks()
-    words = [(word or "").strip() or None for word in coded.dictionary.to_pylist()]
+    # A no-break space looks like any other, and would split a track in two.
+    words = [(w or "").replace("\xa0", " ").strip() or None for w in coded.dictionary.to_pylist()]
     codes = coded.indices.cast(pa.int32()).fill_null(len(words)).to_numpy()
     return np.array([*words, None], object)[codes]

@@ -20,6 +20,14 @@ DATE = (
 _MOMENT = rf"^(?P<day>.+?)(?:[\sT,_]+{CLOCK}\s*{ZONE})?$"
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%Y %b %d", "%d %b %y")
 _ORDERS = ("%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d")
+# Rarer spellings, and how to put them as the usual ones.
+_REWRITTEN = {
+    r"^(\d\d?:\d\d\S*(?: [AP]M)?)\s+(.+)$": r"\2 \1",  # Argos puts the clock first.
+    r"(\d\d:\d\d:\d\d(?: UTC| GMT)?) (\d{4})$": r"\2 \1",  # C puts the year last.
+    r"^(\d{8})[_-](\d{4})": r"\1T\2",
+    r"^(\d\d?)([A-Z]{3})(\d\d)": r"\1 \2 \3",
+    r"^(\d{4}):(\d\d):": r"\1-\2-",
+}
 _EXAMPLE = "date_format='%d/%m/%Y %H:%M' (on the command line, --date-format)"
 
 
@@ -39,7 +47,9 @@ class Dates:
         text = text[~text.isin(MISSING)]
         dates = _strictly(text, self.date_format) if self.date_format else _iso(text)
         if dates.isna().any():
-            rest = text[dates.isna()]
+            rest = text[dates.isna()].str.upper()
+            for rare, usual in _REWRITTEN.items():
+                rest = rest.str.replace(rare, usual, regex=True)
             dates = dates.fillna(self._spelled(name, rest)).fillna(_iso(rest))
         if dates.isna().any():
             first = dates.isna().idxmax()
@@ -60,7 +70,7 @@ class Dates:
     def _days(self, name: str, written: pd.Series) -> pd.Series:
         if self.date_format:
             return _strictly(written, re.sub(r"[\sT,_]*%[HI].*", "", self.date_format))
-        text = written.str.replace(r"^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*", "", regex=True)
+        text = written.str.replace(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*", "", regex=True)
         text = text.str.replace(r"[\s/.,-]+", " ", regex=True).str.strip()
         days = _strictly(text, _CLEAR[0])
         for spelling in _CLEAR[1:]:

@@ -27,7 +27,7 @@ BATCH_BYTES = 2**26
 ENCODING = "utf-8-sig"
 _DELIMITERS = "\t;|, "
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-_UNIT = re.compile(r"deg.*|\W[NE]?|UTC|.* since .*|k?m|met(er|re)s?|[(\[].*[)\]]", re.I)
+_UNIT = re.compile(r"deg.*|min(utes)?|\W[NE]?|UTC|.* since .*|k?m|met(er|re)s?|[(\[].*[)\]]", re.I)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from xdrifter.tracks.time_names import (
     CLOCK_NAME,
     COUNTS,
     NOT_OF_A_FIX,
+    ZONE_NAME,
     implied_counts,
     time_parts,
     word,
@@ -25,12 +26,15 @@ _SECONDS = {"hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3}
 _CLOCK_UNITS = ("hhmm", "hhmmss", "hours", "minutes", "seconds", "days")
 _FROM_ZERO = "day_of_year_from_0"
 _BARE = "1"
+_DAYS_ZERO = np.array(["1899-12-30", "1899-12-31", "1900-01-01"], "M8[D]")
 
 
 def read_times(columns: Columns, dates: Dates) -> None:
     """Make dates of the fixes' time, however many columns it takes, and of the drogue's loss."""
     check_time_units(dates.time_units)
     _read_drogue_dates(columns, dates)
+    _read_spreadsheet_clocks(columns)
+    _warn_of_zone_columns(columns)
     own = {name: v for name, v in columns.items() if not re.match(NOT_OF_A_FIX, word(name))}
     clocks = [name for name in own if _is_clock(name, own)]
     rest = {name: v for name, v in own.items() if name not in clocks}
@@ -91,6 +95,28 @@ def _read_drogue_dates(columns: Columns, dates: Dates) -> None:
             end for end in columns if word(end) == "enddate" and _holds_dates(end, columns)
         ):
             _read_dates(end, columns, dates)
+
+
+def _read_spreadsheet_clocks(columns: Columns) -> None:
+    """Spreadsheets and databases export a time of day as a moment of their day zero."""
+    dated = [name for name in columns if _holds_dates(name, columns)]
+    for name in dated if len(dated) > 1 else ():
+        values = columns[name].values
+        if values.dtype.kind == "M" and re.fullmatch(CLOCK_NAME, word(name)):
+            days = values.astype("M8[D]")
+            if np.isin(days[~np.isnat(days)], _DAYS_ZERO).all() and _has_clock(values):
+                columns[name] = column(values - days, columns[name].attrs)
+
+
+def _warn_of_zone_columns(columns: Columns) -> None:
+    for name in columns:
+        if re.fullmatch(ZONE_NAME, name, re.I):
+            zones = map(str, pd.Series(columns[name].values).dropna().unique())
+            if local := [z for z in zones if not re.fullmatch(r"(?i)(UTC?|GMT|Z)?[-+0:.]*", z)]:
+                warn(
+                    f"Column {name!r} holds {local[0]!r}, but times without an offset of their own "
+                    "are read as UTC. Add the offset to each time, as in 2020-01-31 12:00+02:00."
+                )
 
 
 def _in_24_hours(seconds: FloatArray, columns: Columns) -> FloatArray:
