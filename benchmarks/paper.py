@@ -52,7 +52,7 @@ def run() -> None:
 
 def _refined(ds: xr.Dataset) -> tuple[csr_array, float]:
     """Return G and the NCut of 20 refined clusters, under the paper's own rules."""
-    counts = ds.itinerary.counts(drop_aground=False)
+    counts = ds.itinerary.counts(drop_bad_fixes=False, drop_aground=False)
     out = ds.itinerary.cluster(
         20, counts=counts, weights="counts", refine=True, min_cluster_size=1, components="largest"
     )

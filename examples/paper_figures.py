@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 PAPER_WEIGHTS: dict[str, Any] = {"weights": "counts"}
 PAPER_RULES: dict[str, Any] = PAPER_WEIGHTS | {
+    "drop_bad_fixes": False,
     "drop_aground": False,
     "min_cluster_size": 1,
     "components": "largest",

@@ -75,7 +75,7 @@ class ItineraryAccessor:
         Parameters
         ----------
         released_in : region, optional
-            Keep whole trajectories by their first valid fix; the latest, in a backward run. A
+            Keep whole trajectories by their first good fix; the latest, in a backward run. A
             region is a box ``(west, east, south, north)``, which may cross the date line, a
             shapely polygon, or ``"north_atlantic"``. Its edges belong to it.
         within : region, optional
@@ -124,6 +124,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.DataArray:
         """Count how often each segment of a trajectory is sampled in each bin.
@@ -151,6 +152,9 @@ class ItineraryAccessor:
             Each bin then lies in one layer, and samples beyond the edges are dropped.
         geometry : {"auto", "sphere", "plane"}
             ``"auto"`` is the sphere for longitude and latitude, and the plane for x and y.
+        drop_bad_fixes : bool
+            Drop positions that the file flags as bad, fills at (0, 0), lone spikes that no
+            drifter could make, and lone clock errors such as 1970. Each reason has its tally.
         drop_aground : bool or float
             Keep only the first sample of a drifter that goes nowhere for 14 days or more, judged
             against its own motion and scatter. A number is a fixed speed instead, in km a day.
@@ -188,6 +192,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Group the segments that visit the same bins, by normalized cuts.
@@ -220,7 +225,7 @@ class ItineraryAccessor:
         counts : xarray.DataArray, optional
             A G that `counts` returned for this Dataset. The fixes are then not counted again,
             so later edits to them may go unnoticed; other ids, sizes or options are an error.
-        bins, step, segment, time_bins, depth_bins, geometry, drop_aground
+        bins, step, segment, time_bins, depth_bins, geometry, drop_bad_fixes, drop_aground
             As in `counts`.
 
         Returns
@@ -255,6 +260,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Find the sets of bins that trajectories seldom leave within `lag`.
@@ -269,7 +275,7 @@ class ItineraryAccessor:
             As in `cluster`, but the nodes are bins, and sizes count bins.
         lag : str, timedelta or float
             The time between the two ends of a transition: a multiple of ``step``.
-        bins, step, segment, time_bins, depth_bins, geometry, drop_aground
+        bins, step, segment, time_bins, depth_bins, geometry, drop_bad_fixes, drop_aground
             As in `counts`.
 
         Examples
@@ -300,6 +306,7 @@ class ItineraryAccessor:
         time_bins: Duration | None = Counting.time_bins,
         depth_bins: "ArrayLike | None" = Counting.depth_bins,
         geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Find groups of trajectories that stay close together (Hadjighasem et al. 2016).
@@ -328,7 +335,7 @@ class ItineraryAccessor:
             The share of the window for which both tracks of a pair must exist.
         random_state : int
             The same input and seed give the same labels.
-        bins, step, segment, time_bins, depth_bins, geometry, drop_aground
+        bins, step, segment, time_bins, depth_bins, geometry, drop_bad_fixes, drop_aground
             As in `counts`, but `step` spaces the common times, the bins serve only the maps, and
             there are no segments or layers.
 
@@ -523,6 +530,7 @@ class ItineraryAccessor:
         *,
         step: Duration | None = Counting.step,
         geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
     ) -> xr.Dataset:
         """Measure how water passes between regions, and how long it stays. This reads the fixes.
@@ -534,7 +542,7 @@ class ItineraryAccessor:
         regions : dict, optional
             Names, each with a box or polygon as in `select`. They may touch but not overlap, and
             need no clustering. By default the regions are those of this result.
-        step, geometry, drop_aground
+        step, geometry, drop_bad_fixes, drop_aground
             As in `counts`, for named `regions`. A result keeps its own.
 
         Returns

@@ -122,6 +122,9 @@ class Counting(Options):
     time_bins: Duration | None = option(None, "link tracks only within windows of this length")
     depth_bins: "ArrayLike | None" = option(None, "the edges of layers, like 0,50,500")
     geometry: str = option(AUTO, "sphere or plane", _choice(AUTO, "sphere", "plane"))
+    drop_bad_fixes: bool = option(
+        True, "keep flagged fixes, fills, spikes and clock errors", _SWITCH, "--keep-bad-fixes"
+    )
     drop_aground: bool | float = option(
         True, "keep stuck drifters", _switch_or_speed, "--keep-aground"
     )

@@ -19,11 +19,11 @@ def test_real_drifters_give_the_reference_counts(
     data, name, shape, nonzeros, samples, components, aground
 ):
     ds = xdrifter.open_dataset(data / "gdp" / f"{name}.nc")
-    matrix = ds.itinerary.counts(drop_aground=False).data.tocsr()
+    matrix = ds.itinerary.counts(drop_bad_fixes=False, drop_aground=False).data.tocsr()
     assert (matrix.shape, matrix.nnz, matrix.sum()) == (shape, nonzeros, samples)
     sizes = np.bincount(connected_components(matrix @ matrix.T)[1])
     assert sorted(sizes, reverse=True)[:4] == components
-    assert ds.itinerary.counts(drop_aground=0.5).dropped_aground == aground
+    assert ds.itinerary.counts(drop_bad_fixes=False, drop_aground=0.5).dropped_aground == aground
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from cases import CASES
 from made_up import (
     DAY,
     START,
@@ -18,7 +19,13 @@ from made_up import (
 import xdrifter
 from xdrifter import XdrifterWarning, spectral
 
-PAPER = {"weights": "counts", "drop_aground": False, "min_cluster_size": 1, "components": "largest"}
+PAPER = {
+    "weights": "counts",
+    "drop_bad_fixes": False,
+    "drop_aground": False,
+    "min_cluster_size": 1,
+    "components": "largest",
+}
 
 
 @pytest.fixture(scope="module")
@@ -249,3 +256,9 @@ def test_a_far_tighter_solve_gives_the_same_labels(data, monkeypatch, name, weig
     for tolerance in ("_FOR_STRAYS", "_FOR_SPLITS"):
         monkeypatch.setattr(f"xdrifter.spectral.hierarchy.{tolerance}", 1e-11)
     np.testing.assert_array_equal(spectral.cluster(counts, 20, weights=weights).labels, usual)
+
+
+def test_one_track_is_refused_as_such():
+    one = xdrifter.open_dataset(CASES / "advice_finer_bins.csv")
+    with pytest.raises(ValueError, match="there is one track"):
+        one.itinerary.cluster(bins=1)

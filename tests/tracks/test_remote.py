@@ -130,7 +130,6 @@ def test_cluster_fetches_each_needed_chunk_once(tmp_path, server, opener, select
     write(archive(), tmp_path / "a.zarr")
     ds = OPENERS[opener](server.url)
     server.requests.clear()
-    repr(ds.itinerary)
     ds = ds.itinerary.select(**selection) if selection else ds
     assert not per_fix_requests(server)
 

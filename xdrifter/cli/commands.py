@@ -18,10 +18,10 @@ def cluster(options: Namespace) -> None:
 
 
 def info(options: Namespace) -> None:
-    """Show the layout and the variables that were found, and any result."""
+    """Show what was understood of the input, what would be dropped, and any result."""
     from xdrifter.export.overview import overview
 
-    print(overview(inputs.open_trajectories(options, options.input)))
+    print(overview(inputs.open_trajectories(options, options.input), whole=True))
 
 
 def convert(options: Namespace) -> None:

@@ -1,6 +1,7 @@
 """Pick one fix per slot of time, and cut trajectories into segments."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -14,6 +15,10 @@ from xdrifter.tracks.periods import MIDNIGHT_MARGIN, days_left_in_season
 
 DROP_REASONS = {
     "invalid": "fixes whose position or time is missing or impossible",
+    "flagged": "fixes whose position the file flags as bad",
+    "clock_error": "lone fixes dated years from the rest of their track",
+    "filled": "fixes at (0, 0), far from their track",
+    "spike": "lone fixes that their track could not have reached",
     "unselected": "valid fixes outside the selection",
     "between_samples": "selected fixes that are not the first of their time slot",
     "aground": "samples of drifters that sat still",
@@ -27,11 +32,19 @@ _ROUNDING = 1e-9
 class Dropped(NamedTuple):
     """How many fixes are not in G, for each of the `DROP_REASONS`."""
 
-    invalid: int
-    unselected: int
-    between_samples: int
+    invalid: int = 0
+    flagged: int = 0
+    clock_error: int = 0
+    filled: int = 0
+    spike: int = 0
+    unselected: int = 0
+    between_samples: int = 0
     aground: int = 0
     outside: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Dropped"]) -> "Dropped":
+        return cls(*map(sum, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -119,7 +132,11 @@ def sample(block: Block, sampling: Sampling) -> Samples:
 
     n_valid, n_selected = int(np.count_nonzero(block.valid)), int(np.count_nonzero(block.usable))
     dropped = Dropped(
-        invalid=len(block.t) - n_valid,
+        invalid=len(block.t) - n_valid - block.n_flagged - sum(map(len, block.bad)),
+        flagged=block.n_flagged,
+        clock_error=len(block.bad.clock_error),
+        filled=len(block.bad.filled),
+        spike=len(block.bad.spike),
         unselected=n_valid - n_selected,
         between_samples=n_selected - n_samples,
     )

@@ -33,7 +33,9 @@ _DURATIONS = [
 ]
 
 
-def choose_scales(fixes: Fixes, counting: Counting | None = None) -> Counting:
+def choose_scales(
+    fixes: Fixes, counting: Counting | None = None, survey: Survey | None = None
+) -> Counting:
     """Fill in whichever of `bins`, `step` and `segment` are ``"auto"``, ignoring any selection."""
     counting, layout = counting or Counting(), fixes.layout
     if layout.clock.kind == "absent":
@@ -45,7 +47,7 @@ def choose_scales(fixes: Fixes, counting: Counting | None = None) -> Counting:
     _given_lengths(counting, layout.clock)
     if not is_auto(counting.bins):
         make_grid(counting.bins, layout.sphere)
-    return scales_for(Survey.of(fixes), counting, layout.clock, layout.sphere)
+    return scales_for(survey or Survey.of(fixes), counting, layout.clock, layout.sphere)
 
 
 def scales_for(survey: Survey, counting: Counting, clock: Clock, sphere: bool) -> Counting:

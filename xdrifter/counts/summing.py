@@ -108,7 +108,7 @@ def _ends(samples: Samples) -> _Ends:
 
 def _stack(parts: Sequence[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
     """Join parts that are given in row order."""
-    dropped = Dropped(*map(sum, zip(*(part.dropped for part in parts), strict=True)))
+    dropped = Dropped.total(part.dropped for part in parts)
     bins, places = Bins.union([part.bins for part in parts])
     if not len(bins):
         raise _why_empty(fixes, dropped)
@@ -167,6 +167,11 @@ def _why_empty(fixes: Fixes, dropped: Dropped) -> ValueError:
         return ValueError("No sample lies between the edges given in bins. Widen them.")
     if dropped.unselected:
         return empty_selection(fixes)
+    if dropped.flagged or dropped.filled:
+        return ValueError(
+            f"No fix is left: {dropped.flagged} are flagged bad in the file, and {dropped.filled} "
+            "lie at (0, 0). To use them anyway, pass drop_bad_fixes=False."
+        )
     names = [layout.x, layout.y, *([layout.depth.name] if layout.depth else [])]
     return ValueError(
         f"None of the {dropped.invalid} fixes has a possible position and time. Check "

@@ -1,50 +1,100 @@
-"""Describe what xdrifter finds in a Dataset, without reading its observations."""
+"""Say what xdrifter understood of a Dataset."""
 
 import numpy as np
 import xarray as xr
 
+from xdrifter.counts.inventory import Inventory, Span
+from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
+from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes, holds_result
-from xdrifter.tracks import Fixes, read_fixes
+from xdrifter.result.archive import require_fixes
+from xdrifter.tracks import Clock, Fixes
+from xdrifter.tracks.flags import flag_names
 from xdrifter.tracks.selection import Selection
-from xdrifter.tracks.sources import in_memory
+
+_INDENT = 16
+_UNITS = ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1)
 
 
-def overview(dataset: xr.Dataset) -> str:
-    """Return the text of the accessor's repr."""
+def overview(dataset: xr.Dataset, whole: bool = False) -> str:
+    """Return the accessor's repr. Of a large archive it reads a few tracks, or else the `whole`."""
     clustered = holds_result(dataset)
     if clustered and not has_fixes(dataset):
         title, lines = "a result without its fixes", {}
     else:
-        fixes = read_fixes(dataset)
+        fixes = require_fixes(dataset, Counting())
         title, lines = fixes.layout.kind, _layout_lines(fixes)
+        if fixes.x.size and (whole or not clustered):
+            lines |= _inventory_lines(fixes, Inventory.of(fixes, whole))
     if selection := Selection.of(dataset):
         lines["selection"] = str(selection)
     if clustered:
         lines |= _result_lines(Result.of(dataset))
-    rows = (f"  {name:<13} {text}" for name, text in lines.items())
-    return "\n".join([f"<xdrifter itinerary: {title}>", *rows])
+    rows = (f"  {name}".ljust(_INDENT) + text for name, text in lines.items())
+    indented = (row.replace("\n", "\n" + " " * _INDENT) for row in rows)
+    return "\n".join([f"<xdrifter itinerary: {title}>", *indented])
 
 
 def _layout_lines(fixes: Fixes) -> dict[str, str]:
     layout, clock = fixes.layout, fixes.layout.clock
     names = {"ids": layout.id, "row sizes": layout.rowsize, "index": layout.index}
     found = [f"{role} in {name!r}" for role, name in names.items() if name]
+    flags = "".join(f", flagged by {name!r}" for name in flag_names(fixes.dataset, layout))
     times = {
         "date": f"{layout.time!r}, dates in the {clock.calendar} calendar",
         "duration": f"{layout.time!r}, durations",
         "number": f"{layout.time!r}, bare numbers",
         "absent": "none; fixes are taken in stored order",
     }
-    count = "uncounted"  # Counting a lazy table's ids would take a pass over it.
-    if layout.kind != "table" or in_memory(fixes.dataset.variables[layout.id]):
-        count = f"{len(fixes.ids):,}"
     return {
-        "trajectories": ", ".join([count, *found]),
+        "trajectories": ", ".join([f"{len(fixes.ids):,}", *found]),
         "fixes": f"{fixes.dataset[layout.x].size:,} along {' and '.join(map(repr, layout.dims))}",
-        "position": f"{layout.x!r} and {layout.y!r}, on the {layout.geometry}",
+        "position": f"{layout.x!r} and {layout.y!r}, on the {layout.geometry}{flags}",
         "time": times[clock.kind],
     }
+
+
+def _inventory_lines(fixes: Fixes, found: Inventory) -> dict[str, str]:
+    clock, lines = fixes.layout.clock, {}
+    if found.n_seen is not None:
+        lines["looked at"] = (
+            f"{found.n_seen:,} trajectories, so the next lines describe only those, unselected"
+        )
+    if np.isfinite(found.y[0]):
+        if clock.kind != "absent":
+            lines["period"] = _period(clock, found.period)
+        if clock.kind != "absent" and found.interval:
+            lines["interval"] = f"usually {_length(clock, found.interval)}"
+        lines["extent"] = _extent(found.x, found.y, fixes.layout.sphere)
+    tallies = found.dropped._asdict().items()
+    lines["would drop"] = "\n".join(f"{DROP_REASONS[why]}: {n:,}" for why, n in tallies if n)
+    lines["would drop"] = lines["would drop"] or "nothing"
+    return lines | {"would choose": tables.scales(found.counting)}
+
+
+def _period(clock: Clock, span: Span) -> str:
+    if clock.kind != "date":
+        return " to ".join(_length(clock, end) for end in span)
+    times = clock.variable("end", np.round(span))
+    ends = xr.decode_cf(xr.Dataset({"time": times})).time.values
+    return " to ".join(str(end).replace("T", " ")[:16] for end in ends)
+
+
+def _length(clock: Clock, length: float) -> str:
+    if not clock.has_unit:
+        return f"{length:g}"
+    unit, seconds = next((each for each in _UNITS if abs(length) >= 0.995 * each[1]), _UNITS[-1])
+    number = f"{float(f'{length / seconds:.3g}'):g}"
+    return f"{number} {unit}{'s' * (number != '1')}"
+
+
+def _extent(x: Span, y: Span, sphere: bool) -> str:
+    if not sphere:
+        return f"x from {x[0]:g} to {x[1]:g}, y from {y[0]:g} to {y[1]:g}"
+    west, east = (f"{abs(lon):.2f}{'W' if lon < 0 else 'E'}" for lon in x)
+    south, north = (f"{abs(lat):.2f}{'S' if lat < 0 else 'N'}" for lat in y)
+    return f"{west} to {east}, {south} to {north}"
 
 
 def _result_lines(result: Result) -> dict[str, str]:
@@ -60,6 +110,6 @@ def _result_lines(result: Result) -> dict[str, str]:
         f"({np.sum(result.labels < 0):,} unlabelled){ncut}",
         "number": tables.choice(result),
         **verdicts,
-        "scales": tables.scales(result),
+        "scales": tables.scales(recipe.counting),
         "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
     }

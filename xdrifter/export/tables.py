@@ -11,6 +11,7 @@ from xdrifter.analysis.exchange import checked_exchange
 from xdrifter.analysis.residence import FEWEST_WATCHED
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.methods.advice import spell_position
+from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes
 from xdrifter.result.summary import VERDICTS, chosen_by, sides, summary
 from xdrifter.spectral import Status
@@ -88,9 +89,9 @@ def choice(result: Result) -> str:
     return f"{number}, {_CHOICES[chooser]}"
 
 
-def scales(result: Result) -> str:
+def scales(counting: Counting) -> str:
     """Say which bins, step and segment were used."""
-    used = result.recipe.counting.arguments()
+    used = counting.arguments()
     if isinstance(bins := used["bins"], Mapping):
         used["bins"] = f"{bins['equal_area_km']:g}km" if "equal_area_km" in bins else "given edges"
     return ", ".join(f"{name}={used[name]}" for name in ("bins", "step", "segment"))
@@ -109,7 +110,7 @@ def outcome(dataset: xr.Dataset) -> str:
     if result.has("comovement"):
         line += f" Comovement is {result['comovement']:.2f}"
         line += f", and vortices need {result['comovement_needed']:.2f}."
-    return f"{line}\n{choice(result)}.\nCounted with {scales(result)}."
+    return f"{line}\n{choice(result)}.\nCounted with {scales(result.recipe.counting)}."
 
 
 def dropped(dataset: xr.Dataset) -> pd.DataFrame:

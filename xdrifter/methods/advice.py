@@ -54,6 +54,12 @@ def check_workable(counts: Counts) -> None:
 
 def nothing_connected(counts: Counts, cut: Cut) -> ValueError:
     """Word the error for segments that hardly share a bin."""
+    if not np.ptp(counts.segments.rows):
+        return ValueError(
+            "Nothing to cluster: there is one track, and regions are found where many tracks meet. "
+            "Open the files of all your drifters together or, if this file holds several, name "
+            "the variable that has their ids."
+        )
     return ValueError(
         f"Nothing to cluster: with bins={counts.counting.bins!r}, too few of the "
         f"{counts.matrix.shape[0]} segments meet in a bin to reach "

@@ -231,6 +231,7 @@ class Plots:
         legend: bool = True,
         step: Duration | None = Counting.step,
         geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
     ) -> Axes:
         """Map where the selected data lie, as in Fig. 1 of Wichmann et al. (2020).
@@ -248,7 +249,7 @@ class Plots:
             As in `regions`.
         legend : bool
             Put a colour bar to the right of the map.
-        step, geometry, drop_aground
+        step, geometry, drop_bad_fixes, drop_aground
             As in `counts`.
 
         Returns

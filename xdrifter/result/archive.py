@@ -42,7 +42,17 @@ def require_fixes(dataset: xr.Dataset, counting: Counting) -> Fixes:
             "This result was saved without its fixes, which this call needs. Open the archive "
             "and join the two with archive.itinerary.attach(result)."
         )
-    return read_fixes(dataset, counting.geometry, depth=counting.depth_bins is not None)
+    selection = Selection.of(dataset)
+    if (
+        not counting.drop_bad_fixes
+        and selection.uses("released_in")
+        and not selection.uses("where")
+    ):
+        # `select` passed over bad fixes in finding the releases.
+        geometry = dataset[SELECTED].attrs["geometry"]
+        dataset = select(dataset.drop_vars(SELECTED), selection.criteria, geometry, False)
+    has_depth = counting.depth_bins is not None
+    return read_fixes(dataset, counting.geometry, has_depth, counting.drop_bad_fixes)
 
 
 def can_select(dataset: xr.Dataset, recipe: Recipe) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import dask.array as da
 import numpy as np
 import xarray as xr
 
@@ -55,7 +56,10 @@ def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
     dropped = counts.dropped
     complete = not (dropped.aground or dropped.outside or counts.selection.uses("months"))
     shared = spans, fixes.validity, complete
-    found = fixes.map_chunks(_label_fixes, shared, [fixes.row, *fixes.columns], np.int32)
+    row = fixes.row
+    if dropped.clock_error or dropped.filled or dropped.spike:
+        row = da.where(fixes.is_bad, np.int32(-1), row)
+    found = fixes.map_chunks(_label_fixes, shared, [row, *fixes.columns], np.int32)
     variable = fixes.variable(found)
     variable.attrs["long_name"] = "cluster of the fix's segment; -1 if none, invalid or unselected"
     return variable

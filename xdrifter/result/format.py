@@ -75,7 +75,10 @@ def read_counts(
 ) -> Counts:
     """Join G to the variables that describe it."""
     bins = Bins.read(Binning.of(recipe.counting, recipe.source.origin), variables)
-    dropped = Dropped(*(int(stored(variables[f"dropped_{why}"]).values) for why in Dropped._fields))
+    tallies = [name for name in recipe.coords if name.startswith("dropped_")]
+    dropped = Dropped(
+        **{name.removeprefix("dropped_"): int(stored(variables[name]).values) for name in tallies}
+    )
     origin = recipe.counting, recipe.selection, recipe.source
     return Counts(matrix, segments, bins, dropped, *origin, transitions)
 

@@ -48,8 +48,10 @@ class Recipe:
         """Read the options of counting alone, which is all that a finding needs to be drawn."""
         record = json.loads(text)
         options = record["options"]
-        if "format" not in record and options.get("drop_aground") is True:
-            options["drop_aground"] = _FORMAT_1_AGROUND_SPEED
+        if "format" not in record:
+            options["drop_bad_fixes"] = False
+            if options.get("drop_aground") is True:
+                options["drop_aground"] = _FORMAT_1_AGROUND_SPEED
         return Counting.among(options)
 
     def to_json(self, source: bool = True) -> str:

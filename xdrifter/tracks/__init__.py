@@ -34,7 +34,10 @@ _READERS: dict[str, type[Fixes]] = {
 }
 
 
-def read_fixes(dataset: xr.Dataset, geometry: str = "auto", depth: bool = False) -> Fixes:
+def read_fixes(
+    dataset: xr.Dataset, geometry: str = "auto", depth: bool = False, drop_bad_fixes: bool = False
+) -> Fixes:
     """Find a Dataset's layout, and return its fixes without reading them."""
     layout = find_layout(dataset, geometry)
-    return _READERS[layout.kind](dataset, with_depth(dataset, layout) if depth else layout)
+    layout = with_depth(dataset, layout) if depth else layout
+    return _READERS[layout.kind](dataset, layout, drop_bad_fixes)

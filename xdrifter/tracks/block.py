@@ -8,8 +8,11 @@ import numpy as np
 
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
+from xdrifter.tracks.bad_fixes import BadFixes, find_bad_fixes
+from xdrifter.tracks.clock import Clock
 
 ORDINARY_LONGITUDE = 360.0
+FLAGGED = 4e37  # Stands in for a flagged y. It is masked like any fill, and can still be counted.
 
 _FILL_32 = float(np.float32(999.999))
 
@@ -37,6 +40,8 @@ class Block:
     usable: BoolArray  # Valid and selected.
     far: IntArray  # The valid fixes with a longitude beyond ±360°.
     backward: BoolArray  # For each trajectory, whether a model ran it backward in time.
+    bad: BadFixes  # They are not valid, and nor are the flagged ones.
+    n_flagged: int
 
     @property
     def x(self) -> FloatArray:
@@ -61,9 +66,10 @@ class Validity:
     """What decides which fixes are valid, and in which order they come."""
 
     sphere: bool
-    time_fills: FloatArray
+    clock: Clock
     n_positions: int
     may_run_backward: bool
+    drop_bad_fixes: bool
 
     def block(self, stored: StoredBlock) -> Block:
         """Sort each row's valid fixes by (time, y, x), and mask the others."""
@@ -81,15 +87,21 @@ class Validity:
         if n_far:
             valid = _reached_continuously(offsets, positions[0], valid)
             far = np.flatnonzero(valid & (np.abs(positions[0]) > ORDINARY_LONGITUDE))
-        usable = self._selected(valid, columns)
-        return Block(first_row, offsets, t, positions, valid, usable, far, backward)
+        x, y = positions[:2]
+        bad, n_flagged = BadFixes(), 0
+        if self.drop_bad_fixes:
+            n_flagged = 0 if valid.all() else int(np.count_nonzero(y == FLAGGED))
+            bad = find_bad_fixes(offsets, valid, t, x, y, self.clock, self.sphere)
+            valid[np.concatenate(bad)] = False
+        usable, far = self._selected(valid, columns), far[valid[far]]
+        return Block(first_row, offsets, t, positions, valid, usable, far, backward, bad, n_flagged)
 
     def may_be_usable(self, columns: Sequence[Array]) -> BoolArray:
-        """Judge fixes one by one. Only their tracks can tell whether far longitudes are valid."""
+        """Judge fixes one by one. Far longitudes and bad fixes need their tracks."""
         return self._selected(self._possible(columns)[0], columns)
 
     def _possible(self, columns: Sequence[Array]) -> tuple[BoolArray, int]:
-        valid, n_far = _possible(*columns[:3], self.sphere, self.time_fills)
+        valid, n_far = _possible(*columns[:3], self.sphere, self.clock.fills)
         for depth in columns[3 : 1 + self.n_positions]:
             valid &= np.abs(depth) < 1e30
         return valid, n_far

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 import dask
@@ -16,6 +17,7 @@ from xdrifter.tasks import Plan, Ref, compute
 from xdrifter.tracks.block import Block, StoredBlock, Validity
 from xdrifter.tracks.columns import read_column, read_times
 from xdrifter.tracks.detect import Layout
+from xdrifter.tracks.flags import mark_flagged
 from xdrifter.tracks.ids import read_ids
 from xdrifter.tracks.lost import watched_variables
 from xdrifter.tracks.roles import SELECTED
@@ -39,8 +41,8 @@ class Fixes(ABC):
     Each layout's subclass says which row a fix is in, and how chunks become blocks.
     """
 
-    def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
-        self.dataset, self.layout = dataset, layout
+    def __init__(self, dataset: xr.Dataset, layout: Layout, drop_bad_fixes: bool) -> None:
+        self.dataset, self.layout, self.drop_bad_fixes = dataset, layout, drop_bad_fixes
         self._held: list[da.Array] | None = None
 
     @property
@@ -88,10 +90,13 @@ class Fixes(ABC):
     @cached_property
     def coordinates(self) -> list[da.Array]:
         """Time, x, y and, if the layout has it, depth."""
+        y = self.y
+        if self.drop_bad_fixes:
+            y = mark_flagged(y, self.dataset, self.layout, partial(self.column, dtype=None))
         if (depth := self.layout.depth) is None:
-            return [self.t, self.x, self.y]
+            return [self.t, self.x, y]
         values = self.column(self.watched[depth.name], np.float64)
-        return [self.t, self.x, self.y, -values if depth.rises else values]
+        return [self.t, self.x, y, -values if depth.rises else values]
 
     @cached_property
     def selected(self) -> da.Array | None:
@@ -105,7 +110,8 @@ class Fixes(ABC):
         is_ordered = layout.kind in ("contiguous ragged", "padded") or any(
             str(name).startswith("parcels") for name in self.dataset.attrs
         )
-        return Validity(layout.sphere, layout.clock.fills, len(self.coordinates) - 1, is_ordered)
+        n_positions = len(self.coordinates) - 1
+        return Validity(layout.sphere, layout.clock, n_positions, is_ordered, self.drop_bad_fixes)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -139,14 +145,26 @@ class Fixes(ABC):
 
     def map_tracks(self, function: Callable[[Block], Array]) -> da.Array:
         """Lazily give each fix the boolean that `function` finds for its trajectory."""
+        return self._back_to_chunks(partial(_with_first_row, function), _spread, [self.row])
+
+    @cached_property
+    def is_bad(self) -> da.Array:
+        """Whether each fix is one that its own track contradicts."""
+        return self._back_to_chunks(_bad_fixes, _among, [self.row, self.t, self.x, self.y])
+
+    def _back_to_chunks(
+        self, find: Callable[[Block], T], apply: Callable[..., Array], columns: list[da.Array]
+    ) -> da.Array:
+        """Call ``apply(found, *chunks)`` with what `find` gives for the blocks of each chunk."""
         plan = Plan("by-track")
-        rows = plan.chunks(self.row)
-        sources: list[list[Any]] = [[] for _ in rows]
+        chunks = list(zip(*map(plan.chunks, columns), strict=True))
+        sources: list[list[Ref]] = [[] for _ in chunks]
         for planned in self.plan_blocks(plan, self.coordinates):
-            found = plan.add(self._on_block(function), planned.block)
+            found = plan.add(self._on_block(find), planned.block)
             for chunk in planned.chunks:
-                sources[chunk] += [planned.rows.start, found]
-        parts = [plan.add(_spread, row, *found) for row, found in zip(rows, sources, strict=True)]
+                sources[chunk].append(found)
+        pairs = zip(sources, chunks, strict=True)
+        parts = [plan.add(apply, plan.add(_listed, *found), *chunk) for found, chunk in pairs]
         return plan.array(parts, self.x.chunks, bool)
 
     def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
@@ -218,12 +236,35 @@ def _on_block(validity: Validity, function: Callable[[Block], T], stored: Stored
     return function(validity.block(stored))
 
 
-def _spread(row: IntArray, *blocks: Any) -> Array:
-    """Look rows up in results that are given as first row, values, first row, values, ..."""
-    if not blocks:
+def _listed(*found: T) -> list[T]:
+    return list(found)
+
+
+def _with_first_row(function: Callable[[Block], Array], block: Block) -> tuple[int, Array]:
+    return block.first_row, function(block)
+
+
+def _spread(found: list[tuple[int, Array]], row: IntArray) -> Array:
+    if not found:
         return np.zeros(row.shape, bool)
-    lowest = blocks[0]
-    table = np.zeros(blocks[-2] + len(blocks[-1]) - lowest, bool)
-    for first, values in zip(blocks[::2], blocks[1::2], strict=True):
+    lowest = found[0][0]
+    table = np.zeros(found[-1][0] + len(found[-1][1]) - lowest, bool)
+    for first, values in found:
         table[first - lowest :][: len(values)] = values
     return table.take(row - lowest, mode="clip")
+
+
+def _bad_fixes(block: Block) -> list[tuple[float, ...]]:
+    """Name fixes by row, time and position, since a block is not in the stored order."""
+    places = np.concatenate(block.bad)
+    rows = block.first_row + np.searchsorted(block.offsets, places, "right") - 1
+    return list(zip(rows, block.t[places], block.x[places], block.y[places], strict=True))
+
+
+def _among(found: list[list[tuple[float, ...]]], row: IntArray, *columns: Array) -> Array:
+    bad = set(chain.from_iterable(found))
+    is_bad = np.isin(row, [fix[0] for fix in bad])
+    is_bad[is_bad] = np.isin(columns[0][is_bad], [fix[1] for fix in bad])
+    candidates = zip(*(column[is_bad] for column in (row, *columns)), strict=True)
+    is_bad[is_bad] = [fix in bad for fix in candidates]
+    return is_bad

@@ -6,12 +6,14 @@ from functools import partial
 
 import dask.array as da
 import numpy as np
+import xarray as xr
 
 from xdrifter.common import Array, IntArray
 from xdrifter.tasks import Plan, Ref
 from xdrifter.tracks.block import Block, StoredBlock, Validity
 from xdrifter.tracks.columns import read_column, read_times
 from xdrifter.tracks.fixes import Fixes, T
+from xdrifter.tracks.flags import mark_flagged
 
 SMALL = 2**22  # Fixes. They take 100 MB to hold.
 
@@ -55,16 +57,19 @@ def _read_alone(fixes: Fixes, plan: Plan, rows: range) -> Ref:
     layout, offsets = fixes.layout, fixes.offsets[rows.start : rows.stop + 1]
     span = (rows.start, rows.stop) if layout.kind == "padded" else (offsets[0], offsets[-1])
 
-    def part(name: str) -> da.Array:
-        variable = fixes.watched[name].isel({layout.dims[0]: slice(*span)}, missing_dims="ignore")
-        dims = [dim for dim in layout.dims if dim in variable.dims]
-        if name == layout.time:
-            return read_times(variable, dims)
-        return read_column(variable, dims, np.float64)
+    def part(variable: xr.Variable, read: Callable[..., da.Array], *dtype: object) -> da.Array:
+        variable = variable.isel({layout.dims[0]: slice(*span)}, missing_dims="ignore")
+        return read(variable, [dim for dim in layout.dims if dim in variable.dims], *dtype).rechunk(
+            -1
+        )
 
-    x, y = part(layout.x), part(layout.y)
-    t = da.arange(x.shape[-1], dtype=float) if layout.time is None else part(layout.time)
-    columns = [plan.chunks(column.rechunk(-1))[0] for column in (t, x, y)]
+    x, y = (part(fixes.watched[name], read_column, np.float64) for name in (layout.x, layout.y))
+    if fixes.drop_bad_fixes:
+        y = mark_flagged(y, fixes.dataset, layout, lambda flags: part(flags, read_column, None))
+    t = da.arange(x.shape[-1], dtype=float, chunks=-1)
+    if layout.time is not None:
+        t = part(fixes.watched[layout.time], read_times)
+    columns = [plan.chunks(column)[0] for column in (t, x, y)]
     return plan.add(_stored, rows.start, offsets - offsets[0], *columns)
 
 

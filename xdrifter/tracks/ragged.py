@@ -23,8 +23,8 @@ from xdrifter.tracks.sources import readers
 class RaggedFixes(Fixes):
     """Fixes whose rows follow from the row sizes."""
 
-    def __init__(self, dataset: xr.Dataset, layout: Layout) -> None:
-        super().__init__(dataset, layout)
+    def __init__(self, dataset: xr.Dataset, layout: Layout, drop_bad_fixes: bool) -> None:
+        super().__init__(dataset, layout, drop_bad_fixes)
         n_fixes = dataset.sizes[layout.obs_dim]
         self._offsets = np.array([0, n_fixes])
         if layout.rowsize is not None:

@@ -58,11 +58,14 @@ class Selection:
         return tuple(sorted(set.intersection(*allowed))) if allowed else None
 
 
-def select(dataset: xr.Dataset, criteria: Iterable[Criterion], geometry: str) -> xr.Dataset:
+def select(
+    dataset: xr.Dataset, criteria: Iterable[Criterion], geometry: str, drop_bad_fixes: bool = True
+) -> xr.Dataset:
     """Narrow a Dataset's selection."""
     if not (criteria := list(criteria)):
         return dataset.copy()
-    fixes, applied = read_fixes(dataset, geometry), list(Selection.of(dataset).criteria)
+    fixes = read_fixes(dataset, geometry, drop_bad_fixes=drop_bad_fixes)
+    applied = list(Selection.of(dataset).criteria)
     check_geometry(fixes)
     masks = [] if fixes.selected is None else [fixes.selected]
     for name, value in criteria:
