@@ -119,21 +119,31 @@ def test_a_subset_index_is_refused():
         (lambda ds: ds.rename(Longitude="lon_d").assign(lon_s=ds.LAT), ["lon_d", "lon_s"]),
         (lambda ds: ds.assign(lon=ds.Longitude), ["lon", "Longitude"]),
         (lambda ds: ds.rename(time="time_d"), ["time_d"]),
-        (lambda ds: ds.rename(ID="traj_id").assign(drifter_id=ds.ID), ["traj_id", "drifter_id"]),
-        (lambda ds: ds.rename(ID="tag"), ["tag"]),
-        (lambda ds: ds.rename(ID="tag").swap_dims(obs="time"), ["tag"]),
-        (lambda ds: ds.rename(ID="buoy").assign(id=("obs", np.arange(ds.ID.size))), ["buoy", "id"]),
         (lambda ds: ds.rename(time="date").assign(time=ds.ID * 0 + 1200), ["date", "time"]),
     ],
 )
-def test_ambiguity_lists_the_candidates_and_a_rename_that_settles_it(change, candidates):
+def test_ambiguity_lists_the_candidates_and_a_call_that_settles_it(change, candidates):
     table = as_table(walks(9))
     ds = change(table)
     with pytest.raises(ValueError, match="Cannot tell") as error:
         ds.itinerary.counts()
     assert all(repr(name) in str(error.value) for name in candidates)
-    settled = eval(str(error.value).split("call ")[1].split(" (o")[0], {"ds": ds})
+    settled = eval(str(error.value).splitlines()[-1], {"ds": ds, "xdrifter": xdrifter})
     assert as_counters(settled.itinerary.counts()) == as_counters(table.itinerary.counts())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda ds: ds.rename(ID="traj_id").assign(drifter_id=ds.ID),
+        lambda ds: ds.rename(ID="tag"),
+        lambda ds: ds.rename(ID="tag").swap_dims(obs="time"),
+        lambda ds: ds.rename(ID="buoy").assign(id=("obs", np.arange(ds.ID.size))),
+    ],
+)
+def test_the_fixes_settle_the_id(change):
+    table = as_table(walks(9))
+    assert as_counters(change(table).itinerary.counts()) == as_counters(table.itinerary.counts())
 
 
 def test_x_and_y_lie_on_the_plane_and_so_does_a_flat_mesh():

@@ -27,6 +27,15 @@ def trajectories(parser: ArgumentParser) -> None:
 
 def reading(parser: ArgumentParser) -> None:
     add = parser.add_argument
+    add(
+        "--role",
+        action="append",
+        type=values.pair,
+        metavar="ROLE=NAME",
+        help="the variable that is the id, time, lon, lat or depth, like id=Unit",
+    )
+    add("--id-pattern", metavar="REGEX", help="the part of the id that names the track")
+    add("--one-track", dest="id", action="store_false", help="each file holds one track")
     add("--rename", action="append", type=values.pair, metavar="OLD=NEW", help="rename a variable")
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster, like tcp://host:8786")
     _storage(parser)

@@ -9,6 +9,7 @@ import xarray as xr
 import xdrifter
 from xdrifter.locations import shown
 from xdrifter.options import Closeness, Counting, Cut
+from xdrifter.tracks.naming import ROLES
 
 _CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
 # Each call's flags. The first one given chooses the call.
@@ -34,7 +35,11 @@ def storage(options: Namespace, location: str) -> dict[str, Any]:
 
 def reading(options: Namespace) -> dict[str, Any]:
     renames = {"rename": dict(options.rename)} if "rename" in options else {}
-    return renames | given(options, "date_format", "time_units", "columns", "encoding", "group")
+    named = dict(getattr(options, "role", []))
+    if unknown := sorted(named.keys() - ROLES.keys()):
+        raise ValueError(f"--role {unknown[0]}: the roles are {', '.join(ROLES)}.")
+    spelling = given(options, "date_format", "time_units", "columns", "encoding")
+    return renames | named | spelling | given(options, "id", "id_pattern", "group")
 
 
 def one_or_all(sources: list[str]) -> Any:

@@ -17,6 +17,7 @@ from xdrifter.locations import check_zarr_stack
 from xdrifter.tasks import check_dask
 from xdrifter.tracks.clock import holds_dates
 from xdrifter.tracks.conventions import in_usual_layout
+from xdrifter.tracks.naming import displacing
 from xdrifter.tracks.sources import lazily
 
 _NOT_A_TIME = np.iinfo(np.int64).min
@@ -71,7 +72,7 @@ def open_arrays(source: Source, rename: Mapping[str, str] | None, **options: Any
 
 def renamed(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:
     """Apply the user's `rename`."""
-    if not rename:
+    if not (rename := displacing(rename, map(str, {*dataset.variables, *dataset.dims}))):
         return dataset
     if missing := [name for name in rename if name not in {*dataset.variables, *dataset.dims}]:
         names = ", ".join(map(repr, dataset.variables))

@@ -8,14 +8,14 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import dask.array as da
 import numpy as np
 
 from xdrifter.common import IntArray, check_type
 from xdrifter.files.catalogue import ROW, Catalogue, Columns, fix_order
-from xdrifter.files.opening import batches, check_options
+from xdrifter.files.opening import batches, check_options, naming
 from xdrifter.files.source import find_sources
 from xdrifter.locations import check_zarr_stack, shown
 from xdrifter.tracks.columns import fixes_per_task
@@ -28,6 +28,12 @@ def convert(
     sources: Any,
     store: str | os.PathLike[str],
     *,
+    id: str | Literal[False] | None = None,
+    time: str | None = None,
+    lon: str | None = None,
+    lat: str | None = None,
+    depth: str | None = None,
+    id_pattern: str | None = None,
     rename: Mapping[str, str] | None = None,
     **reader_options: Any,
 ) -> None:
@@ -44,6 +50,8 @@ def convert(
         Anything that `xdrifter.open_dataset` takes.
     store : str or path
         A local path that does not exist yet.
+    id, time, lon, lat, depth, id_pattern : str, optional
+        The roles of the variables, as for `xdrifter.open_dataset`.
     rename : dict, optional
         New names for the input's variables or columns.
     **reader_options
@@ -57,6 +65,8 @@ def convert(
     check_zarr_stack()
     check_type("store", store, str | os.PathLike, "'drifters.zarr'")
     check_options(rename, reader_options)
+    named = {"id": id, "time": time, "lon": lon, "lat": lat, "depth": depth}
+    rename = naming(sources, named | {"id_pattern": id_pattern, "rename": rename} | reader_options)
     target = _new_path(store)
     found = find_sources(sources, reader_options.pop("storage_options", None))
     options = {name: value for name, value in reader_options.items() if value is not None}

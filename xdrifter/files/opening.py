@@ -1,21 +1,23 @@
 """Open trajectories from any supported source, by sending each to its reader."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import xarray as xr
 
 from xdrifter.common import check_type
 from xdrifter.files.array_times import DERIVED_TIME, with_time
-from xdrifter.files.arrays import DECODING, open_arrays, quietly
+from xdrifter.files.arrays import DECODING, open_arrays, quietly, renamed
 from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
 from xdrifter.files.netcdf import Stack, holds_one_track, netcdf_path
 from xdrifter.files.source import Source, find_sources, short_names
-from xdrifter.locations import StorageOptions
+from xdrifter.locations import StorageOptions, shown
 from xdrifter.progress import progress
 from xdrifter.tracks import find_layout
+from xdrifter.tracks.naming import Call, Naming
 
 Labelled = list[tuple[Source, str]]
 
@@ -27,6 +29,12 @@ _STACK_BYTES = 2**23
 def open_dataset(
     source: Any,
     *,
+    id: str | Literal[False] | None = None,
+    time: str | None = None,
+    lon: str | None = None,
+    lat: str | None = None,
+    depth: str | None = None,
+    id_pattern: str | None = None,
     rename: Mapping[str, str] | None = None,
     group: str | None = None,
     storage_options: StorageOptions = None,
@@ -36,9 +44,14 @@ def open_dataset(
 
     Parameters
     ----------
-    source : str, path, Zarr store, pandas.DataFrame, or a list of these
+    source : str, path, Zarr store, pandas.DataFrame, a list of these, or xarray.Dataset
         A path, a pattern such as ``"drifter_*.nc"``, or any URL that fsspec reads. A file's
         content decides its format.
+    id, time, lon, lat, depth : str, optional
+        The variable or column that has this role. It takes the role's name, and a rival of that
+        name becomes ``other_NAME``. ``id=False`` says that a file holds one track.
+    id_pattern : str, optional
+        A regular expression for the part of `id` that names the track.
     rename : dict, optional
         New names for variables or columns, as in ``{"lon_d": "lon"}``.
     group : str, optional
@@ -73,11 +86,15 @@ def open_dataset(
     Examples
     --------
     >>> ds = xdrifter.open_dataset("drifter_*.nc")  # doctest: +SKIP
-    >>> ds = xdrifter.open_dataset("buoys.csv", rename={"Unit": "id"})  # doctest: +SKIP
+    >>> ds = xdrifter.open_dataset("buoys.csv", id="Unit")  # doctest: +SKIP
     """
     if group is not None:
         reader_options["group"] = group
     check_options(rename, reader_options)
+    named = {"id": id, "time": time, "lon": lon, "lat": lat, "depth": depth}
+    rename = naming(source, named | {"id_pattern": id_pattern, "rename": rename} | reader_options)
+    if isinstance(source, xr.Dataset):
+        return _finished(renamed(source.copy(), rename), rename)
     sources = find_sources(source, storage_options)
     if len(sources) == 1:
         return read(sources[0], rename, **reader_options)
@@ -89,6 +106,19 @@ def open_dataset(
     order = fix_order(columns.pop(ROW), columns.get("time"))
     dataset = catalogue.dataset({name: columns.pop(name)[order] for name in list(columns)})
     return _decoded(dataset, decode_coords=True)
+
+
+def naming(source: object, arguments: Mapping[str, object]) -> Naming:
+    """Return the new names that the arguments ask for. Errors quote the call, without secrets."""
+    given = {key: value for key, value in arguments.items() if value is not None}
+    given.pop("storage_options", None)
+    items = source if isinstance(source, list | tuple) else [source]
+    paths = [shown(item) for item in items if isinstance(item, str | os.PathLike)]
+    return Naming(Call(paths if len(paths) == len(items) else [], given))
+
+
+def _finished(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:
+    return rename.finish(dataset) if isinstance(rename, Naming) else dataset
 
 
 def _decoded(dataset: xr.Dataset, decode_coords: bool) -> xr.Dataset:
@@ -108,6 +138,10 @@ def check_options(rename: object, options: Mapping[str, object]) -> None:
 
 def read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
     """Open one source in its own layout."""
+    return _finished(_read(source, rename, **options), rename)
+
+
+def _read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
     with source.named_in_errors(), source.clean_warnings():
         if source.format in _ARRAYS:
             spelling = options.pop("date_format", None), options.pop("time_units", None)
@@ -226,4 +260,5 @@ def _parts(
     from xdrifter.files import tables
 
     options |= {"rename": rename, "storage_options": source.storage_options}
-    yield from tables.parts(source.format, source.location, **options)
+    for part in tables.parts(source.format, source.location, **options):
+        yield _finished(part, rename)

@@ -1,4 +1,4 @@
-"""Name a Dataset's layout and variables, from its metadata alone."""
+"""Name a Dataset's layout and variables, from its metadata and, for a table's id, a sample."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -10,11 +10,13 @@ import xarray as xr
 from xdrifter.common import one_of
 from xdrifter.tracks import roles
 from xdrifter.tracks.clock import Clock, holds_dates
+from xdrifter.tracks.continuity import Sample
 from xdrifter.tracks.conventions import check_usual_layout
 from xdrifter.tracks.damage import check_dimensions
+from xdrifter.tracks.id_column import id_column
 from xdrifter.tracks.ids import has_character_dim, joined_characters
-from xdrifter.tracks.roles import Variables, matches, pick, plain_name
-from xdrifter.tracks.sources import stored
+from xdrifter.tracks.refusal import refusal
+from xdrifter.tracks.roles import Choice, Doubt, Variables, matches, pick, plain_name
 
 Kind = Literal["contiguous ragged", "indexed ragged", "padded", "single trajectory", "table"]
 
@@ -64,6 +66,13 @@ class Layout:
 def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
     """Find the layout of a Dataset, or raise an error that says what is missing or ambiguous."""
     one_of("geometry", geometry, "auto", "sphere", "plane")
+    try:
+        return _layout(dataset, geometry)
+    except Doubt as doubt:
+        raise refusal(dataset, doubt, lambda trial: _layout(trial, geometry)) from None
+
+
+def _layout(dataset: xr.Dataset, geometry: str) -> Layout:
     check_usual_layout(dataset)
     variables = roles.user_variables(dataset)
     rowsize = _rowsize(variables)
@@ -79,17 +88,25 @@ def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
     time = pick(roles.TIME, along)
     clock = Clock("absent") if time is None else Clock.of(variables[time])
     dated = matches(roles.TIME, {name: v for name, v in along.items() if holds_dates(v)})
-    if clock.kind in ("duration", "number") and dated:
-        raise ValueError(
-            f"Cannot tell which variable holds the time: the candidates are {dated[0]!r} and "
-            f"{time!r}, which may be the time of day. To use {dated[0]!r}, call "
-            f"ds.rename({{{time!r}: 'clock', {dated[0]!r}: 'time'}}) (or use --rename)."
-        )
+    if time and clock.kind in ("duration", "number") and dated:
+        if not roles.is_named(time, variables[time]):
+            raise roles.ambiguity(roles.TIME, [dated[0], time], [Choice({"time": dated[0]})])
+    if shape.kind == "single trajectory":
+        sample = Sample(variables[x], variables[y], variables[time] if time else None, sphere)
+        if column := _id_column(variables, shape.obs_dim, {x, y, time}, sample):
+            shape = replace(shape, kind="table", id=column)
     return Layout(sphere=sphere, clock=clock, x=x, y=y, time=time, **vars(shape))
 
 
 def with_depth(dataset: xr.Dataset, layout: Layout) -> Layout:
     """Find the depth of each fix or, failing that, of each trajectory."""
+    try:
+        return replace(layout, depth=_depth(dataset, layout))
+    except Doubt as doubt:
+        raise refusal(dataset, doubt, lambda trial: _depth(trial, layout)) from None
+
+
+def _depth(dataset: xr.Dataset, layout: Layout) -> Depth:
     variables = roles.user_variables(dataset)
     numbers = {name: v for name, v in variables.items() if v.dtype.kind in "iuf"}
     per_fix = {name: v for name, v in numbers.items() if set(v.dims) == set(layout.dims)}
@@ -98,14 +115,14 @@ def with_depth(dataset: xr.Dataset, layout: Layout) -> Layout:
     if (name := pick(roles.DEPTH, per_fix if has_own else per_track)) is None:
         raise ValueError(
             "depth_bins needs a depth or a pressure for each fix or trajectory, and none was "
-            "found. Name it with ds.rename({'NAME': 'depth'})."
+            "found. Name it with xdrifter.open_dataset(..., depth='NAME')."
         )
     attrs = variables[name].attrs
     # Older OpenDrift files do not say that their z grows upward.
-    is_opendrift = name == "z" and any(str(key).startswith("opendrift") for key in dataset.attrs)
+    is_opendrift = name == "z" and roles.is_opendrift(dataset)
     rises = str(attrs.get("positive", "up" if is_opendrift else "down")).strip().lower() == "up"
     units = str(attrs["units"]) if "units" in attrs else None
-    return replace(layout, depth=Depth(name, rises, units))
+    return Depth(name, rises, units)
 
 
 def _rowsize(variables: Variables) -> str | None:
@@ -140,15 +157,15 @@ def _shape(variables: Variables, rowsize: str | None, x: str) -> _Shape:
         )
     index, unused = pick(roles.INDEX, _along(variables, dims)), _unused_dim(variables)
     if len(dims) == 2:
-        across = _trajectory_dim(variables, dims)
+        across = _trajectory_dim(variables, dims, x)
         shape = _Shape("padded", dims[1] if dims[0] == across else dims[0], across)
     elif rowsize is not None:
         across = str(next(iter(variables[rowsize].dims), unused))
         shape = _Shape("contiguous ragged", dims[0], across, rowsize=rowsize)
     elif index is not None and (instances := _instance_dim(variables, index)):
         shape = _Shape("indexed ragged", dims[0], instances, index=index)
-    elif column := index or _id_column(variables, dims):
-        return _Shape("table", dims[0], unused, id=column)
+    elif index is not None:
+        return _Shape("table", dims[0], unused, id=index)
     else:
         shape = _Shape("single trajectory", dims[0], unused)
     return replace(shape, id=_trajectory_id(variables, shape.trajectory_dim))
@@ -160,7 +177,7 @@ def _instance_dim(variables: Variables, index: str) -> str | None:
     return name if any(name in variable.dims for variable in variables.values()) else None
 
 
-def _trajectory_dim(variables: Variables, dims: tuple[str, ...]) -> str:
+def _trajectory_dim(variables: Variables, dims: tuple[str, ...], x: str) -> str:
     """Tell a rectangle's two dimensions apart, by the best evidence that there is."""
     for evidence in (
         lambda dim, other: any(map(roles.ID.declared, _along(variables, (dim,)).values())),
@@ -172,46 +189,37 @@ def _trajectory_dim(variables: Variables, dims: tuple[str, ...]) -> str:
         found = [dim for dim, other in (dims, dims[::-1]) if evidence(dim, other)]
         if len(found) == 1:
             return found[0]
-    raise ValueError(
-        f"Cannot tell which of the dimensions {dims} counts the trajectories. To use {dims[0]!r}, "
-        f"call ds.rename({{{dims[0]!r}: 'trajectory'}}) (on the command line, --rename "
-        f"'{dims[0]}=trajectory')."
+    # Time runs along one dimension, so the tracks lie across it.
+    ranked = sorted(dims, key=lambda dim: -_usual_step(variables[x], dim))
+    raise Doubt(
+        f"Cannot tell which of the dimensions {dims} counts the trajectories.",
+        [Choice({"rename": {ranked[0]: "trajectory"}}, f"steps are shorter along {ranked[1]!r}")],
     )
 
 
-def _id_column(variables: Variables, dims: tuple[str, ...]) -> str | None:
-    """Return a table's id column, or None if the fixes are sure to be one trajectory."""
-    columns = _along(variables, dims)
-    if len(found := matches(roles.ID, columns)) == 1:
-        return found[0]
-    if not found and (owners := matches(roles.ID, variables)):
-        if (n_ids := joined_characters(variables[owners[0]]).size) == 1:
-            return None
-        raise ValueError(
-            f"Found {n_ids} ids in {owners[0]!r}, but nothing that ties the fixes to them. Rename "
-            "the count of each trajectory's fixes to 'rowsize', as in ds.rename({'n': 'rowsize'})."
-        )
-    # Taking many drifters for one would give a wrong result without any sign of it.
-    found = found or roles.candidates(roles.ID, columns)
-    times = matches(roles.TIME, columns)
-    counters = [name for name in dims if name in columns and columns[name].to_index().is_unique]
-    if not found and not (times and times == counters):
-        others = set(columns) - {*times, *counters}
-        found = [n for n in columns if n in others and not _has_role(n) and _may_be_ids(columns[n])]
-    if found:
-        error = roles.ambiguity(roles.ID, found)
-        raise ValueError(f"{error} If all fixes are one trajectory, call ds.assign(id=0).")
-    return None
+def _usual_step(position: xr.Variable, dim: str) -> float:
+    corner = position[:64, :64]
+    steps = np.abs(np.diff(corner.values.astype(float), axis=corner.get_axis_num(dim)))
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else np.inf
 
 
-def _may_be_ids(column: xr.Variable) -> bool:
-    if column.dtype.kind != "f":
-        return column.dtype.kind in "iuSUTO"
-    return "units" not in column.attrs and bool(np.all(stored(column)[:100].values % 1 == 0))
-
-
-def _has_role(name: str) -> bool:
-    return any(plain_name(name) in role.names[0].split() for pair in _PAIRS for role in pair)
+def _id_column(
+    variables: Variables, dim: str, taken: set[str | None], sample: Sample
+) -> str | None:
+    """Return a table's id column, or None if the fixes are one trajectory."""
+    columns = {name: v for name, v in _along(variables, (dim,)).items() if name not in taken}
+    owners = matches(roles.ID, variables)
+    if owners and owners[0] not in columns:
+        owner = variables[owners[0]]
+        if roles.is_named(owners[0], owner) or not matches(roles.ID, columns):
+            if (n_ids := joined_characters(owner).size) == 1:
+                return None
+            raise ValueError(
+                f"Found {n_ids} ids in {owners[0]!r}, but nothing that ties the fixes to them. "
+                "Rename the count of each trajectory's fixes to 'rowsize', as in "
+                "ds.rename({'n': 'rowsize'})."
+            )
+    return id_column(columns, sample)
 
 
 def _unused_dim(variables: Variables) -> str:
@@ -232,7 +240,8 @@ def _positions(variables: Variables, rowsize: str | None, geometry: str) -> tupl
         names = ", ".join(map(repr, list(variables)[:20])) or "none"
         raise NoPositionsError(
             f"Found no {missing.title} among the variables ({names}). Positions are called lon "
-            f"and lat, or x and y on a plane: use ds.rename({{'NAME': {missing.name!r}}})."
+            f"and lat, or x and y on a plane: name them with xdrifter.open_dataset(..., lon='NAME', "
+            "lat='NAME') (on the command line, --role lon=NAME --role lat=NAME)."
         )
     if set(variables[x].dims) != set(variables[y].dims):
         raise ValueError(
@@ -258,4 +267,6 @@ def _along(variables: Variables, dims: tuple[Hashable, ...]) -> Variables:
 def _trajectory_id(variables: Variables, dim: str) -> str | None:
     """Return the ids' name. They only label rows here, so a tie need not stop the user."""
     exists = any(dim in variable.dims for variable in variables.values())
+    if (own := variables.get("id")) is not None and own.attrs.get(roles.ONE_TRACK):
+        return None
     return min(matches(roles.ID, _along(variables, (dim,) if exists else ())), default=None)

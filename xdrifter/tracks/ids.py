@@ -42,6 +42,14 @@ def plain_ids(ids: Array) -> Array:
     return np.array([text.strip() for text in texts], dtype=str)
 
 
+def matched_part(ids: Array, pattern: str) -> Array:
+    """Return the first match of a pattern, or of its first group, in each id. None has ``""``."""
+    codes, distinct = pd.factorize(ids.astype(object).ravel())
+    found = (re.search(pattern, str(id)) for id in plain_ids(distinct))
+    parts = [(match[min(match.re.groups, 1)] or "") if match else "" for match in found]
+    return np.array([*parts, ""])[codes].reshape(ids.shape)
+
+
 def sorted_ids(ids: Array) -> Array:
     """Sort distinct ids. Digits sort as numbers, so that text and number columns agree."""
     ids = np.unique(ids)

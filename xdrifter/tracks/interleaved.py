@@ -11,8 +11,7 @@ import pandas as pd
 
 from xdrifter.common import Array, IntArray
 from xdrifter.jit import kernel
-from xdrifter.tasks import Plan, compute
-from xdrifter.tracks import roles
+from xdrifter.tasks import Plan
 from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.columns import fixes_per_task
 from xdrifter.tracks.fixes import Fixes, Planned
@@ -39,10 +38,7 @@ class InterleavedFixes(Fixes):
             return super().ids
         if not len(self._census.keys) and self.x.size:
             raise ValueError(f"Every value of the id column {self.layout.id!r} is missing.")
-        ids = sorted_ids(self._census.keys)
-        if len(ids) in (1, self.x.size):
-            self._check_rivals()
-        return ids
+        return sorted_ids(self._census.keys)
 
     @cached_property
     def offsets(self) -> IntArray:
@@ -91,20 +87,6 @@ class InterleavedFixes(Fixes):
         parts = plan.run([plan.add(_take_census, keys, start) for keys, start in chunks])
         parts = [part for part in parts if len(part.keys)] or parts
         return _Census(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def _check_rivals(self) -> None:
-        """Refuse an id column that is a constant or a row number, if another looks like ids."""
-        chosen, dims = self.layout.id, self.layout.dims
-        others = roles.user_variables(self.dataset).items()
-        columns = {name: v for name, v in others if v.dims == dims and name != chosen}
-        for rival in roles.matches(roles.ID, columns):
-            keys = compute(self.column(columns[rival], None).blocks[0])
-            if 1 < len(_factorize(keys)[1]) < len(keys):
-                raise ValueError(
-                    f"Cannot tell which variable holds the trajectory id: {chosen!r} parts no "
-                    f"tracks, but {rival!r} does. To use it, call ds.rename({{{chosen!r}: "
-                    f"'label', {rival!r}: 'id'}}) (on the command line, --rename)."
-                )
 
     def _by_row(self, values: IntArray) -> IntArray:
         rows = pd.Index(self._row_keys).get_indexer(self._census.keys)

@@ -10,6 +10,7 @@ from xdrifter.files.tables.cells import Columns
 from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.positions import read_positions
 from xdrifter.files.tables.times import read_times
+from xdrifter.tracks.naming import displacing
 
 Rename: TypeAlias = Mapping[str, str] | None
 
@@ -18,10 +19,10 @@ _UNIT_SUFFIX = re.compile(r"(.+?)\s*[(\[](.*)[)\]]")
 
 def final_names(headings: Iterable[str], rename: Rename) -> dict[str, str]:
     """Map each heading to its name, without its unit and with `rename` applied to either form."""
-    rename = rename or {}
     short = {text: m[1] if (m := _UNIT_SUFFIX.fullmatch(text)) else text for text in headings}
     stems = list(short.values())
     short = {text: stem if stems.count(stem) == 1 else text for text, stem in short.items()}
+    rename = displacing(rename, short.values())
     names = {text: rename.get(text, rename.get(stem, stem)) for text, stem in short.items()}
     # A variable that has its dimension's name would become an index.
     return {text: "obs_index" if name == "obs" else name for text, name in names.items()}
