@@ -113,7 +113,7 @@ def test_negative_degrees_west_are_refused_with_both_readings():
 def suggested_columns(name):
     with pytest.raises(ValueError, match="no header") as refusal:
         xdrifter.open_dataset(CASES / name)
-    return ast.literal_eval(re.search(r"path, columns=(\[.*?\])", str(refusal.value))[1])
+    return ast.literal_eval(re.search(r", columns=(\[.*?\])", str(refusal.value))[1])
 
 
 def test_suggested_columns_heed_a_legend(tmp_path):

@@ -16,10 +16,10 @@ from xdrifter.tracks import find_layout
 
 def suggestions(source):
     """Return the arguments and the flags of each remedy in a refusal."""
-    with pytest.raises(ValueError, match="open it with") as refusal:
+    with pytest.raises(ValueError, match="\nIf ") as refusal:
         xdrifter.open_dataset(source)
-    found = re.findall(r"open it with (.*?) \(on the command line, (.*?)\)\.", str(refusal.value))
-    return [(eval(f"dict({arguments})"), shlex.split(flags)) for arguments, flags in found]
+    calls = re.findall(r"open_dataset\(.*?, (.*)\)\n?(?: +xdrifter info (.*))?", str(refusal.value))
+    return [(eval(f"dict({arguments})"), shlex.split(words)[1:]) for arguments, words in calls]
 
 
 @pytest.mark.parametrize(

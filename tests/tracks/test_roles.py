@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from cases import CASES, assert_standard
 
 import xdrifter
+from tests.cases import CASES, assert_standard
 from xdrifter.cli import main
 from xdrifter.tracks import find_layout, read_fixes
 

@@ -13,11 +13,12 @@ from xdrifter.files.array_times import DERIVED_TIME, with_time
 from xdrifter.files.arrays import DECODING, open_arrays, quietly, renamed
 from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
 from xdrifter.files.netcdf import Stack, holds_one_track, netcdf_path
+from xdrifter.files.readings import one_refusal
 from xdrifter.files.source import Source, find_sources, short_names
 from xdrifter.locations import StorageOptions, shown
 from xdrifter.progress import progress
 from xdrifter.tracks import find_layout
-from xdrifter.tracks.naming import Call, Naming
+from xdrifter.tracks.naming import Call, Naming, finished
 
 Labelled = list[tuple[Source, str]]
 
@@ -94,13 +95,13 @@ def open_dataset(
     named = {"id": id, "time": time, "lon": lon, "lat": lat, "depth": depth}
     rename = naming(source, named | {"id_pattern": id_pattern, "rename": rename} | reader_options)
     if isinstance(source, xr.Dataset):
-        return _finished(renamed(source.copy(), rename), rename)
+        return finished(renamed(source.copy(), rename), rename)
     sources = find_sources(source, storage_options)
-    if len(sources) == 1:
-        return read(sources[0], rename, **reader_options)
-
     catalogue = Catalogue(several_files=True)
-    pieces = list(catalogue.read(batches(sources, rename, **reader_options)))
+    with one_refusal(rename.call, sample):
+        if len(sources) == 1:
+            return read(sources[0], rename, **reader_options)
+        pieces = list(catalogue.read(batches(sources, rename, **reader_options)))
     pieces = [catalogue.uniform(piece) for piece in pieces]
     columns = joined(pieces)
     order = fix_order(columns.pop(ROW), columns.get("time"))
@@ -117,8 +118,11 @@ def naming(source: object, arguments: Mapping[str, object]) -> Naming:
     return Naming(Call(paths if len(paths) == len(items) else [], given))
 
 
-def _finished(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:
-    return rename.finish(dataset) if isinstance(rename, Naming) else dataset
+def sample(source: Source, call: Call) -> xr.Dataset:
+    """Open the start of a source as a call would."""
+    rename = Naming(call)
+    with source.named_in_errors():
+        return next(_parts(source, rename, **rename.reader_options))
 
 
 def _decoded(dataset: xr.Dataset, decode_coords: bool) -> xr.Dataset:
@@ -138,7 +142,7 @@ def check_options(rename: object, options: Mapping[str, object]) -> None:
 
 def read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
     """Open one source in its own layout."""
-    return _finished(_read(source, rename, **options), rename)
+    return finished(_read(source, rename, **options), rename)
 
 
 def _read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> xr.Dataset:
@@ -223,7 +227,8 @@ def _file_batches(
     options: Mapping[str, Any],
 ) -> Iterator[Batch]:
     stack = None
-    stackable = set(options) <= {"drop_variables"} and several
+    makes_ids = isinstance(rename, Naming) and (rename.one_track or rename.pattern)
+    stackable = set(options) <= {"drop_variables"} and several and not makes_ids
     for source, label in files:
         with source.named_in_errors():
             may_stack = stackable and source.format == "netcdf" and not source.remote
@@ -261,4 +266,4 @@ def _parts(
 
     options |= {"rename": rename, "storage_options": source.storage_options}
     for part in tables.parts(source.format, source.location, **options):
-        yield _finished(part, rename)
+        yield finished(part, rename)

@@ -19,6 +19,7 @@ import pandas as pd
 from xdrifter.common import check_type
 from xdrifter.locations import StorageOptions, address, path_end, shown, without_credentials
 from xdrifter.tracks.conventions import FOLDER_PATTERNS
+from xdrifter.tracks.refusal import reworded
 
 Format = Literal["zarr", "netcdf", "parquet", "aoml", "csv", "dataframe"]
 
@@ -93,9 +94,9 @@ class Source:
             if isinstance(error, FileNotFoundError) and cause.rstrip("/").endswith(self.name):
                 cause = f"{self.name} does not exist or cannot be reached."
             kinds = (FileNotFoundError, PermissionError, TypeError)
-            kind = next((kind for kind in kinds if isinstance(error, kind)), ValueError)
+            kind = next((kind for kind in kinds if isinstance(error, kind)), None)
             message = cause if self.name in cause else f"Cannot read {self.name}: {cause}"
-            raise kind(message) from None
+            raise kind(message) if kind else reworded(error, message, self) from None
 
     @contextmanager
     def clean_warnings(self) -> Iterator[None]:

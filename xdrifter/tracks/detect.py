@@ -88,9 +88,10 @@ def _layout(dataset: xr.Dataset, geometry: str) -> Layout:
     time = pick(roles.TIME, along)
     clock = Clock("absent") if time is None else Clock.of(variables[time])
     dated = matches(roles.TIME, {name: v for name, v in along.items() if holds_dates(v)})
-    if time and clock.kind in ("duration", "number") and dated:
-        if not roles.is_named(time, variables[time]):
-            raise roles.ambiguity(roles.TIME, [dated[0], time], [Choice({"time": dated[0]})])
+    undated = clock.kind in ("duration", "number")
+    if time and undated and dated and not roles.is_named(time, variables[time]):
+        choice = Choice({"time": dated[0]}, f"{dated[0]!r} dates the fixes")
+        raise roles.ambiguity(roles.TIME, [dated[0], time], [choice])
     if shape.kind == "single trajectory":
         sample = Sample(variables[x], variables[y], variables[time] if time else None, sphere)
         if column := _id_column(variables, shape.obs_dim, {x, y, time}, sample):
@@ -240,8 +241,8 @@ def _positions(variables: Variables, rowsize: str | None, geometry: str) -> tupl
         names = ", ".join(map(repr, list(variables)[:20])) or "none"
         raise NoPositionsError(
             f"Found no {missing.title} among the variables ({names}). Positions are called lon "
-            f"and lat, or x and y on a plane: name them with xdrifter.open_dataset(..., lon='NAME', "
-            "lat='NAME') (on the command line, --role lon=NAME --role lat=NAME)."
+            "and lat, or x and y on a plane: name them with xdrifter.open_dataset(..., "
+            "lon='NAME', lat='NAME') (on the command line, --role lon=NAME --role lat=NAME)."
         )
     if set(variables[x].dims) != set(variables[y].dims):
         raise ValueError(

@@ -13,6 +13,7 @@ from xdrifter.tracks.ids import joined_characters, matched_part
 
 ROLES = {role.name: role for role in (roles.ID, roles.TIME, roles.LON, roles.LAT, roles.DEPTH)}
 _CALL = "xdrifter_call"
+_FLAGS = "id_pattern", "group", "date_format", "time_units", "encoding", "columns"
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,16 @@ class Call:
         source = (
             repr(self.sources if self.sources[1:] else self.sources[0]) if self.sources else "ds"
         )
-        keywords = (f"{key}={value!r}" for key, value in self.arguments.items())
-        return f"xdrifter.open_dataset({', '.join([source, *keywords])})"
+        return f"xdrifter.open_dataset({', '.join(filter(None, [source, self.keywords()]))})"
+
+    def keywords(self) -> str:
+        return ", ".join(f"{key}={value!r}" for key, value in self.arguments.items())
 
     def command(self) -> str:
-        words = ["xdrifter", "info", *self.sources]
+        return f"{shlex.join(['xdrifter', 'info', *self.sources])} {self.flags()}"
+
+    def flags(self) -> str:
+        words = []
         for key, value in self.arguments.items():
             if value is False and key == "id":
                 words.append("--one-track")
@@ -50,7 +56,7 @@ class Call:
                 words += ["--role", f"{key}={value}"]
             elif key == "rename" and isinstance(value, Mapping):
                 words += [word for old in value for word in ("--rename", f"{old}={value[old]}")]
-            elif key in ("id_pattern", "group", "date_format", "encoding", "columns"):
+            elif key in _FLAGS:
                 text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
                 words += [f"--{key.replace('_', '-')}", text]
         return shlex.join(words)
@@ -77,6 +83,11 @@ class Naming(dict[str, str]):
             self[next((old for old, new in self.items() if new == name), name)] = role
         self.pattern = None if pattern is None else _checked(pattern, "id" in self.named)
 
+    @property
+    def reader_options(self) -> dict[str, object]:
+        own = {*ROLES, "id_pattern", "rename"}
+        return {key: value for key, value in self.call.arguments.items() if key not in own}
+
     def finish(self, dataset: xr.Dataset) -> xr.Dataset:
         """Mark the named variables of a renamed Dataset, so that nothing overrules the user."""
         if self.one_track:
@@ -90,6 +101,10 @@ class Naming(dict[str, str]):
             dataset.variables["depth"].attrs.setdefault("positive", "up")
         dataset.encoding[_CALL] = self.call
         return dataset
+
+
+def finished(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:
+    return rename.finish(dataset) if isinstance(rename, Naming) else dataset
 
 
 def displacing(rename: Mapping[str, str] | None, names: Iterable[str]) -> dict[str, str]:

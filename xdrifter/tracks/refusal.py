@@ -1,6 +1,7 @@
 """Gather every doubt about a Dataset's roles into one error, with a call that settles them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,51 @@ from xdrifter.tracks.roles import Choice, Doubt
 
 _LIMITS = {"lon": 360, "lat": 90}
 _MOST_TRIALS = 24
+
+
+class Unsettled(ValueError):
+    """Something that a reader cannot settle. Each choice's reason completes "If ..."."""
+
+    def __init__(self, cause: str, choices: Sequence[Choice] = (), source: Any = None) -> None:
+        calls = ((choice.reason, Call([], choice.arguments)) for choice in choices)
+        advice = (
+            f" If {reason}, open it with {call.keywords()} (on the command line, {call.flags()})."
+            for reason, call in calls
+        )
+        super().__init__(cause + "".join(advice))
+        self.cause, self.choices, self.source = cause, choices, source
+
+
+def reworded(error: Exception, message: str, source: Any = None) -> ValueError:
+    """Give an error a message that ends in its own, and keep any choices that it has."""
+    if not isinstance(error, Unsettled):
+        return ValueError(message)
+    advice = str(error).removeprefix(error.cause)
+    return Unsettled(message.removesuffix(advice), error.choices, source)
+
+
+class Remedy(NamedTuple):
+    """A call that has read a sample of the data, and what it takes to be true."""
+
+    reasons: tuple[str, ...]
+    call: Call
+
+
+class Refusal(ValueError):
+    """Every doubt about a source, with a whole call for each reading that fits."""
+
+    def __init__(self, doubts: Sequence[str] | str, remedies: Sequence[Remedy] = ()) -> None:
+        self.doubts, self.remedies = [doubts] if isinstance(doubts, str) else doubts, remedies
+        lines = list(self.doubts)
+        for reasons, call in remedies:
+            condition = " and ".join(filter(None, reasons))
+            lines.append(f"If {condition}:" if condition else "This fits a sample of the data:")
+            lines.append(f"    {call.python()}")
+            if call.sources:
+                lines.append(f"    {call.command()}")
+        if any(call.sources for _, call in remedies):
+            lines.append("Every command that reads trajectories takes the same flags.")
+        super().__init__("\n".join(lines))
 
 
 def refusal(dataset: xr.Dataset, first: Doubt, read: Callable[[xr.Dataset], object]) -> ValueError:
@@ -36,24 +82,13 @@ def refusal(dataset: xr.Dataset, first: Doubt, read: Callable[[xr.Dataset], obje
         except ValueError as error:
             furthest = max(furthest, [*doubts, error], key=len)
         else:
-            return _with_remedy(doubts, choices, call.adding(added.arguments))
-    return ValueError(
-        "\n".join(map(str, furthest))
-        + "\nNo choice among them fits the data. Name the variables yourself, with id=, time=, "
+            remedy = Remedy(tuple(c.reason for c in choices), call.adding(added.arguments))
+            return Refusal(list(map(str, doubts)), [remedy])
+    advice = (
+        "No choice among them fits the data. Name the variables yourself, with id=, time=, "
         "lon= and lat= in xdrifter.open_dataset (on the command line, --role ROLE=NAME)."
     )
-
-
-def _with_remedy(doubts: list[Doubt], choices: list[Choice], call: Call) -> ValueError:
-    reasons = "; ".join(choice.reason for choice in choices if choice.reason)
-    lines = [
-        *map(str, doubts),
-        f"This reading fits a sample of the data{f' ({reasons})' * bool(reasons)}:",
-    ]
-    lines.append(f"    {call.python()}")
-    if call.sources:
-        lines += ["or, with the same flags for any other command:", f"    {call.command()}"]
-    return ValueError("\n".join(lines))
+    return Refusal([*map(str, furthest), advice])
 
 
 def _trial(dataset: xr.Dataset, added: Call, from_file: bool) -> xr.Dataset | None:

@@ -204,7 +204,9 @@ def ambiguity(role: Role, found: list[str], choices: Sequence[Choice] = ()) -> D
     # Sorting pairs lon_d with lat_d, in whatever order the file has them.
     ranked = sorted(found, key=lambda name: (name != role.name, len(name), name))
     if role in (ID, TIME, LON, LAT, DEPTH):
-        choices = choices or [Choice({role.name: name}) for name in ranked]
+        choices = choices or [
+            Choice({role.name: name}, f"{name!r} is the {role.title}") for name in ranked
+        ]
     else:
         for name in ranked:
             others = {other: f"other_{other}" for other in found if other != name}

@@ -16,6 +16,7 @@ from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.streams import Source, opened
 from xdrifter.files.tables.tidy import Rename, refuse_repeats, tidy
 from xdrifter.locations import StorageOptions
+from xdrifter.tracks.refusal import reworded
 
 BATCH_ROWS = 1_000_000
 
@@ -138,7 +139,7 @@ def from_dataframe(
         columns = {name: column(_values(values)) for name, values in series}
         return tidy(columns, rename, Dates(date_format, time_units))
     except ValueError as error:
-        raise ValueError(f"Cannot read the DataFrame: {error}") from None
+        raise reworded(error, f"Cannot read the DataFrame: {error}") from None
 
 
 def _values(series: pd.Series | pd.Index) -> Array:

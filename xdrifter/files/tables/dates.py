@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from xdrifter.common import Array, FloatArray
+from xdrifter.tracks.refusal import Unsettled
+from xdrifter.tracks.roles import Choice
 
 MISSING = ("", "-", "--", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "None")
 CLOCK = r"(?P<h>\d\d?):(?P<m>\d\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?\s*(?P<half>[AaPp]\.?[Mm]\.?)?"
@@ -89,12 +91,10 @@ class Dates:
         doubtful = readings[list(fitting)].nunique(axis=1) > 1
         if doubtful.any():
             first = doubtful.idxmax()
-            choices = " ".join(
-                _choice(written[first], order, readings[order][first]) for order in fitting
-            )
-            raise ValueError(
+            raise Unsettled(
                 f"column {name!r} holds {written[first]!r}, and no date in it shows the order of "
-                f"day, month and year. {choices}"
+                "day, month and year.",
+                [_choice(written[first], order, readings[order][first]) for order in fitting],
             )
         self.orders = fitting
         return days.fillna(readings[fitting[0]])
@@ -115,13 +115,10 @@ def clock_seconds(name: str, values: Array) -> FloatArray:
     return seconds.reindex(range(len(distinct) + 1)).to_numpy(np.float64)[codes]
 
 
-def _choice(written: str, order: str, meaning: pd.Timestamp) -> str:
+def _choice(written: str, order: str, meaning: pd.Timestamp) -> Choice:
     fields = iter(order.split())
     spelling = re.sub(r"\d+", lambda _: next(fields), re.sub("^[A-Za-z]{3}", "%a", written))
-    return (
-        f"If it is {meaning:%d %B %Y}, open it with date_format={spelling!r} (on the command "
-        f"line, --date-format {spelling!r})."
-    )
+    return Choice({"date_format": spelling}, f"{written!r} is {meaning:%d %B %Y}")
 
 
 def _strictly(text: pd.Series, spelling: str) -> pd.Series:

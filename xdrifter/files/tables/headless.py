@@ -1,11 +1,13 @@
 """Text without a header: where its rows begin, and what its columns seem to be."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+
+from xdrifter.tracks.refusal import Unsettled
+from xdrifter.tracks.roles import Choice
 
 Rows = Sequence[Sequence[str]]
 
@@ -27,10 +29,10 @@ def no_header(first: str, rows: Rows, legend: str) -> ValueError:
             f"{cause} Name every column in order, as in columns=['id', 'time', 'lon', 'lat'] "
             "(on the command line, --columns id,time,lon,lat)."
         )
-    return ValueError(
-        f"{cause} Name its columns: xdrifter.open_dataset(path, columns={names}) (on the command "
-        f"line, --columns {shlex.quote(','.join(names))}). These names are a guess from rows such "
-        f"as {list(rows[0])}, so check them, above all the order of the two positions."
+    return Unsettled(
+        f"{cause} The names below are a guess from rows such as {list(rows[0])}, so check them, "
+        "above all the order of the two positions.",
+        [Choice({"columns": names}, "these are its columns")],
     )
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 from xdrifter.common import Array, FloatArray
 from xdrifter.files.tables.cells import Columns, column, numbers
 from xdrifter.files.tables.dates import MISSING
-from xdrifter.tracks.roles import LAT, LON, Role, X, Y, matches
+from xdrifter.tracks.refusal import Unsettled
+from xdrifter.tracks.roles import LAT, LON, Choice, Role, X, Y, matches
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ def _degrees_column(axis: Axis, columns: Columns, words: dict[str, set[str]]) ->
         return [name for name in found if not words[name] & (_MINUTES | _HEMISPHERE)] or found
     named = [name for name in columns if words[name] & axis.names]
     said = {name: words[name] - axis.names - _PLAIN - _PACKED for name in named}
+    if len(named) > 1:  # Beside a rival, lon_0 may be where the track began.
+        named = [name for name in named if not re.search(r"\d$", name)]
     return found or [name for name in named if all(map(axis.sign, said[name]))]
 
 
@@ -167,10 +170,14 @@ def _read_axis(
     elif reversed_:
         if (values < 0).any() and "positive" not in words[name]:
             old, short, sides = headings[name], axis.role.name, axis.sides
-            raise ValueError(
+            names = {sides[1]: f"{short}_{sides[0]}", sides[0]: f"{short}_{sides[1]}_positive"}
+            raise Unsettled(
                 f"column {name!r} is in degrees {sides[1]} and has negative values, so its sign is "
-                f"in doubt. If those are {sides[1]}, use rename={{{old!r}: '{short}_{sides[0]}'}}"
-                f"; if {sides[0]}, use rename={{{old!r}: '{short}_{sides[1]}_positive'}}."
+                "in doubt.",
+                [
+                    Choice({"rename": {old: new}}, f"negative values are {side}")
+                    for side, new in names.items()
+                ],
             )
         values = -values.astype(float)
     if packed or parts or reversed_:

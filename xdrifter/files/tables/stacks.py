@@ -11,6 +11,7 @@ from xdrifter.files.tables.arrow import joined_parquet
 from xdrifter.files.tables.cells import column
 from xdrifter.files.tables.delimited import joined_csv
 from xdrifter.tracks import find_layout
+from xdrifter.tracks.naming import finished
 from xdrifter.tracks.roles import ID, candidates, user_variables
 
 JOINERS = {"csv": joined_csv, "parquet": joined_parquet}
@@ -23,9 +24,11 @@ def stacked(
 
     That includes any fault, which only a reading of its own file can name.
     """
+    rename = options.get("rename")
     try:
-        first = find_layout(JOINERS[format](paths[:1], **options)[0])
+        first = find_layout(finished(JOINERS[format](paths[:1], **options)[0], rename))
         dataset, sizes = JOINERS[format](paths, **options)
+        dataset = finished(dataset, rename)
     except (ValueError, OSError, pa.ArrowException):
         return None
     if "parcels_version" in dataset.attrs:  # Each run numbers its particles from the start.

@@ -18,6 +18,7 @@ from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from xdrifter.locations import StorageOptions, shown, without_credentials
+from xdrifter.tracks.refusal import reworded
 
 Source: TypeAlias = str | os.PathLike[str]
 
@@ -51,7 +52,7 @@ def opened(source: Source, storage_options: StorageOptions) -> Iterator[IO[bytes
         expected = isinstance(error, OSError | ValueError | ClientError | pa.ArrowException)
         if not expected and cause == str(error):
             raise
-        raise ValueError(f"Cannot read {name}: {cause}") from None
+        raise reworded(error, f"Cannot read {name}: {cause}") from None
 
 
 class Text:

@@ -1,7 +1,6 @@
 """Make one time of the columns that a table has for it, or say which argument would."""
 
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,8 @@ from xdrifter.common import DAY, Array, FloatArray, warn
 from xdrifter.files.tables.cells import Columns, column, numbers
 from xdrifter.files.tables.dates import CLOCK, COMPACT, DATE, MISSING, ZONE, Dates, clock_seconds
 from xdrifter.tracks.clock import Clock
-from xdrifter.tracks.roles import ID, LON, TIME, candidates, matches, plain_name
+from xdrifter.tracks.refusal import Unsettled
+from xdrifter.tracks.roles import ID, LON, TIME, Choice, ambiguity, candidates, matches, plain_name
 from xdrifter.tracks.time_names import (
     CLOCK_NAME,
     COUNTS,
@@ -48,6 +48,9 @@ def read_times(columns: Columns, dates: Dates) -> None:
     if not found and (clocks or "hour" in parts) and "year" not in parts:
         found = [name for name in rest if _holds_dates(name, columns)]
     if len(found) > 1:
+        if any(columns[name].dtype.kind == "O" for name in found):
+            choices = [Choice({"time": name}, f"{name!r} dates the fixes") for name in found]
+            raise Unsettled(str(ambiguity(TIME, found)), choices)
         return  # The layout lists the candidates.
 
     days: Array | None
@@ -138,19 +141,14 @@ def check_time_units(units: str | None) -> None:
         )
 
 
-def _remedy(rename: dict[str, str] | None = None, units: str | None = None) -> str:
-    """Spell the same arguments for Python and for the command."""
+def _if(reason: str, rename: dict[str, str] | None = None, units: str | None = None) -> Choice:
     rename = {old: new for old, new in (rename or {}).items() if old != new}
-    arguments = [f"rename={rename}"] if rename else []
-    flags = [f"--rename {shlex.quote(f'{old}={new}')}" for old, new in rename.items()]
-    if units:
-        arguments.append(f"time_units={units!r}")
-        flags.append(f"--time-units {units}")
-    return f"open it with {', '.join(arguments)} (on the command line, {' '.join(flags)})"
+    arguments = {"rename": rename, "time_units": units}
+    return Choice({key: value for key, value in arguments.items() if value}, reason)
 
 
-def _aside(*names: str) -> str:
-    return _remedy({name: f"other_{name}" for name in names})
+def _aside(reason: str, *names: str) -> Choice:
+    return _if(reason, {name: f"other_{name}" for name in names})
 
 
 def _all_like(values: Array, pattern: str) -> bool:
@@ -299,31 +297,30 @@ def _settle_count(name: str, columns: Columns) -> str:
     if called_date and _all_like(columns[name].values, r"\d{5,6}"):
         readings += _packed_dates(values)
     if readings or called_date:
-        raise ValueError(
+        raise Unsettled(
             f"column {name!r} holds bare numbers such as {np.nanmax(values):.15g}, and does not "
-            f"say what they count. {readings}For another origin, give units such as 'days since "
-            f"1950-01-01'. To keep them as numbers, {_remedy(units=_BARE)}."
+            "say what they count. For an origin of its own, give time_units such as 'days since "
+            "1950-01-01'.",
+            [*readings, _if("they are a model's own numbers", units=_BARE)],
         )
     return ""
 
 
-def _readings(name: str, values: FloatArray, rename: dict[str, str]) -> str:
-    return "".join(
-        f"If {name!r} ends on {np.nanmax(count.dates(values)).astype('M8[m]')}, "
-        f"{_remedy(rename, key)}. "
+def _readings(name: str, values: FloatArray, rename: dict[str, str]) -> list[Choice]:
+    return [
+        _if(f"{name!r} ends on {np.nanmax(count.dates(values)).astype('M8[m]')}", rename, key)
         for key, count in COUNTS.items()
         if count.fits(values)
-    )
+    ]
 
 
-def _packed_dates(values: FloatArray) -> str:
+def _packed_dates(values: FloatArray) -> list[Choice]:
     text = pd.Series(_as_text(pd.unique(values))).dropna().str.zfill(6)
-    return "".join(
-        f"If they are {order.replace('%', '')} dates, open it with date_format={order!r} (on the "
-        f"command line, --date-format {order}). "
+    return [
+        Choice({"date_format": order}, f"they are {order.replace('%', '')} dates")
         for order in ("%y%m%d", "%d%m%y", "%m%d%y")
         if pd.to_datetime(text, format=order, errors="coerce").notna().all()
-    )
+    ]
 
 
 def _part(name: str, columns: Columns, least: float, below: float | Array) -> FloatArray:
@@ -331,9 +328,10 @@ def _part(name: str, columns: Columns, least: float, below: float | Array) -> Fl
     values = _floats(name, columns)
     values[(values < 0) | (np.isin(values, (99, 999, 9999)) & (values >= below))] = np.nan
     if (wrong := (values < least) | (values >= below)).any():
-        raise ValueError(
+        raise Unsettled(
             f"column {name!r} holds {values[wrong][0]:g}, which no date or clock has there. "
-            f"Correct it or, if the column is no part of the time, {_aside(name)}."
+            "Correct it.",
+            [_aside(f"{name!r} is no part of the time", name)],
         )
     return values
 
@@ -352,9 +350,9 @@ def _days_from_parts(parts: dict[str, list[str]], columns: Columns, dates: Dates
         start = 0 if dates.time_units == _FROM_ZERO else 1
         days = _floats(names[0], columns)
         if start and ((days >= 0) & (days < 1)).any():
-            raise ValueError(
-                f"column {names[0]!r} holds days of the year below 1. If 1 January is day 0, "
-                f"{_remedy(units=_FROM_ZERO)}."
+            raise Unsettled(
+                f"column {names[0]!r} holds days of the year below 1.",
+                [_if("1 January is day 0", units=_FROM_ZERO)],
             )
         # A fix from the end of December may be sent in January.
         year -= days - _floats(names[-1], columns) > 300
@@ -398,9 +396,12 @@ def _time_of_day(
     if clocks:
         chosen = (best or clocks)[0]
         others = {name: f"other_{name}" for name in best if name != chosen}
-        raise ValueError(
-            f"its dates have no time of day, which may be in {clocks}. To use {chosen!r}, "
-            f"{_remedy(others | {chosen: 'time'})}. To use none, {_aside(*clocks)}."
+        raise Unsettled(
+            f"its dates have no time of day, which may be in {clocks}.",
+            [
+                _if(f"{chosen!r} is the time of day", others | {chosen: "time"}),
+                _aside("the fixes have no time of day", *clocks),
+            ],
         )
     if "doy" in parts and (fractions := _floats(parts["doy"][0], columns) % 1).any():
         return np.round(fractions * DAY, 3)
@@ -428,10 +429,10 @@ def _clock(name: str, columns: Columns, dates: Dates) -> FloatArray:
     for units in (dates.time_units, _units(name, columns).lower(), word(name)):
         if units in fitting:
             return readings[str(units)]
-    choices = "".join(f"If they are {units}, {_remedy(units=units)}. " for units in fitting)
-    raise ValueError(
-        f"column {name!r} holds bare numbers up to {np.nanmax(values):g} beside the dates. "
-        f"{choices}If they are no time of day, {_aside(name)}."
+    choices = [_if(f"{name!r} holds {units}", units=units) for units in fitting]
+    raise Unsettled(
+        f"column {name!r} holds bare numbers up to {np.nanmax(values):g} beside the dates.",
+        [*choices, _aside(f"{name!r} is no time of day", name)],
     )
 
 
@@ -450,27 +451,27 @@ def _refuse_unread(
         return  # The layout lists the candidates.
     ids = matches(ID, rest) + candidates(ID, rest)
     for name in (name for name in rest if name not in ids):
-        remedy, values = "", columns[name].values
+        choices, values = [], columns[name].values
         named = name in candidates(TIME, rest) or implied_counts(name)
         if _holds_dates(name, columns) or _all_like(values, COMPACT):
-            remedy = f"If it dates the fixes, {_remedy({name: 'time'})}. "
+            choices = [_if(f"{name!r} dates the fixes", {name: "time"})]
         elif _holds_numbers(name, columns) and not time_parts([name]):
             values = _floats(name, columns)
             # Unnamed, only numbers too large for a measurement on the sphere are suspect.
             large = np.fmin.reduce(values) > 7e5 and len(pd.unique(values[:1000])) > 3
             if named or (large and matches(LON, columns)):
-                remedy = _readings(name, values, {name: "time"})
-            if not remedy and implied_counts(name):
-                remedy = f"If it orders the fixes, {_remedy({name: 'time'}, _BARE)}. "
-        if remedy:
-            raise ValueError(
-                f"it has no time, but column {name!r} looks like one. {remedy}If it is no time, "
-                f"{_aside(name)}."
+                choices = _readings(name, values, {name: "time"})
+            if not choices and implied_counts(name):
+                choices = [_if(f"{name!r} orders the fixes", {name: "time"}, _BARE)]
+        if choices:
+            raise Unsettled(
+                f"it has no time, but column {name!r} looks like one.",
+                [*choices, _aside(f"{name!r} is no time", name)],
             )
     names = [name for found in parts.values() for name in found] + clocks
     if not names or [word(name) for name in names] == ["min"]:
         return
-    elapsed = ""
+    elapsed = []
     part = "doy" if "doy" in parts else next(iter(parts)) if len(names) == len(parts) == 1 else ""
     if part in ("doy", "day", "hour", "minute", "second"):
         name, units = parts[part][0], "days" if part == "doy" else f"{part}s"
@@ -478,8 +479,9 @@ def _refuse_unread(
         whole = "hour" in parts and part == "doy" and not (values % 1 > 0).any()
         new_year = part == "doy" and np.nanmin(values) < 30 and 335 < np.nanmax(values) < 367
         if not (whole or new_year):
-            elapsed = f"To take durations from {name!r}, {_remedy({name: 'time'}, units)}. "
-    raise ValueError(
-        f"the columns {names} give only a part of a time. {elapsed}For dates, add what is missing "
-        f"of year, month and day. To do without a time, {_aside(*names)}."
+            elapsed = [_if(f"durations from {name!r} will do", {name: "time"}, units)]
+    raise Unsettled(
+        f"the columns {names} give only a part of a time. For dates, add what is missing of year, "
+        "month and day.",
+        [*elapsed, _aside("the tracks need no time", *names)],
     )
