@@ -5,7 +5,7 @@ import re
 import xarray as xr
 
 from xdrifter.tracks.clock import holds_dates
-from xdrifter.tracks.roles import LON, TIME, X, matches, user_variables
+from xdrifter.tracks.roles import TIME, X, longitudes, matches, user_variables
 from xdrifter.tracks.time_names import NOT_OF_A_FIX, implied_counts, time_parts, word
 
 # Set in the encoding of a Dataset whose time is not in its file as it stands.
@@ -15,7 +15,7 @@ DERIVED_TIME = "derived_time"
 def with_time(dataset: xr.Dataset, date_format: str | None, time_units: str | None) -> xr.Dataset:
     """Read such a time as a table's. Its variables are loaded; a usual time stays lazy."""
     variables = user_variables(dataset)
-    positions = matches(LON, variables) or matches(X, variables)
+    positions = longitudes(variables) or matches(X, variables)
     if not positions or any(holds_dates(variables[name]) for name in matches(TIME, variables)):
         if time_units:
             raise ValueError("it has no time that lacks units. Omit time_units=.")

@@ -84,7 +84,7 @@ class Grouping:
 
     @property
     def counts_rows(self) -> bool:
-        return self.n_tracks == np.count_nonzero(self.codes >= 0) > 1
+        return self.n_tracks == int(np.count_nonzero(self.codes >= 0)) > 1
 
     @cached_property
     def is_broken(self) -> bool:

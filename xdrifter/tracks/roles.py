@@ -68,7 +68,7 @@ DEPTH = Role(
 )
 TIME = Role(
     "time",
-    ("time", "datetime timestamp isotime", "date juld", "t"),
+    ("time", "datetime timestamp isotime basedatetime", "date juld", "t"),
     _attribute("standard_name", "time"),
     holds_dates,
     r"time|date",
@@ -79,7 +79,7 @@ ID = Role(
         "id",
         "trajectory traj trajectoryid trajid track trackid particle particleid pid drifter "
         "drifterid buoy buoyid float floatid platform platformid platformcode platformnumber "
-        "storm stormid sid ids individuallocalidentifier",
+        "storm stormid sid ids deployid individuallocalidentifier",
         "wmo wmoid imei deviceid serial serialnumber mmsi esn ptt argosid taglocalidentifier",
         "name",
     ),
@@ -179,6 +179,11 @@ def is_opendrift(dataset: xr.Dataset) -> bool:
 def candidates(role: Role, variables: Variables) -> list[str]:
     """Return the variables that the user might mean, where none matches."""
     return [name for name in variables if _hinted(role, name)]
+
+
+def longitudes(variables: Variables) -> list[str]:
+    """Return the longitude or, where there is no x either, the candidates for it."""
+    return matches(LON, variables) or ([] if matches(X, variables) else candidates(LON, variables))
 
 
 def _hinted(role: Role, name: str) -> bool:

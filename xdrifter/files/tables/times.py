@@ -10,7 +10,16 @@ from xdrifter.files.tables.cells import Columns, column, numbers
 from xdrifter.files.tables.dates import CLOCK, COMPACT, DATE, MISSING, ZONE, Dates, clock_seconds
 from xdrifter.tracks.clock import Clock
 from xdrifter.tracks.refusal import Unsettled
-from xdrifter.tracks.roles import ID, LON, TIME, Choice, ambiguity, candidates, matches, plain_name
+from xdrifter.tracks.roles import (
+    ID,
+    TIME,
+    Choice,
+    ambiguity,
+    candidates,
+    longitudes,
+    matches,
+    plain_name,
+)
 from xdrifter.tracks.time_names import (
     CLOCK_NAME,
     COUNTS,
@@ -290,7 +299,7 @@ def _settle_count(name: str, columns: Columns) -> str:
     values = _floats(name, columns)
     called_date = "date" in word(name)
     # A model's time starts near zero, or has units, or goes with x and y.
-    is_model = clock.has_unit or not matches(LON, columns) or np.mean(values <= 0) > 0.01
+    is_model = clock.has_unit or not longitudes(columns) or np.mean(values <= 0) > 0.01
     if (is_model or word(name) == "t") and not (called_date and not clock.has_unit):
         return ""
     readings = _readings(name, values, {})
@@ -459,7 +468,7 @@ def _refuse_unread(
             values = _floats(name, columns)
             # Unnamed, only numbers too large for a measurement on the sphere are suspect.
             large = np.fmin.reduce(values) > 7e5 and len(pd.unique(values[:1000])) > 3
-            if named or (large and matches(LON, columns)):
+            if named or (large and longitudes(columns)):
                 choices = _readings(name, values, {name: "time"})
             if not choices and implied_counts(name):
                 choices = [_if(f"{name!r} orders the fixes", {name: "time"}, _BARE)]
