@@ -15,7 +15,7 @@ import numpy as np
 
 from xdrifter.common import IntArray, check_type
 from xdrifter.files.catalogue import ROW, Catalogue, Columns, fix_order
-from xdrifter.files.opening import batches, check_options, naming, sample
+from xdrifter.files.opening import batches, check_options, naming, try_call
 from xdrifter.files.readings import one_refusal
 from xdrifter.files.source import find_sources
 from xdrifter.locations import check_zarr_stack, shown
@@ -72,7 +72,7 @@ def convert(
     found = find_sources(sources, reader_options.pop("storage_options", None))
     options = {name: value for name, value in reader_options.items() if value is not None}
     catalogue = Catalogue(several_files=len(found) > 1)
-    with scratch_folder(target) as scratch, one_refusal(rename.call, sample):
+    with scratch_folder(target) as scratch, one_refusal(rename.call, try_call):
         pieces = _spill(catalogue.read(batches(found, rename, **options)), scratch)
         buckets = _distribute(pieces, catalogue, scratch)
         _write(buckets, catalogue, scratch / "store")

@@ -1,7 +1,8 @@
 """Open trajectories from any supported source, by sending each to its reader."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
@@ -98,7 +99,7 @@ def open_dataset(
         return finished(renamed(source.copy(), rename), rename)
     sources = find_sources(source, storage_options)
     catalogue = Catalogue(several_files=True)
-    with one_refusal(rename.call, sample):
+    with one_refusal(rename.call, try_call):
         if len(sources) == 1:
             return read(sources[0], rename, **reader_options)
         pieces = list(catalogue.read(batches(sources, rename, **reader_options)))
@@ -118,11 +119,13 @@ def naming(source: object, arguments: Mapping[str, object]) -> Naming:
     return Naming(Call(paths if len(paths) == len(items) else [], given))
 
 
-def sample(source: Source, call: Call) -> xr.Dataset:
-    """Open the start of a source as a call would."""
+def try_call(source: Source, call: Call) -> None:
+    """Open the start of a source as a call would, and raise what the user would meet."""
     rename = Naming(call)
-    with source.named_in_errors():
-        return next(_parts(source, rename, **rename.reader_options))
+    with closing(_parts(source, rename, **rename.reader_options)) as parts:
+        with source.named_in_errors():
+            first = next(parts)
+        find_layout(first)
 
 
 def _decoded(dataset: xr.Dataset, decode_coords: bool) -> xr.Dataset:
@@ -149,7 +152,11 @@ def _read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> x
     with source.named_in_errors(), source.clean_warnings():
         if source.format in _ARRAYS:
             spelling = options.pop("date_format", None), options.pop("time_units", None)
-            dataset = with_time(open_arrays(source.unzipped(), rename, **options), *spelling)
+            # A netCDF file left open by a refusal can crash the library when it is reopened.
+            with ExitStack() as on_failure:
+                arrays = on_failure.enter_context(open_arrays(source.unzipped(), rename, **options))
+                dataset = with_time(arrays, *spelling)
+                on_failure.pop_all()
             dataset.attrs = source.clean_attributes(dataset.attrs)
             return dataset
         from xdrifter.files import tables
@@ -257,7 +264,7 @@ def _unstack(stack: Stack) -> Batch:
 
 def _parts(
     source: Source, rename: Mapping[str, str] | None, **options: Any
-) -> Iterator[xr.Dataset]:
+) -> Generator[xr.Dataset, None, None]:
     if source.format in (*_ARRAYS, "dataframe") or "group" in options:
         with read(source, rename, **options) as dataset:
             yield dataset

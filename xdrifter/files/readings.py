@@ -5,20 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import xarray as xr
-
-from xdrifter.tracks import find_layout
 from xdrifter.tracks.naming import Call
 from xdrifter.tracks.refusal import Refusal, Remedy, Unsettled
 
-Reader = Callable[[Any, Call], xr.Dataset]
+Reader = Callable[[Any, Call], None]
 
 _DEEPEST = 4
 
 
 @contextmanager
 def one_refusal(call: Call, read: Reader) -> Iterator[None]:
-    """Complete a reader's refusal. `read` opens a sample of a source as a call would."""
+    """Complete a reader's refusal. `read` tries a call on the start of a source."""
     try:
         yield
     except Unsettled as first:
@@ -41,7 +38,7 @@ def _remedies(
         # What only a less likely reading stirs up would mislead.
         met = [] if number else doubts
         try:
-            find_layout(read(doubt.source, trial))
+            read(doubt.source, trial)
         except Unsettled as further:
             met.append(further.cause)
             yield from _remedies(further, trial, read, met, so_far)

@@ -89,7 +89,7 @@ class Grouping:
     @cached_property
     def is_broken(self) -> bool:
         """Whether tracks are often in two places at once, or move faster than anything can."""
-        start, end = self._steps()
+        start, end = self.steps()
         elapsed = self.sample.t[end] - self.sample.t[start]
         unbounded = np.where(elapsed > 0, np.inf, 0)
         reach = elapsed * _FASTEST if self.sample.has_speeds else unbounded
@@ -99,11 +99,11 @@ class Grouping:
     @cached_property
     def is_continuous(self) -> bool:
         """Whether most fixes have a next one, which lies nearer than those that come later."""
-        if 2 * len(self._steps()[0]) < max(len(self._order), 1) or self.is_broken:
+        if 2 * len(self.steps()[0]) < max(len(self._order), 1) or self.is_broken:
             return False
         if np.count_nonzero(self.codes >= 0) * 2 < len(self.codes):
             return False
-        later = self._lengths(*self._steps(_LAG))
+        later = self._lengths(*self.steps(_LAG))
         return not len(later) or bool(np.median(later) >= 1.2 * self._usual_step)
 
     def overlaps(self, coarse: "Grouping") -> bool:
@@ -131,16 +131,16 @@ class Grouping:
 
     @cached_property
     def _usual_step(self) -> float:
-        lengths = self._lengths(*self._steps())
+        lengths = self._lengths(*self.steps())
         return float(np.median(lengths)) if len(lengths) else np.inf
 
-    def _steps(self, lag: int = 1) -> tuple[IntArray, IntArray]:
+    def steps(self, lag: int = 1) -> tuple[IntArray, IntArray]:
         start, end = self._order[:-lag], self._order[lag:]
         within = self.codes[start] == self.codes[end]
         return start[within], end[within]
 
     def _changes(self, coarse: "Grouping") -> tuple[IntArray, IntArray]:
-        start, end = coarse._steps()
+        start, end = coarse.steps()
         changed = self.codes[start] != self.codes[end]
         return start[changed], end[changed]
 
