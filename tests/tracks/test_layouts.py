@@ -167,7 +167,7 @@ def test_x_and_y_lie_on_the_plane_and_so_does_a_flat_mesh():
 def test_the_four_cf_layouts_are_recognised(data, name, kind, n, decode):
     ds = xr.open_dataset(data / "layouts" / f"{name}.nc", decode_cf=decode)
     assert find_layout(ds).kind == kind
-    counts = ds.itinerary.counts(step=None, drop_aground=False)
+    counts = ds.itinerary.counts(step=None, drop_aground=False, drop_bad_fixes=False)
     plain = xr.open_dataset(data / "layouts" / f"{name}.nc")
     assert counts.data.tocsr().sum() == (plain.time.notnull() & (abs(plain.lat) <= 90)).sum()
     assert set(counts.segment_id.values) == {f"Trajectory{i}" for i in range(n)} or n == 1
