@@ -35,7 +35,7 @@ def chain():
         (START + DAY * days, 10.5 * s[days] + 0.2, 0.5 + 0 * days) for s in np.array(states).T
     ]
     out = ragged(tracks).itinerary.almost_invariant(
-        3, lag="1D", min_cluster_size=1, drop_aground=False
+        3, lag="1D", min_cluster_size=1, drop_bad_fixes=False, drop_aground=False
     )
     return out, out.bin_cluster.values
 

@@ -85,7 +85,8 @@ def test_a_closed_sea_of_the_least_size_is_repeatable(n, method):
 
 @pytest.mark.filterwarnings("ignore:.*have no cluster")
 def test_a_small_piece_of_mixed_water_is_not_made_repeatable():
-    out = channel(12, n=40, stride=4).itinerary.cluster(3, bins=1, min_cluster_size=6)
+    leaping = channel(12, n=40, stride=4)
+    out = leaping.itinerary.cluster(3, bins=1, min_cluster_size=6, drop_bad_fixes=False)
     assert out.itinerary.stability(10).cluster_stability.max() < 0.6
 
 

@@ -41,7 +41,7 @@ def test_counts_equal_a_plain_loop_under_random_chunks(seed):
         "drop_aground": [False, True, 0.5, True, 30][seed % 5],
     }
     with dask.config.set({"array.chunk-size": 64 * int(rng.integers(30, 1500))}):
-        counts = ds.itinerary.counts(**options)
+        counts = ds.itinerary.counts(drop_bad_fixes=False, **options)
     expected = plain_counts(tracks, **options)
     assert as_counters(counts) == [(row, cells) for (row, _), cells in expected.items()]
     dropped = sum(int(counts[name]) for name in counts.coords if name.startswith("dropped_"))

@@ -25,7 +25,7 @@ def test_windows_count_from_the_earliest_selected_fix_of_all_tracks(layout):
 
 def test_float32_outputs_each_get_their_own_window():
     t = np.arange(400, dtype="f4") * np.float32(0.1)
-    counts = ragged([(t, t * 0, t * 0)], units=None).itinerary.counts(time_bins=0.1)
+    counts = ragged([(t, t * 0 + 1, t * 0)], units=None).itinerary.counts(time_bins=0.1)
     np.testing.assert_array_equal(counts.bin_window, np.arange(400))
 
 

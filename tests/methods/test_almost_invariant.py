@@ -39,7 +39,7 @@ def test_transitions_equal_a_plain_loop(seed, lag):
     tracks = messy(seed)
     with dask.config.set({"array.chunk-size": 64 * 600}):
         out = ragged(tracks).itinerary.almost_invariant(
-            3, lag=f"{lag}D", bins=1, step="1D", segment="20D"
+            3, lag=f"{lag}D", bins=1, step="1D", segment="20D", drop_bad_fixes=False
         )
     cells = list(zip(out.bin_lat.values, out.bin_lon.values, strict=True))
     steps = Result.of(out).counts.transitions.todok()

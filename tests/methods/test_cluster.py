@@ -74,7 +74,7 @@ def test_labels_on_fixes_trajectories_and_bins_follow_from_the_segments(seed):
     tracks = messy(seed)
     with dask.config.set({"array.chunk-size": 64 * 700}):
         out = ragged(tracks).itinerary.cluster(
-            4, bins=1, step="1D", segment="10D", weights="counts"
+            4, bins=1, step="1D", segment="10D", weights="counts", drop_bad_fixes=False
         )
     segments = plain_counts(tracks, segment=10 * DAY)
     label = dict(zip(segments, out.segment_cluster.values, strict=True))
