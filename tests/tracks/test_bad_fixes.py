@@ -97,6 +97,24 @@ def test_honest_tracks_lose_nothing(name):
     assert tallies(honest_tracks()[name]) == {}
 
 
+@pytest.mark.parametrize(
+    ("hours", "zeroed", "far", "expected"),
+    [
+        (6, [10], [11], {"filled": 1, "spike": 1}),
+        (6, [10, 11], [14], {"filled": 2, "spike": 1}),
+        (6, [], [10, 12, 14], {"spike": 3}),
+        (6, [], [0, 2], {"spike": 2}),
+        (240, [], [0, 29], {"spike": 2}),
+    ],
+)
+def test_errors_hide_neither_behind_others_nor_at_the_ends(hours, zeroed, far, expected):
+    lon, lat = 40 + np.arange(30) / 10, np.full(30, 30.0)
+    lon[zeroed], lat[zeroed], lon[far], lat[far] = 0, 0, -20, -20
+    ds = track(lon, lat, hours)
+    assert tallies(ds) == expected
+    assert "30.00N to 30.00N" in repr(ds.itinerary)
+
+
 def spoiled(seed):
     """Return simulated drifters as a table, with errors put in, and which rows have them."""
     rng = np.random.default_rng(seed)
@@ -150,6 +168,11 @@ def test_info_and_the_repr_say_what_was_understood(capsys):
     assert "dated years from the rest of their track: 1" in text
     chosen = ds.itinerary.counts().attrs["settings"]
     assert f"step={json.loads(chosen)['options']['step']}," in text
+
+
+def test_bare_times_keep_their_digits():
+    ds = track([5, 5.1, 5.2], 30, time=[1234567.0, 1234568.0, 1234569.0])
+    assert "1234567 to 1234569" in repr(ds.itinerary)
 
 
 def test_the_extent_may_cross_the_date_line():

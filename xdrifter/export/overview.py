@@ -83,7 +83,7 @@ def _period(clock: Clock, span: Span) -> str:
 
 def _length(clock: Clock, length: float) -> str:
     if not clock.has_unit:
-        return f"{length:g}"
+        return f"{length:.12g}"
     unit, seconds = next((each for each in _UNITS if abs(length) >= 0.995 * each[1]), _UNITS[-1])
     number = f"{float(f'{length / seconds:.3g}'):g}"
     return f"{number} {unit}{'s' * (number != '1')}"

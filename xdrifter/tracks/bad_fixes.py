@@ -16,7 +16,9 @@ _NEAR_HOPS, _FILL_REACH = 8, 5
 _FASTEST_DRIFTER = 3.5e-3  # Speeds are in km a second.
 _FASTEST_SHIP = 20e-3
 _SHORTEST_SPIKE = 1.0  # In km. Scatter between fixes that are seconds apart is fast, too.
+_LONGEST_END_HOP = 1000.0  # In km. Over a float's ten days, a ship's speed crosses any ocean.
 _OVER_OWN_SPEED, _OVER_NEAR_SPEED, _OVER_DIRECT_WAY = 3, 5, 4
+_SPIKE_PASSES = 3
 
 _KM_PER_DEGREE = float(np.radians(EARTH_RADIUS_KM))
 _NONE = np.empty(0, np.int64)
@@ -140,7 +142,10 @@ def _fills(tracks: _Tracks) -> BoolArray:
     near = np.arange(1, _NEAR_HOPS + 1)
     around = np.hstack([first[:, None] - near, last[:, None] + near]).clip(0, len(km) - 1)
     is_own = tracks.row[around] == tracks.row[first, None]
-    longest = np.fmax.reduce(np.where(is_own, ordinary[around], np.nan), axis=1)
+    hops = np.sort(np.where(is_own, ordinary[around], np.nan), axis=1)
+    median = hops[np.arange(len(hops)), (np.isfinite(hops).sum(axis=1) - 1) // 2]
+    # The median keeps a spike close by from vouching for the fill.
+    longest = np.minimum(np.fmax.reduce(hops, axis=1), np.maximum(median, _KM_PER_DEGREE))
     reach = np.where(np.isnan(longest), _KM_PER_DEGREE, _FILL_REACH * longest)
     is_reached = np.fmin(_ahead(km, -1)[first], km[last]) <= reach
     at_origin[at_origin] = np.repeat(~is_reached, last - first + 1)
@@ -148,6 +153,18 @@ def _fills(tracks: _Tracks) -> BoolArray:
 
 
 def _spikes(tracks: _Tracks) -> BoolArray:
+    """Look again at the tracks that had spikes, since one hides another two fixes away."""
+    is_bad, judged = np.zeros(len(tracks.t), bool), np.ones(len(tracks.t), bool)
+    for _ in range(_SPIKE_PASSES):
+        rest = tracks.only(judged)
+        is_bad[judged] = found = _evident_spikes(rest)
+        judged &= ~is_bad & np.isin(tracks.row, rest.row[found])
+        if not judged.any():
+            break
+    return is_bad
+
+
+def _evident_spikes(tracks: _Tracks) -> BoolArray:
     """Find the lone fixes that neither a drifter nor this track could have gone to."""
     (km_out, out), (km_past, past), (_, far) = (tracks.hops(length) for length in (1, 2, 3))
     km_in, into = _ahead(km_out, -1), _ahead(out, -1)
@@ -164,7 +181,8 @@ def _spikes(tracks: _Tracks) -> BoolArray:
     is_detour = (km > _OVER_DIRECT_WAY * _ahead(km_past, -1)) & (speed > _FASTEST_DRIFTER)
     # At a track's end there is no way back to show the error, so a ship's one hop must pass.
     is_end = np.isnan(into) != np.isnan(out)
-    is_stray_end = is_end & ~np.isnan(np.fmin(earlier, later)) & (speed > _FASTEST_SHIP)
+    fastest = np.where(km > _LONGEST_END_HOP, _FASTEST_DRIFTER, _FASTEST_SHIP)
+    is_stray_end = is_end & ~np.isnan(np.fmin(earlier, later)) & (speed > fastest)
     return (is_detour | is_stray_end) & (speed > limit) & (km > _SHORTEST_SPIKE)
 
 
