@@ -140,12 +140,6 @@ def test_times_are_read_whole(columns, tmp_path):
     np.testing.assert_array_equal(xdrifter.open_dataset(tmp_path / "a.csv").time, frame.time)
 
 
-def test_a_column_of_zones_is_not_passed_over():
-    xdrifter.open_dataset(tracks().assign(timezone="UTC", utc_offset=0.0))
-    with pytest.warns(UserWarning, match="'utc_offset' holds '2'"):
-        xdrifter.open_dataset(tracks().assign(utc_offset=2))
-
-
 def test_a_no_break_space_does_not_split_a_track(tmp_path):
     frame = tracks()
     ids = [f"Buoy{space}{id}" for id, space in zip(frame.id, " \xa0" * 36, strict=True)]

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 import pytest
 import xarray as xr
 
-from xdrifter import XdrifterWarning
 from xdrifter.files import tables
 
 CLEAN = pd.DataFrame(
@@ -120,7 +119,7 @@ def test_date_format_settles_day_and_month(saved):
 
 
 def test_a_zone_in_the_heading_is_not_ignored_silently(saved):
-    with pytest.warns(XdrifterWarning, match="CET"):
+    with pytest.raises(ValueError, match="CET"):
         tables.read("csv", saved(TEXT.replace("time", "time (CET)")))
 
 

@@ -65,7 +65,8 @@ def open_dataset(
         ``drop_variables``). Tables take ``date_format``, a `strptime` pattern. CSV takes
         ``encoding``, and ``columns``, the names for a file without a header. AOML text
         takes ``metadata``, its ``dirfl`` file. ``time_units`` says what the numbers of a time
-        count, as in ``"unix"``, ``"excel"`` or ``"days since 1950-01-01"``.
+        count, as in ``"unix"``, ``"excel"`` or ``"days since 1950-01-01"``, or gives the
+        offset of local times, as in ``"UTC+2"``.
 
     Returns
     -------

@@ -17,6 +17,7 @@ _SAME_PLACE = 2e-4  # Earth radii, about 1 km.
 _FASTEST = 350 / 6.371e6  # Earth radii a second: an airliner.
 _TOLERATED = 0.05  # The share of impossible steps that bad fixes may explain.
 _LAG = 4
+_MOST_IN_TURN = 12
 
 
 def sampled(variable: xr.Variable) -> Array:
@@ -105,6 +106,18 @@ class Grouping:
             return False
         later = self._lengths(*self.steps(_LAG))
         return not len(later) or bool(np.median(later) >= 1.2 * self._usual_step)
+
+    @cached_property
+    def zigzags(self) -> bool:
+        """Whether time leads to and fro between places, where rows or every nth fix stay near."""
+        if not self.sample.sphere or len(self._order) < 6 or self._usual_step < 10 * _SAME_PLACE:
+            return False
+        rows = np.sort(self._order)
+        lags = range(2, min(len(rows) // 3, _MOST_IN_TURN) + 1)
+        others = [(rows[:-1], rows[1:]), *map(self.steps, lags)]
+        usual = (np.median(each) for pair in others if len(each := self._lengths(*pair)))
+        # A path that repeats itself exactly is no set of moving tracks.
+        return any(1e-12 < step < self._usual_step / 5 for step in usual)
 
     def overlaps(self, coarse: "Grouping") -> bool:
         """Whether these tracks run at the same time within those of `coarse`."""

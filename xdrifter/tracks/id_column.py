@@ -25,7 +25,7 @@ def id_column(columns: Variables, sample: Sample) -> str | None:
     names = sorted(n for n, v in columns.items() if n in found or _may_be_ids(n, v))
     if len(found) == 1 and names == found and sample.time is None:
         return found[0]
-    if not names:
+    if not names and sample.time is None:
         return None
     judge = _Judge(columns, sample, names)
     return judge.confirm(found[0]) if len(found) == 1 else judge.search(found)
@@ -70,7 +70,7 @@ class _Judge:
         if parting := [name for name in passing if self._parts(name)]:
             return self._best(parting)
         apart = [name for name in self.names if self.tracks(name).jump(whole) > _FAR]
-        if apart or whole.is_broken:
+        if apart or whole.is_broken or (self.sample.time is not None and whole.zigzags):
             raise self._doubt(apart)
         # A constant still names the track, which may go on in another file.
         labels = [n for n in self.names if self.tracks(n).n_tracks == 1 and self._is_named(n)]
@@ -113,9 +113,11 @@ class _Judge:
                         reason = f"the id is a part of {name!r}, which makes {part.n_tracks} tracks"
                         choices.append(Choice({"id": name, "id_pattern": pattern}, reason))
                         break
+        listed = ", ".join(map(repr, self.names))
+        offer = f"the candidates are {listed}" if listed else "no column names them. Add one"
         return Doubt(
             "Cannot tell which variable holds the trajectory id: the fixes jump as if they were "
-            f"several tracks, and the candidates are {', '.join(map(repr, self.names))}. If they "
+            f"several tracks, and {offer}. If they "
             "are one track, pass id=False (--one-track).",
             choices,
         )

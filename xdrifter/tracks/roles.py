@@ -68,7 +68,12 @@ DEPTH = Role(
 )
 TIME = Role(
     "time",
-    ("time", "datetime timestamp isotime basedatetime", "date juld", "t"),
+    (
+        "time",
+        "datetime timestamp isotime basedatetime devicedatetime",
+        "date juld locdate datadate",
+        "t",
+    ),
     _attribute("standard_name", "time"),
     holds_dates,
     r"time|date",

@@ -38,6 +38,9 @@ _RUNS = {
     "h m": "hour minute",
 }
 ZONE_NAME = r"tz|time[ _]?zone|(utc|gmt|tz)[ _]?offset"
+# Offered but never taken, since other zones share these letters.
+USUAL_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "PST": -8, "PDT": -7, "HST": -10}
+USUAL_ZONES |= {"AKST": -9, "AKDT": -8, "BST": 1, "CET": 1, "CEST": 2, "JST": 9, "AEST": 10}
 CLOCK_NAME = r".*(time|clock|hour|hhmm).*|gmt|utc|ut|z|zulu|hr|hms|tod|heure|hora|(uhr)?zeit"
 # These date a whole track, or have been set aside by the user.
 NOT_OF_A_FIX = r"other|deploy|launch|release|start|end|drogue|birth|death"

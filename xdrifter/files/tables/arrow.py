@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import xarray as xr
 
 from xdrifter.common import Array
-from xdrifter.files.tables.cells import column
+from xdrifter.files.tables.cells import ZONED, column
 from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.streams import Source, opened
 from xdrifter.files.tables.tidy import Rename, refuse_repeats, tidy
@@ -92,7 +92,7 @@ def _tables(parquet: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:
 
 
 def _dataset(table: pa.Table, schema: pa.Schema, rename: Rename, dates: Dates) -> xr.Dataset:
-    columns = {field.name: column(to_numpy(table[field.name]), _attrs(field)) for field in schema}
+    columns = {field.name: as_column(table[field.name], _attrs(field)) for field in schema}
     dataset, described = tidy(columns, rename, dates), _attrs(schema)
     if "parcels_version" in described:
         dataset.attrs["parcels_version"] = described["parcels_version"]
@@ -137,6 +137,9 @@ def from_dataframe(
             raise ValueError("it is empty.")
         refuse_repeats([name for name, _ in series])
         columns = {name: column(_values(values)) for name, values in series}
+        for name, values in series:
+            if isinstance(values.dtype, pd.DatetimeTZDtype):
+                columns[name].encoding[ZONED] = True
         return tidy(columns, rename, Dates(date_format, time_units))
     except ValueError as error:
         raise reworded(error, f"Cannot read the DataFrame: {error}") from None
@@ -187,6 +190,13 @@ def _widest(kinds: set[pa.DataType]) -> pa.DataType:
         return present.pop()
     numeric = all(has_no_nan(kind) or pa.types.is_floating(kind) for kind in present)
     return pa.float64() if numeric else pa.string()
+
+
+def as_column(values: pa.ChunkedArray, attrs: dict[str, str] | None = None) -> xr.Variable:
+    result = column(to_numpy(values), attrs)
+    if pa.types.is_timestamp(values.type) and values.type.tz:
+        result.encoding[ZONED] = True
+    return result
 
 
 def to_numpy(column: pa.ChunkedArray) -> Array:

@@ -11,6 +11,7 @@ from xdrifter.common import Array, FloatArray
 from xdrifter.files.tables.dates import MISSING
 
 Columns: TypeAlias = dict[str, xr.Variable]
+ZONED = "xdrifter_zoned"  # In the encoding of times that came with a zone, and are UTC by now.
 
 
 def column(values: Array, attrs: Mapping[str, Any] | None = None) -> xr.Variable:

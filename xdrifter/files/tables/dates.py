@@ -41,6 +41,11 @@ class Dates:
     time_units: str | None = None
     orders: tuple[str, ...] = _ORDERS
     counted: str | None = None
+    zone: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_units and self.time_units.startswith("UTC"):
+            self.zone, self.time_units = self.time_units, None
 
     def parse(self, name: str, values: Array) -> Array:
         """Convert text or date objects to naive UTC."""

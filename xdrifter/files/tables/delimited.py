@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import xarray as xr
 from pyarrow import csv as arrow_csv
 
-from xdrifter.files.tables.arrow import TEXT, common_types, is_text, to_numpy
+from xdrifter.files.tables.arrow import TEXT, as_column, common_types, is_text
 from xdrifter.files.tables.cells import Columns, column
 from xdrifter.files.tables.dates import MISSING, Dates
 from xdrifter.files.tables.headless import holds_values, no_header
@@ -183,7 +183,7 @@ def _whole_numbers(name: str, ids: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _dataset(table: pa.Table, header: Header, rename: Rename, dates: Dates) -> xr.Dataset:
-    columns = {name: column(to_numpy(table[name])) for name in header.kept}
+    columns = {name: as_column(table[name]) for name in header.kept}
     for name in header.units.keys() & columns.keys():
         columns[name].attrs["units"] = header.units[name]
     return tidy(columns, rename, dates)

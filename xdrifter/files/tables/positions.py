@@ -180,6 +180,8 @@ def _read_axis(
                 ],
             )
         values = -values.astype(float)
+    elif not (_heading_sign(axis, name) or _heading_sign(axis, heading)):
+        _refuse_empty_hemisphere(axis, headings[name], values, columns, others)
     if packed or parts or reversed_:
         attrs = {}
     columns[name] = column(values, attrs)
@@ -255,6 +257,26 @@ def _hemisphere_column(
             if len(first) and np.mean([axis.sign(str(word)) != 0 for word in first]) > 0.5:
                 return other
     return None
+
+
+def _refuse_empty_hemisphere(
+    axis: Axis, heading: str, values: Array, columns: Columns, others: dict[str, set[str]]
+) -> None:
+    """A column for the hemisphere shows that the numbers have no sign, unless one has."""
+    if (values < 0).any() or not (values > 0).any():
+        return
+    letters = axis.sides[0][0] + axis.sides[1][0]
+    for other, words in others.items():
+        says_so = words in ({letters}, {letters[::-1]}, set(letters))
+        says_so |= _is_part(axis, words, _HEMISPHERE) and "other" not in words
+        if says_so and other in columns and pd.isna(columns[other].values).all():
+            raise Unsettled(
+                f"column {other!r} is empty, so the hemisphere of {heading!r} is in doubt.",
+                [
+                    Choice({"rename": {heading: f"{axis.role.name}_{side}"}}, f"all are {side}")
+                    for side in axis.sides
+                ],
+            )
 
 
 def _signs(axis: Axis, name: str, letters: Array, values: Array) -> Array:

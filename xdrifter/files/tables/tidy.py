@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import xarray as xr
 
-from xdrifter.files.tables.cells import Columns
+from xdrifter.files.tables.cells import ZONED, Columns
 from xdrifter.files.tables.dates import Dates
 from xdrifter.files.tables.positions import read_positions
 from xdrifter.files.tables.times import read_times
@@ -39,7 +39,9 @@ def tidy(columns: Columns, rename: Rename, dates: Dates) -> xr.Dataset:
     headings = {name: heading for heading, name in final_names(columns, rename).items()}
     columns = _named(columns, rename)
     read_positions(columns, headings)
-    read_times(columns, dates)
+    read_times(columns, dates, headings)
+    for variable in columns.values():
+        variable.encoding.pop(ZONED, None)
     return xr.Dataset(columns)
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from xdrifter.common import Array, FloatArray, warn
+from xdrifter.common import Array, FloatArray
 from xdrifter.files.tables.cells import Columns, column, numbers
 from xdrifter.files.tables.dates import DATE, MISSING
 from xdrifter.tracks.clock import Clock
@@ -14,7 +14,6 @@ from xdrifter.tracks.roles import (
 )
 from xdrifter.tracks.time_names import (
     COUNTS,
-    ZONE_NAME,
     time_parts,
 )
 
@@ -85,23 +84,3 @@ def floats_of(name: str, columns: Columns) -> FloatArray:
 
 def units_of(name: str, columns: Columns) -> str:
     return str(columns[name].attrs.get("units", ""))
-
-
-def warn_of_zone(name: str, unit: str) -> None:
-    if re.fullmatch(r"(UTC|GMT)\s*[+-]0?[1-9].*|[A-Z]{1,3}[SDE]T|(?i:local.*)", unit):
-        _warn_of_utc(f"Column {name!r} is headed {unit!r}")
-
-
-def warn_of_zone_columns(columns: Columns) -> None:
-    for name in columns:
-        if re.fullmatch(ZONE_NAME, name, re.I):
-            zones = map(str, pd.Series(columns[name].values).dropna().unique())
-            if local := [z for z in zones if not re.fullmatch(r"(?i)(UTC?|GMT|Z)?[-+0:.]*", z)]:
-                _warn_of_utc(f"Column {name!r} holds {local[0]!r}")
-
-
-def _warn_of_utc(sign: str) -> None:
-    warn(
-        f"{sign}, but times without an offset of their own are read as UTC. Add the offset to "
-        "each time, as in 2020-01-31 12:00+02:00."
-    )

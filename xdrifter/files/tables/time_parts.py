@@ -16,11 +16,11 @@ from xdrifter.files.tables.time_columns import (
     holds_numbers,
     set_aside,
     units_of,
-    warn_of_zone,
 )
 from xdrifter.tracks.refusal import Unsettled
 from xdrifter.tracks.time_names import (
     CLOCK_NAME,
+    time_parts,
     word,
 )
 
@@ -57,19 +57,43 @@ def days_from_parts(parts: dict[str, list[str]], columns: Columns, dates: Dates)
     return first.astype("M8[us]") + timedeltas(np.round(days * DAY, 3))
 
 
+def best_clocks(clocks: list[str], columns: Columns) -> list[str]:
+    named = [name for name in clocks if re.fullmatch(CLOCK_NAME, word(name))]
+    named = [name for name in named if not re.search("local|elapsed", word(name))]
+    universal = [n for n in named if re.search("utc|gmt", n + units_of(n, columns), re.I)]
+    return [name for name in named if name == "time"] or universal or named
+
+
+def with_finer_parts(times: Array, sources: list[str], columns: Columns) -> Array:
+    """Add a column of minutes to times on whole hours, and of seconds to whole minutes."""
+    words = {word(name) for name in columns}
+    # An offset of half an hour can turn a time that has its minutes into a whole hour.
+    if any(all_like(columns[name].values, r".*:\d\d.*[+-]\d\d:?(30|45)") for name in sources):
+        return times
+    parts = time_parts(name for name in columns if holds_numbers(name, columns))
+    for part, whole in (("minute", "M8[h]"), ("second", "M8[m]")):
+        for name in parts.get(part, [])[:1]:
+            values = floats_of(name, columns)
+            # Plurals are durations, and min beside max is a minimum.
+            is_other = word(name).endswith(("es", "ds", "ns", "cs")) or {word(name), "max"} == (
+                words & {"min", "max"}
+            )
+            on_a_clock = not ((values >= 60) & ~np.isin(values, (99, 999, 9999))).any()
+            if on_a_clock and not is_other and not (times > times.astype(whole)).any():
+                amounts = np.nan_to_num(_part(name, columns, 0, 60))
+                times = times + timedeltas(amounts * _SECONDS[part])
+    return times
+
+
 def time_of_day(
     clocks: list[str], parts: dict[str, list[str]], columns: Columns, dates: Dates
 ) -> FloatArray | None:
     """Return the seconds after midnight, or None if no column gives them."""
-    named = [name for name in clocks if re.fullmatch(CLOCK_NAME, word(name))]
-    named = [name for name in named if not re.search("local|elapsed", word(name))]
-    universal = [n for n in named if re.search("utc|gmt", n + units_of(n, columns), re.I)]
-    best = [name for name in named if name == "time"] or universal or named
+    best = best_clocks(clocks, columns)
     if len(best) == 1:
         return _clock(best[0], columns, dates)
     if "hour" in parts:
         hour = parts["hour"][0]
-        warn_of_zone(hour, units_of(hour, columns))
         if "minute" not in parts and (floats_of(hour, columns) > 99).any():
             return _clock(hour, columns, dates)
         limits = {"hour": 24.001, "minute": 60, "second": 61, "millisecond": 1000}
@@ -127,7 +151,6 @@ def _days_in(periods: Array) -> FloatArray:
 
 def _clock(name: str, columns: Columns, dates: Dates) -> FloatArray:
     values = columns[name].values
-    warn_of_zone(name, units_of(name, columns))
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s")
     if not holds_numbers(name, columns):

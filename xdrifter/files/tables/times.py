@@ -1,6 +1,7 @@
 """Make one time of the columns that a table has for it, or say which argument would."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -20,11 +21,17 @@ from xdrifter.files.tables.time_columns import (
     holds_numbers,
     set_aside,
     units_of,
-    warn_of_zone,
-    warn_of_zone_columns,
 )
 from xdrifter.files.tables.time_counts import count_readings, implied_count, read_count
-from xdrifter.files.tables.time_parts import days_from_parts, in_24_hours, time_of_day, timedeltas
+from xdrifter.files.tables.time_parts import (
+    best_clocks,
+    days_from_parts,
+    in_24_hours,
+    time_of_day,
+    timedeltas,
+    with_finer_parts,
+)
+from xdrifter.files.tables.time_zones import seconds_ahead
 from xdrifter.tracks.refusal import Unsettled
 from xdrifter.tracks.roles import (
     ID,
@@ -47,12 +54,23 @@ from xdrifter.tracks.time_names import (
 _DAYS_ZERO = np.array(["1899-12-30", "1899-12-31", "1900-01-01"], "M8[D]")
 
 
-def read_times(columns: Columns, dates: Dates) -> None:
+def read_times(columns: Columns, dates: Dates, headings: Mapping[str, str] | None = None) -> None:
     """Make dates of the fixes' time, however many columns it takes, and of the drogue's loss."""
     check_time_units(dates.time_units)
     _read_drogue_dates(columns, dates)
     _read_spreadsheet_clocks(columns)
-    warn_of_zone_columns(columns)
+    written = dict(columns)
+    sources = _read_fix_times(columns, dates)
+    name = "time" if "time" in columns else next(iter(sources), "")
+    if sources and name in columns and columns[name].dtype.kind == "M":
+        times = with_finer_parts(columns[name].values, sources, written)
+        if (ahead := seconds_ahead(sources, written, headings or {}, dates)).any():
+            times = times - timedeltas(ahead)
+        columns[name] = column(times, columns[name].attrs)
+
+
+def _read_fix_times(columns: Columns, dates: Dates) -> list[str]:
+    """Return the columns that gave the time, or at least its hour."""
     own = {name: v for name, v in columns.items() if not re.match(NOT_OF_A_FIX, word(name))}
     clocks = [name for name in own if _is_clock(name, own)]
     rest = {name: v for name, v in own.items() if name not in clocks}
@@ -69,7 +87,7 @@ def read_times(columns: Columns, dates: Dates) -> None:
         if any(columns[name].dtype.kind == "O" for name in found):
             choices = [Choice({"time": name}, f"{name!r} dates the fixes") for name in found]
             raise Unsettled(str(ambiguity(TIME, found)), choices)
-        return  # The layout lists the candidates.
+        return []  # The layout lists the candidates.
 
     days: Array | None
     if found:
@@ -78,26 +96,30 @@ def read_times(columns: Columns, dates: Dates) -> None:
             read_count(found[0], columns, dates)
         days = columns[found[0]].values
         if days.dtype.kind != "M" or _has_clock(days):
-            return
+            return found
     if counted := [name for name in rest if implied_count(name, columns)]:
         name = min(counted, key=len)
         read_count(name, columns, dates)
         _replace([name, *(n for n in clocks if word(n) == "time")], columns[name].values, columns)
-        return
+        return [name]
     if not found:
         days = days_from_parts(parts, columns, dates)
     if days is None:
         _refuse_unread(rest, clocks, parts, columns)
-        return
+        return []
 
+    sources = found or parts["year"][:1]
     if not _has_clock(days):
         clocks = clocks or [n for n in rest if n not in found and _is_packed_clock(n, columns)]
         seconds = time_of_day(clocks, parts, columns, dates)
         if seconds is not None:
             days = days + timedeltas(in_24_hours(seconds, own))
+            best = best_clocks(clocks, columns)
+            sources = sources + (best if len(best) == 1 else parts.get("hour", [])[:1])
         elif found:
-            return
+            return found
     _replace([*found, *(name for name in clocks if word(name) == "time")], days, columns)
+    return sources
 
 
 def _replace(names: list[str], times: Array, columns: Columns) -> None:
@@ -178,7 +200,6 @@ def _read_dates(name: str, columns: Columns, dates: Dates) -> None:
             values = pd.Series(values).str.zfill(6).to_numpy(object)
     if values.dtype.kind == "O":
         values = dates.parse(name, values)
-    warn_of_zone(name, unit)
     attrs.pop("units", None)
     columns[name] = column(values, attrs)
 
