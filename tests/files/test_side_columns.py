@@ -76,3 +76,11 @@ def test_several_tracks_without_an_id_are_refused(stagger, order, tmp_path):
     path = saved(frame.sort_values(order, kind="stable").drop(columns="id"), tmp_path)
     assert "id=False" in repr(xdrifter.open_dataset(path).itinerary)
     assert "single trajectory" in repr(xdrifter.open_dataset(path, id=False).itinerary)
+
+
+@pytest.mark.parametrize("jump", [0, 30])
+def test_a_restart_is_refused_only_with_a_jump(jump):
+    hours = np.roll(np.arange(80), 40)
+    time = pd.Timestamp("2021") + pd.to_timedelta(hours, "h")
+    frame = pd.DataFrame({"time": time, "lon": hours / 100 + jump * (hours < 40), "lat": 10.0})
+    assert ("id=False" in repr(xdrifter.open_dataset(frame).itinerary)) == bool(jump)

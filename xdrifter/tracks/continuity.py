@@ -119,6 +119,25 @@ class Grouping:
         # A path that repeats itself exactly is no set of moving tracks.
         return any(1e-12 < step < self._usual_step / 5 for step in usual)
 
+    @cached_property
+    def restarts(self) -> bool:
+        """Whether time starts again in the rows, at a place that the fixes before cannot reach."""
+        rows, t = np.sort(self._order), self.sample.t
+        if not self.sample.has_speeds or len(rows) < 6:
+            return False
+        elapsed = np.diff(t[rows])
+        usual = np.median(elapsed)
+        turns = elapsed * usual < 0
+        if not 0 < 4 * turns.sum() < len(rows):
+            return False
+        runs = np.zeros(len(t), np.int64)
+        runs[rows[1:]] = np.cumsum(turns)
+        start, end = self.steps()
+        far = 20 * max(float(np.median(self._lengths(rows[:-1], rows[1:]))), 5 * _SAME_PLACE)
+        reach = far * np.maximum((t[end] - t[start]) / abs(usual), 1)
+        seams = runs[start] != runs[end]
+        return bool(seams.any() and (self._lengths(start, end) > reach)[seams].mean() >= 0.5)
+
     def overlaps(self, coarse: "Grouping") -> bool:
         """Whether these tracks run at the same time within those of `coarse`."""
         return len(self._changes(coarse)[0]) >= 2 * self.n_tracks

@@ -70,7 +70,12 @@ class _Judge:
         if parting := [name for name in passing if self._parts(name)]:
             return self._best(parting)
         apart = [name for name in self.names if self.tracks(name).jump(whole) > _FAR]
-        if apart or whole.is_broken or (self.sample.time is not None and whole.zigzags):
+        if (
+            apart
+            or whole.is_broken
+            or (self.sample.time is not None and whole.zigzags)
+            or whole.restarts
+        ):
             raise self._doubt(apart)
         # A constant still names the track, which may go on in another file.
         labels = [n for n in self.names if self.tracks(n).n_tracks == 1 and self._is_named(n)]
