@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = [
     *["version", "common", "jit", "memory", "progress", "tasks", "threads", "locations", "land"],
     *["options", "spectral", "tracks", "counts", "evidence", "methods", "result", "analysis"],
+    *["transport"],
     *["files", "store", "datasets", "plot", "export", "accessor", "__init__", "cli", "__main__"],
 ]
 MODULES = {

@@ -1,13 +1,13 @@
 """The ``ds.itinerary`` accessor. It keeps no state: it documents, and delegates."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec
 
 import pandas as pd
 import xarray as xr
 
-from xdrifter.options import BinSize, Closeness, Counting, Cut, Duration, Periods
+from xdrifter.options import AUTO, RESAMPLES, BinSize, Closeness, Counting, Cut, Duration, Periods
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -564,6 +564,203 @@ class ItineraryAccessor:
         from xdrifter.analysis.exchange import exchange
 
         return exchange(self._dataset, lag, regions, Counting.among(locals()))
+
+    def transport(
+        self,
+        lag: Duration = AUTO,
+        *,
+        seasons: int | Sequence[Sequence[int]] = 1,
+        bins: BinSize = Counting.bins,
+        step: Duration | None = Counting.step,
+        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
+        drop_aground: bool | float = Counting.drop_aground,
+    ) -> xr.Dataset:
+        """Build a Markov model of where water goes within `lag`. This reads the fixes.
+
+        Ask it with `forward`, `backward`, `travel_time` and `connectivity`, and see with `skill`
+        how far to trust it. It knows nothing of beaching.
+
+        Parameters
+        ----------
+        lag : str, timedelta or float
+            The model's time step: a multiple of ``step``. ``"auto"`` is at least five times the
+            memory of the drifters' velocity, as far as their lifetimes allow.
+        seasons : int or lists of months
+            Give each season its own transitions. A number parts the year evenly from December.
+        bins, step, depth_bins, geometry, drop_bad_fixes, drop_aground
+            As in `counts`, but automatic bins grow until they hold enough drifters.
+
+        Returns
+        -------
+        xarray.Dataset
+            A plain Dataset, which ``to_netcdf`` or ``to_zarr`` saves. It needs no archive.
+
+        Examples
+        --------
+        >>> model = ds.itinerary.transport("30D")
+        >>> plume = model.itinerary.forward((-60, 35), "2Y")
+        >>> plume.share.dims
+        ('time', 'bin')
+        """
+        from xdrifter.transport.model import transport
+
+        return transport(self._dataset, lag, seasons, Counting.among(locals()))
+
+    def forward(
+        self,
+        source: Any,
+        duration: Duration,
+        *,
+        month: int | None = None,
+        every: Duration | None = None,
+    ) -> xr.Dataset:
+        """Ask a `transport` model where the water of a place goes.
+
+        Parameters
+        ----------
+        source : place
+            A region as in `select`, a point ``(lon, lat)`` or ``(lon, lat, depth)``,
+            ``"everywhere"``, or amounts on the model's bins. Water fills a region evenly by area.
+        duration : str, timedelta or float
+            At least one lag, and ``"10Y"`` is ten years of 365.25 days. Between two lags the
+            answer is interpolated.
+        month : int, optional
+            For a seasonal model, the month in whose middle the water is released.
+        every : str, timedelta or float, optional
+            Keep a map about this often, and the last. By default there is one for each lag.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``share(time, bin)`` and ``lost(time)``, which sum to 1. Lost water has gone where too
+            few drifters were seen. ``time`` is the time since the release.
+        """
+        from xdrifter.transport.model import Model
+        from xdrifter.transport.plumes import forward
+
+        return forward(Model.of(self._dataset), source, duration, month, every)
+
+    def backward(
+        self,
+        target: Any,
+        duration: Duration,
+        *,
+        prior: Any = "everywhere",
+        month: int | None = None,
+        every: Duration | None = None,
+    ) -> xr.Dataset:
+        """Ask a `transport` model where the water in a place came from, by Bayes' rule.
+
+        Parameters
+        ----------
+        target, duration, every
+            As `source`, `duration` and `every` in `forward`.
+        prior : place
+            Where the water might have started: by default anywhere known, evenly by area.
+        month : int, optional
+            For a seasonal model, the month in whose middle the water is in the target.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``share(time, bin)``, the chance of each origin that long before, and the ``prior``.
+            ``lost`` is 1 at times when no known bin can be the origin, and otherwise 0.
+        """
+        from xdrifter.transport.model import Model
+        from xdrifter.transport.plumes import backward
+
+        return backward(Model.of(self._dataset), target, duration, prior, month, every)
+
+    def travel_time(
+        self,
+        source: Any,
+        target: Any,
+        within: Duration,
+        *,
+        month: int | None = None,
+        resamples: int = RESAMPLES,
+        random_state: int = 0,
+    ) -> xr.Dataset:
+        """Ask a `transport` model how much water gets from one place to another, and how soon.
+
+        Parameters
+        ----------
+        source, target, within, month
+            Places, a duration and a month as in `forward`.
+        resamples : int
+            How often to weigh whole drifters at random, for the intervals. 0 leaves those out.
+        random_state : int
+            The same seed gives the same intervals.
+
+        Returns
+        -------
+        xarray.Dataset
+            The share that has ``arrived(time)``, and the ``median_time`` of those that do, in days,
+            both with a 95% interval in ``_low`` and ``_high``. ``route(bin)`` is the mean time
+            that they spend in each bin on the way.
+        """
+        from xdrifter.transport.model import Model
+        from xdrifter.transport.passages import travel_time
+
+        model = Model.of(self._dataset)
+        return travel_time(model, source, target, within, month, resamples, random_state)
+
+    def connectivity(
+        self,
+        regions: Mapping[str, Any],
+        duration: Duration,
+        *,
+        month: int | None = None,
+        resamples: int = RESAMPLES,
+        random_state: int = 0,
+    ) -> xr.Dataset:
+        """Ask a `transport` model how much of each region's water is in each after a time.
+
+        Parameters
+        ----------
+        regions : dict
+            Names, each with a place as in `forward`.
+        duration, month, resamples, random_state
+            As in `forward` and `travel_time`.
+
+        Returns
+        -------
+        xarray.Dataset
+            ``probability(origin, destination)``, with a 95% interval in ``_low`` and ``_high``.
+        """
+        from xdrifter.transport.model import Model
+        from xdrifter.transport.passages import connectivity
+
+        model = Model.of(self._dataset)
+        return connectivity(model, regions, duration, month, resamples, random_state)
+
+    def skill(
+        self, horizons: Sequence[Duration] | None = None, *, random_state: int = 0
+    ) -> xr.Dataset:
+        """Score a `transport` model's forecasts on drifters that it has not seen.
+
+        Each fifth of the drifters is forecast by a model of the others.
+
+        Parameters
+        ----------
+        horizons : sequence of durations, optional
+            Multiples of the lag. By default 1, 2, 3, 6 and 12 lags, as far as the tracks last.
+        random_state : int
+            Seeds the fifths and the forecasts.
+
+        Returns
+        -------
+        xarray.Dataset
+            The ``error`` of the model, of plain diffusion and of staying put; the model's
+            ``skill`` against those two; the ``spread`` of its water over the drifters'; and the
+            ``memory`` that a Markov chain should not have, with ``bin_markov_fails`` as its map.
+        """
+        from xdrifter.transport.model import Model
+        from xdrifter.transport.skill import skill
+
+        return skill(Model.of(self._dataset), horizons, random_state)
 
     def summary(self, *, drogue: bool = False) -> pd.DataFrame:
         """Return a table with one row for each cluster.

@@ -23,6 +23,7 @@ Periods: TypeAlias = Sequence[float | None] | None
 Check: TypeAlias = Callable[[str, Any], object]
 
 AUTO = "auto"
+RESAMPLES = 30  # For the intervals of a transport model's answers.
 USUAL_CLUSTERS = 10  # Where no evidence can choose their number.
 
 

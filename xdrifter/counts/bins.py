@@ -87,8 +87,8 @@ class Binning:
         is_beyond = (sheets < 0) | (self.grid.sphere & (np.abs(y) > 90))
         return Bins(self, np.where(is_beyond, OUTSIDE, keys), sheets.clip(0))
 
-    def locate(self, samples: Samples) -> tuple[Samples, "Bins"]:
-        """Return the samples that lie in a bin, and the bin of each."""
+    def cells(self, samples: Samples) -> "Bins":
+        """Return each sample's bin, whose key may be `OUTSIDE`."""
         keys = self.grid.keys(samples.x, samples.y)
         sheets: IntArray = np.zeros(len(keys), np.int64)
         if self.window_length is not None:
@@ -96,7 +96,12 @@ class Binning:
         if self.depth_edges is not None:
             layers = self.layers_at(samples.position(2))
             keys, sheets = np.where(layers < 0, OUTSIDE, keys), sheets + layers
-        bins = Bins(self, keys, sheets)
+        return Bins(self, keys, sheets)
+
+    def locate(self, samples: Samples) -> tuple[Samples, "Bins"]:
+        """Return the samples that lie in a bin, and the bin of each."""
+        bins = self.cells(samples)
+        keys = bins.keys
         if keys.min(initial=0) > OUTSIDE:
             return samples, bins
         return samples.without(np.flatnonzero(keys == OUTSIDE), "outside"), bins[keys != OUTSIDE]

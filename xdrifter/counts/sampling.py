@@ -97,11 +97,15 @@ class Samples:
         """Where the samples of each of the block's trajectories start and end."""
         return np.searchsorted(self.picks, self.block.offsets)
 
+    @property
+    def elapsed(self) -> FloatArray:
+        """Each sample's time since its trajectory's earliest valid one."""
+        origins = self.origins[self.row - self.block.first_row]
+        return self.t - np.repeat(origins, np.diff(self.offsets))
+
     def slots(self, step: float) -> FloatArray:
         """Return each sample's slot, counted from its trajectory's earliest valid time."""
-        origins = self.origins[self.row - self.block.first_row]
-        elapsed = self.t - np.repeat(origins, np.diff(self.offsets))
-        return np.floor(elapsed * (1 / step) + (_JITTER + _ROUNDING))
+        return np.floor(self.elapsed * (1 / step) + (_JITTER + _ROUNDING))
 
     def without(self, places: IntArray, reason: str) -> "Samples":
         """Drop the samples at these places, and the segments that are left empty."""

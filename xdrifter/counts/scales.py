@@ -26,7 +26,7 @@ _BINS_IN_STEP = 2  # How far a track may move between samples.
 _MOST_WIDENING = 2  # Of the bins, for a long step.
 
 # Those up to a day divide it, so that a lag of whole days is a whole number of steps.
-_DURATIONS = [
+DURATIONS = [
     *(unit * n for unit in (1, 60) for n in (1, 2, 5, 10, 15, 30)),
     *(3600 * n for n in (1, 2, 3, 6, 12)),
     *(DAY * n for n in (1, 2, 5, 10, 20, 30, 60, 90, 180, 365)),
@@ -110,7 +110,7 @@ def _step(survey: Survey, clock: Clock, size: float, longest: float = np.inf) ->
         return round_number(wanted) if wanted > 3 * survey.interval else None
     step = _round_duration(max(wanted, survey.interval))
     if wanted < survey.interval < step / 1.01:  # Every fix is needed, so round down.
-        step = max((each for each in _DURATIONS if each < step), default=step / 2)
+        step = max((each for each in DURATIONS if each < step), default=step / 2)
     return min(step, _PAPER_STEP)
 
 
@@ -136,7 +136,7 @@ def _spelled(clock: Clock, length: float | None) -> Duration | None:
 
 
 def _round_duration(seconds: float) -> float:
-    return round_number(seconds) if seconds < 1 else _nearest(seconds, _DURATIONS)
+    return round_number(seconds) if seconds < 1 else _nearest(seconds, DURATIONS)
 
 
 def _nearest(value: float, choices: Sequence[float]) -> float:

@@ -73,13 +73,7 @@ def _count_samples(
     samples: Samples, binning: Binning, step: float | None, lag: float | None
 ) -> _Part:
     samples, bins = binning.locate(samples)
-    # Drifters linger, so runs of samples in one bin are merged first.
-    changes = np.ones(len(bins) + 1, bool)
-    np.not_equal(bins.keys[1:], bins.keys[:-1], out=changes[1:-1])
-    if binning.has_sheets:
-        changes[1:-1] |= bins.sheets[1:] != bins.sheets[:-1]
-    changes[samples.offsets] = True
-    runs = np.flatnonzero(changes)
+    runs = runs_in_bins(bins, samples.offsets)
     visited, columns = bins[runs[:-1]].distinct()
     columns, lengths = columns.astype(np.int32), np.diff(runs).astype(np.int32)
 
@@ -91,6 +85,16 @@ def _count_samples(
     if lag is not None:
         transitions = Transitions.of(samples, np.repeat(columns, lengths), step, lag)
     return _Part(matrix, visited, _ends(samples), samples.dropped, transitions)
+
+
+def runs_in_bins(bins: Bins, offsets: IntArray) -> IntArray:
+    """Return the edges of the runs of samples in one bin. Drifters linger, so those are few."""
+    changes = np.ones(len(bins) + 1, bool)
+    np.not_equal(bins.keys[1:], bins.keys[:-1], out=changes[1:-1])
+    if bins.binning.has_sheets:
+        changes[1:-1] |= bins.sheets[1:] != bins.sheets[:-1]
+    changes[offsets] = True
+    return np.flatnonzero(changes)
 
 
 def _ends(samples: Samples) -> _Ends:
@@ -111,7 +115,7 @@ def _stack(parts: Sequence[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
     dropped = Dropped.total(part.dropped for part in parts)
     bins, places = Bins.union([part.bins for part in parts])
     if not len(bins):
-        raise _why_empty(fixes, dropped)
+        raise why_empty(fixes, dropped)
     columns = [own.astype(np.int32) for own in places]
 
     data = np.concatenate([part.matrix.data for part in parts])
@@ -154,7 +158,7 @@ def _segments(parts: list[_Ends], fixes: Fixes, binning: Binning) -> Segments:
     return Segments(variables)
 
 
-def _why_empty(fixes: Fixes, dropped: Dropped) -> ValueError:
+def why_empty(fixes: Fixes, dropped: Dropped) -> ValueError:
     """Word the error for a pass that found no sample, naming what removed the last ones."""
     layout = fixes.layout
     if dropped.outside and layout.depth:

@@ -26,45 +26,63 @@ class Transitions(NamedTuple):
 
     @classmethod
     def of(
-        cls, samples: Samples, places: IntArray, step: float | None, lag: float
+        cls,
+        samples: Samples,
+        places: IntArray,
+        step: float | None,
+        lag: float,
+        origins: IntArray | None = None,
     ) -> "Transitions":
-        """Count the pairs of samples that lie `lag` apart. A place of -1 means none."""
+        """Count the pairs of samples that lie `lag` apart. A place of -1 means none.
+
+        `origins` numbers the samples as the starts of pairs, if not by their `places`.
+        """
         offsets = samples.track_offsets
         if step is None:
             later = _partners(offsets, samples.t, lag, _TOLERANCE * lag)
         else:
             later = _partners(offsets, samples.slots(step), lag / step, 0.5)
         routes = np.empty((4, len(later)), np.int32)
-        n_routes = _routes(samples.block.first_row, offsets, later, places.astype(np.int32), routes)
+        ends = (
+            each.astype(np.int32, copy=False)
+            for each in (places if origins is None else origins, places)
+        )
+        n_routes = _routes(samples.block.first_row, offsets, later, *ends, routes)
         return cls(*routes[:, :n_routes].copy())
 
     @classmethod
     def joined(cls, parts: Sequence["Transitions"]) -> "Transitions":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def renumbered(self, numbers: IntArray) -> "Transitions":
-        """Replace place i with ``numbers[i]``."""
-        return self._replace(origin=numbers[self.origin], destination=numbers[self.destination])
+    def renumbered(self, numbers: IntArray, as_ends: IntArray | None = None) -> "Transitions":
+        """Replace place i with ``numbers[i]`` or, as a destination, with ``as_ends[i]``."""
+        destination = (numbers if as_ends is None else as_ends).take(self.destination)
+        return self._replace(origin=numbers.take(self.origin), destination=destination)
 
-    def matrix(self, n_places: int) -> csr_array:
+    def matrix(self, n_places: int, n_destinations: int | None = None) -> csr_array:
         """Return C, the sum over all trajectories, from row to column."""
         entries = self.times.astype(np.int64), (self.origin, self.destination)
-        return coo_array(entries, (n_places, n_places)).tocsr()
+        return coo_array(entries, (n_places, n_destinations or n_places)).tocsr()
 
 
 @kernel
 def _routes(
-    first_row: int, offsets: IntArray, later: IntArray, places: IntArray, routes: IntArray
+    first_row: int,
+    offsets: IntArray,
+    later: IntArray,
+    starts: IntArray,
+    ends: IntArray,
+    routes: IntArray,
 ) -> int:
     """Fill the rows of `routes` as `Transitions`, with one entry for each run of equal pairs."""
     n = 0
     for row in range(len(offsets) - 1):
         origin = destination = -1
         for i in range(offsets[row], offsets[row + 1]):
-            if later[i] < 0 or places[i] < 0 or places[later[i]] < 0:
+            if later[i] < 0 or starts[i] < 0 or ends[later[i]] < 0:
                 continue
-            if places[i] != origin or places[later[i]] != destination:
-                origin, destination = places[i], places[later[i]]
+            if starts[i] != origin or ends[later[i]] != destination:
+                origin, destination = starts[i], ends[later[i]]
                 routes[0, n], routes[1, n], routes[2, n] = first_row + row, origin, destination
                 routes[3, n] = 0
                 n += 1

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
+from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray
 
@@ -29,3 +30,13 @@ def position_variable(dim: str, axis: str, values: FloatArray, meaning: str) -> 
         if dim == axis:
             variable.attrs["standard_name"] = standard_name
     return variable
+
+
+def matrix_variables(name: str, symbol: str, matrix: csr_array) -> Variables:
+    """Store a sparse matrix as its CSR arrays."""
+    entry, edge = f"{name}_entry", f"{name}_row_edge"
+    return {
+        f"{name}_data": described(entry, matrix.data, f"non-zero entries of {symbol}, row by row"),
+        f"{name}_indices": described(entry, matrix.indices, f"column of each entry of {symbol}"),
+        f"{name}_indptr": described(edge, matrix.indptr, f"first entry of each row of {symbol}"),
+    }

@@ -5,7 +5,7 @@ import xarray as xr
 from scipy.sparse import coo_array, csr_array
 
 from xdrifter.common import Array, FloatArray, IntArray
-from xdrifter.counts.variables import Variables, described, position_variable
+from xdrifter.counts.variables import Variables, described, matrix_variables, position_variable
 from xdrifter.methods import Outcome
 from xdrifter.methods.advice import LeftOut
 from xdrifter.result.fix_labels import fix_labels
@@ -46,7 +46,7 @@ def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.D
 
     variables = {
         **counts.coords,
-        **_matrix_variables("counts", "G", matrix),
+        **matrix_variables("counts", "G", matrix),
         "bin_cluster": described("bin", bin_labels, "cluster with most of the vote in the bin"),
         **_node_variables("segment", segments),
         **_node_variables(method.nodes, partition),
@@ -63,7 +63,7 @@ def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.D
         "ncut": described((), np.float64(partition.ncut), "normalized cut", units="1"),
     }
     if counts.transitions is not None:
-        variables |= _matrix_variables("transitions", "C", counts.transitions)
+        variables |= matrix_variables("transitions", "C", counts.transitions)
     if partition.tree is not None:
         variables |= _tree_variables(method.nodes, partition.tree, partition.n_clusters)
     if partition.spectrum is not None:
@@ -152,16 +152,6 @@ def _node_variables(node: str, partition: Partition) -> Variables:
         f"{node}_component": described(
             node, partition.component, "connected component, largest first"
         ),
-    }
-
-
-def _matrix_variables(name: str, symbol: str, matrix: csr_array) -> Variables:
-    """Store a sparse matrix as its CSR arrays."""
-    entry, edge = f"{name}_entry", f"{name}_row_edge"
-    return {
-        f"{name}_data": described(entry, matrix.data, f"non-zero entries of {symbol}, row by row"),
-        f"{name}_indices": described(entry, matrix.indices, f"column of each entry of {symbol}"),
-        f"{name}_indptr": described(edge, matrix.indptr, f"first entry of each row of {symbol}"),
     }
 
 

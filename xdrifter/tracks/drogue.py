@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import DAY, FloatArray, IntArray
+from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
+from xdrifter.tasks import Plan
 from xdrifter.tracks import Fixes
 from xdrifter.tracks.clock import holds_dates
 from xdrifter.tracks.roles import plain_name, user_variables
@@ -45,6 +46,22 @@ def drogue_states(fixes: Fixes) -> da.Array | None:
     if status is None:
         return fixes.map_chunks(_from_dates, None, [dates, fixes.t], np.int8)
     return fixes.map_chunks(_from_status, None, [fixes.column(status, np.float32), dates], np.int8)
+
+
+def undrogued_share(fixes: Fixes) -> float:
+    """Return the undrogued share of the selected fixes whose state is known, or NaN."""
+    if (states := drogue_states(fixes)) is None:
+        return np.nan
+    plan = Plan("Reading the drogues")
+    columns = [states] if fixes.selected is None else [states, fixes.selected]
+    chunks = zip(*map(plan.chunks, columns), strict=True)
+    drogued, undrogued = np.sum(plan.run([plan.add(_tally, *chunk) for chunk in chunks]), axis=0)
+    return undrogued / (drogued + undrogued) if drogued + undrogued else np.nan
+
+
+def _tally(states: IntArray, selected: BoolArray | None = None) -> list[int]:
+    states = states if selected is None else states[selected]
+    return [np.count_nonzero(states == int(each)) for each in (Drogue.DROGUED, Drogue.UNDROGUED)]
 
 
 def _empty_dates(lost: xr.Variable) -> xr.Variable:

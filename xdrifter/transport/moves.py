@@ -1,0 +1,162 @@
+"""Read how the drifters moved between bins, in one pass."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy.sparse import coo_array, csr_array
+
+from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.counts import Binning, Bins, Sampler, Transitions
+from xdrifter.counts.grids import OUTSIDE
+from xdrifter.counts.sampling import Dropped, Samples, sample
+from xdrifter.counts.summing import runs_in_bins, why_empty
+from xdrifter.evidence.leaks import drifter_numbers
+from xdrifter.tracks import SELECTED, Block, Fixes
+from xdrifter.tracks.regions import Region, read_region
+from xdrifter.tracks.selection import Selection, select
+from xdrifter.transport.seasons import Seasons
+
+_TOLERANCE = 1e-4  # Of the lag, as for transitions.
+
+
+class Paths(NamedTuple):
+    """Where each drifter was once in every lag. Entries a lag apart have successive `step`s."""
+
+    drifter: IntArray
+    step: IntArray
+    time: FloatArray
+    bin: IntArray
+
+    def lasting(self, lags: int) -> BoolArray:
+        """Say which entries are followed by so many more, each one lag after the last."""
+        later = np.append(self.step[lags:], np.full(min(lags, len(self.step)), -1))
+        return later - self.step == lags
+
+
+@dataclass(frozen=True)
+class Moves:
+    """The `routes` come drifter after drifter, and are numbered as the counts of a `Chain`.
+
+    `links` joins the bins between which a drifter passed from one sample to the next.
+    """
+
+    bins: Bins
+    routes: Transitions
+    links: csr_array
+    paths: Paths
+    dropped: Dropped
+
+    @classmethod
+    def read(cls, fixes: Fixes, sampler: Sampler, lag: float, seasons: Seasons) -> "Moves":
+        criteria, sphere = Selection.of(fixes.dataset).criteria, fixes.layout.sphere
+        areas = [read_region(value, sphere) for name, value in criteria if name == "within"]
+        parts = fixes.map_blocks(partial(_in_block, sampler, lag, seasons, areas))
+        dropped = Dropped.total(part.dropped for part in parts)
+        bins, places = Bins.union([part.bins for part in parts])
+        if not len(bins):
+            raise why_empty(fixes, dropped)
+        drifters = drifter_numbers(fixes.ids, np.arange(len(fixes.ids))).astype(np.int32)
+        joined = _joined(bins, parts, places, len(seasons), dropped)
+        routes, paths = joined.routes, joined.paths
+        routes = routes._replace(row=drifters[routes.row])
+        if len(np.unique(drifters)) < len(drifters):  # Tracks of one id are one drifter.
+            order = np.argsort(routes.row, kind="stable")
+            routes = Transitions(*(each[order] for each in routes))
+        # A gap in the steps keeps such tracks apart.
+        steps = np.cumsum(2 - (np.diff(paths.step, prepend=-9) == 1) * _same(paths.drifter))
+        paths = paths._replace(drifter=drifters[paths.drifter], step=steps)
+        return replace(joined, routes=routes, paths=paths)
+
+    def on(self, binning: Binning, n_seasons: int) -> "Moves":
+        """Return the same moves on a grid whose bins are unions of these."""
+        keys = binning.grid.keys(*self.bins.centres)
+        bins, places = Bins(binning, keys, self.bins.sheets).distinct()
+        return _joined(bins, [self], [places], n_seasons, self.dropped)
+
+
+def with_leavers(dataset: xr.Dataset, drop_bad_fixes: bool) -> xr.Dataset:
+    """Select again what only ``within`` left out, or water would seem to turn back at its edge."""
+    criteria = Selection.of(dataset).criteria
+    areas = [each for each in criteria if each.name == "within"]
+    if not areas:
+        return dataset
+    mask, whole = dataset.variables[SELECTED], dataset.drop_vars(SELECTED)
+    geometry = mask.attrs["geometry"]
+    beyond = ~select(whole, areas, geometry).variables[SELECTED]
+    # A `where` cannot be applied again, but a pair still has to start in a fix that it kept.
+    if others := [each for each in criteria if each.name not in ("within", "where")]:
+        beyond = beyond & select(whole, others, geometry, drop_bad_fixes).variables[SELECTED]
+    return dataset.assign({SELECTED: mask.copy(data=(mask | beyond).data)})
+
+
+def _in_block(
+    sampler: Sampler, lag: float, seasons: Seasons, areas: list[Region], block: Block
+) -> Moves:
+    samples, step = sample(block, sampler.sampling), sampler.sampling.step
+    cells = sampler.binning.cells(samples)
+    for area in areas:
+        cells.keys[~area.contains(samples.x, samples.y)] = OUTSIDE
+    runs = runs_in_bins(cells, samples.offsets)
+    is_inside = cells.keys[runs[:-1]] != OUTSIDE
+    bins, columns = cells[runs[:-1][is_inside]].distinct()
+    n, t = len(bins), samples.t
+    visited = np.full(len(is_inside), n, np.int32)
+    visited[is_inside] = columns
+    places = np.repeat(visited, np.diff(runs))
+
+    origins = places if is_inside.all() else np.where(places < n, places, -1)
+    if len(seasons) > 1:
+        origins = np.where(origins < 0, -1, origins + n * seasons.at(t))
+    routes = Transitions.of(samples, places, step, lag, origins)
+
+    changes = runs[1:-1]
+    adjoin = is_inside[:-1] & is_inside[1:] & (t[changes] - t[changes - 1] <= 1.5 * lag)
+    adjoin[np.searchsorted(changes, _inner(samples.track_offsets))] = False
+    links = _links(visited[:-1][adjoin], visited[1:][adjoin], n)
+    dropped = samples.dropped._replace(outside=int(np.diff(runs)[~is_inside].sum()))
+    return Moves(bins, routes, links, _paths(samples, t, places, n, step, lag), dropped)
+
+
+def _inner(offsets: IntArray) -> IntArray:
+    return offsets[(offsets > 0) & (offsets < offsets[-1])]
+
+
+def _paths(
+    samples: Samples, t: FloatArray, places: IntArray, n: int, step: float | None, lag: float
+) -> Paths:
+    elapsed = samples.elapsed if step is None else samples.slots(step) * step
+    lags = elapsed * (1 / lag)
+    steps = np.rint(lags)
+    kept = np.flatnonzero((np.abs(lags - steps) <= _TOLERANCE) & (places < n))
+    rows = samples.row[np.searchsorted(samples.offsets, kept, "right") - 1]
+    return Paths(rows, steps[kept].astype(np.int64), t[kept], places[kept])
+
+
+def _joined(
+    bins: Bins, parts: list[Moves], places: list[IntArray], n_seasons: int, dropped: Dropped
+) -> Moves:
+    """Join moves, whose own bins have these places among `bins`."""
+    n, routes, links, paths = len(bins), [], [], []
+    for part, own in zip(parts, places, strict=True):
+        own, pairs = own.astype(np.int32), part.links.tocoo()
+        origins = (own + n * np.arange(n_seasons, dtype=np.int32)[:, None]).ravel()
+        routes.append(part.routes.renumbered(origins, np.append(own, np.int32(n))))
+        links.append(own[np.array(pairs.coords)])
+        paths.append(part.paths._replace(bin=own[part.paths.bin]))
+    joined = Paths(*map(np.concatenate, zip(*paths, strict=True)))
+    first, second = np.hstack(links)
+    return Moves(bins, Transitions.joined(routes), _links(first, second, n), joined, dropped)
+
+
+def _links(first: IntArray, second: IntArray, n: int) -> csr_array:
+    """Return each pair of different bins once, with the lower as the row."""
+    differ = first != second
+    ends = np.minimum(first, second)[differ], np.maximum(first, second)[differ]
+    return coo_array((np.ones(len(ends[0]), bool), ends), (n, n)).tocsr()
+
+
+def _same(values: IntArray) -> BoolArray:
+    return np.diff(values, prepend=-1) == 0
