@@ -74,7 +74,9 @@ def test_an_empty_hemisphere_is_not_east(tmp_path):
 def test_several_tracks_without_an_id_are_refused(stagger, order, tmp_path):
     frame = FIXES.assign(time=UTC + pd.to_timedelta(stagger * TRACK, "min"))
     path = saved(frame.sort_values(order, kind="stable").drop(columns="id"), tmp_path)
-    assert "id=False" in repr(xdrifter.open_dataset(path).itinerary)
+    message = repr(xdrifter.open_dataset(path).itinerary)
+    assert f"xdrifter.open_dataset({str(path)!r}, id=False)" in message
+    assert "No choice" not in message
     assert "single trajectory" in repr(xdrifter.open_dataset(path, id=False).itinerary)
 
 

@@ -120,11 +120,12 @@ class _Judge:
                         break
         listed = ", ".join(map(repr, self.names))
         offer = f"the candidates are {listed}" if listed else "no column names them. Add one"
+        if choices:
+            offer += ". If they are one track, pass id=False (--one-track)"
         return Doubt(
             "Cannot tell which variable holds the trajectory id: the fixes jump as if they were "
-            f"several tracks, and {offer}. If they "
-            "are one track, pass id=False (--one-track).",
-            choices,
+            f"several tracks, and {offer}.",
+            choices or [Choice({"id": False}, "they are one track all the same")],
         )
 
 
