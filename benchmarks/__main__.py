@@ -17,6 +17,7 @@ GROUPS = (
     "vortices",
     "robustness",
     "findings",
+    "transport",
     "latency",
     "scale",
     "growth",

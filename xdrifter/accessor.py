@@ -685,6 +685,8 @@ class ItineraryAccessor:
     ) -> xr.Dataset:
         """Ask a `transport` model how much water gets from one place to another, and how soon.
 
+        Water has arrived once it touches the target, also between the two ends of a lag.
+
         Parameters
         ----------
         source, target, within, month

@@ -16,13 +16,15 @@ _TOLERANCE = 1e-4  # Of the lag. Model times are sums of rounded steps, often in
 class Transitions(NamedTuple):
     """Trajectory ``row[i]`` went ``times[i]`` times from ``origin[i]`` to ``destination[i]``.
 
-    The places are bins or regions. A route may be listed more than once.
+    The places are bins or regions. Routes come in order of time, so one may be listed again.
+    `start` is when it was first taken, in lags since the trajectory began.
     """
 
     row: IntArray
     origin: IntArray
     destination: IntArray
     times: IntArray
+    start: FloatArray
 
     @classmethod
     def of(
@@ -38,17 +40,19 @@ class Transitions(NamedTuple):
         `origins` numbers the samples as the starts of pairs, if not by their `places`.
         """
         offsets = samples.track_offsets
-        if step is None:
-            later = _partners(offsets, samples.t, lag, _TOLERANCE * lag)
-        else:
-            later = _partners(offsets, samples.slots(step), lag / step, 0.5)
-        routes = np.empty((4, len(later)), np.int32)
+        clock, length = (
+            (samples.elapsed, lag) if step is None else (samples.slots(step), lag / step)
+        )
+        later = _partners(offsets, clock, length, _TOLERANCE * lag if step is None else 0.5)
+        routes = np.empty((5, len(later)), np.int32)
         ends = (
             each.astype(np.int32, copy=False)
             for each in (places if origins is None else origins, places)
         )
         n_routes = _routes(samples.block.first_row, offsets, later, *ends, routes)
-        return cls(*routes[:, :n_routes].copy())
+        row, origin, destination, times = routes[:4, :n_routes].copy()
+        start = (clock.take(routes[4, :n_routes]) / length).astype(np.float32)
+        return cls(row, origin, destination, times, start)
 
     @classmethod
     def joined(cls, parts: Sequence["Transitions"]) -> "Transitions":
@@ -59,9 +63,21 @@ class Transitions(NamedTuple):
         destination = (numbers if as_ends is None else as_ends).take(self.destination)
         return self._replace(origin=numbers.take(self.origin), destination=destination)
 
+    def merged(self) -> "Transitions":
+        """Join the successive routes of a trajectory that have become equal."""
+        is_new = np.diff(self.start, prepend=np.inf) <= 0
+        for each in self[:3]:
+            is_new[1:] |= each[1:] != each[:-1]
+        firsts = np.flatnonzero(is_new)
+        times = np.add.reduceat(self.times, firsts, dtype=self.times.dtype)
+        return Transitions(*(each[firsts] for each in self))._replace(times=times)
+
     def matrix(self, n_places: int, n_destinations: int | None = None) -> csr_array:
         """Return C, the sum over all trajectories, from row to column."""
-        entries = self.times.astype(np.int64), (self.origin, self.destination)
+        entries = (
+            self.times.astype(np.promote_types(self.times.dtype, np.int64)),
+            (self.origin, self.destination),
+        )
         return coo_array(entries, (n_places, n_destinations or n_places)).tocsr()
 
 
@@ -74,7 +90,7 @@ def _routes(
     ends: IntArray,
     routes: IntArray,
 ) -> int:
-    """Fill the rows of `routes` as `Transitions`, with one entry for each run of equal pairs."""
+    """Fill the rows of `routes` with each run of equal pairs, the last with its first sample."""
     n = 0
     for row in range(len(offsets) - 1):
         origin = destination = -1
@@ -84,7 +100,7 @@ def _routes(
             if starts[i] != origin or ends[later[i]] != destination:
                 origin, destination = starts[i], ends[later[i]]
                 routes[0, n], routes[1, n], routes[2, n] = first_row + row, origin, destination
-                routes[3, n] = 0
+                routes[3, n], routes[4, n] = 0, i
                 n += 1
             routes[3, n - 1] += 1
     return n

@@ -61,8 +61,8 @@ def undrogued_share(fixes: Fixes) -> float:
 
 def _tally(states: IntArray, selected: BoolArray | None = None) -> list[int]:
     states = states if selected is None else states[selected]
-    kinds = Drogue.DROGUED, Drogue.UNDROGUED
-    return [int(np.count_nonzero(states == int(each))) for each in kinds]
+    known = int(Drogue.DROGUED), int(Drogue.UNDROGUED)
+    return [int(np.count_nonzero(states == each)) for each in known]
 
 
 def _empty_dates(lost: xr.Variable) -> xr.Variable:

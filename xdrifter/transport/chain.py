@@ -127,23 +127,23 @@ def _borrowing(counts: csr_array, links: csr_array, observed: FloatArray) -> csr
             f"No bin is left by {ENOUGH_DRIFTERS} drifters, so these tracks cannot say where water "
             "goes. Use larger bins, a wider selection or more drifters."
         )
-    # Among the thin bins, water passes from a bin to the rows that it may follow, and on to their
-    # ends. All solid bins count as one, so the search is small.
+    # Water passes from a thin bin to the rows that it may follow, and on to their ends. All solid
+    # bins count as one, so the search is small.
     thin = np.flatnonzero(~is_solid)
     lenders = links[thin] + _picking(thin, n)
-    ends = counts[thin][:, :n]
-    to_solid = [csr_array((part @ is_solid)[:, None] > 0) for part in (lenders, ends)]
+    rows = np.unique(lenders.indices)
+    ends = counts[rows][:, :n]
     steps = block_array(
         [
-            [None, lenders[:, thin], to_solid[0]],
-            [ends[:, thin], None, to_solid[1]],
+            [None, lenders[:, rows], None],
+            [ends[:, thin], None, csr_array((ends @ is_solid)[:, None] > 0)],
             [None, None, csr_array((1, 1))],
         ]
     )
-    reached = breadth_first_order(csr_array(steps.T), 2 * len(thin), return_predecessors=False)
-    known, lends = is_solid.copy(), is_solid.copy()
-    known[thin[reached[reached < len(thin)]]] = True
-    lends[thin[reached[(reached >= len(thin)) & (reached < 2 * len(thin))] - len(thin)]] = True
+    reaches = np.zeros(steps.shape[0], bool)
+    reaches[breadth_first_order(csr_array(steps.T), len(reaches) - 1)[0]] = True
+    known, lends = is_solid.copy(), np.zeros(n, bool)
+    known[thin], lends[rows] = reaches[: len(thin)], reaches[len(thin) : -1]
 
     offers = _scaled(links, ~is_solid) @ diags_array(observed * lends)
     offered = offers.sum(axis=1)

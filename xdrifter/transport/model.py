@@ -33,6 +33,7 @@ _ROUTE_MEANINGS = {
     "origin": "row of the transitions at which the route starts",
     "destination": "bin in which the route ends; their number if in none",
     "times": "pairs of samples on the route",
+    "start": "lags from the track's beginning to the first of these pairs",
 }
 _PATH_MEANINGS = {
     "drifter": "number of the drifter",

@@ -74,7 +74,8 @@ class Moves:
         """Return the same moves on a grid whose bins are unions of these."""
         keys = binning.grid.keys(*self.bins.centres)
         bins, places = Bins(binning, keys, self.bins.sheets).distinct()
-        return _joined(bins, [self], [places], n_seasons, self.dropped)
+        coarse = _joined(bins, [self], [places], n_seasons, self.dropped)
+        return replace(coarse, routes=coarse.routes.merged())
 
 
 def with_leavers(dataset: xr.Dataset, drop_bad_fixes: bool) -> xr.Dataset:

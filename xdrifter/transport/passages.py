@@ -13,6 +13,7 @@ from xdrifter.common import DAY, FloatArray
 from xdrifter.counts.variables import Variables, described
 from xdrifter.memory import require_memory
 from xdrifter.options import Duration
+from xdrifter.transport.catching import with_target
 from xdrifter.transport.chain import Chain
 from xdrifter.transport.model import Model
 from xdrifter.transport.places import Place
@@ -39,21 +40,22 @@ def travel_time(
     # Two places that share a bin need not overlap.
     overlap = (start.cover + goal.cover - 1).clip(0) / np.where(start.cover > 0, start.cover, 1)
     overlap = np.where(start.cover == goal.cover, goal.cover > 0, overlap)
-    afloat, at_once = start.shares * (1 - overlap), float(start.shares @ overlap)
+    released = np.append(start.shares * (1 - overlap), start.shares @ overlap)
+    chain, routes = with_target(chain, model.routes, goal.cover)
 
-    shape = len(steps.seasons), len(afloat)
+    shape = len(steps.times), len(released)
     if (size := 4 * shape[0] * shape[1]) > 1e8:
         require_memory(size, f"{shape[0]:,} steps on {shape[1]:,} bins", "Shorten within.")
-    history = np.empty(shape, np.float32)
-    follow = partial(_arrivals, steps, afloat, at_once, goal.cover)
-    arrived, left = follow(chain, history)
+    history, (arrived, known) = np.empty(shape, np.float32), np.empty((2, shape[0]))
+    for number, state in enumerate(steps.walk(chain.forward, released)):
+        history[number], arrived[number], known[number] = state, min(state[-1], 1), state.sum()
     day, unit = (DAY, {"units": "day"}) if model.record.clock.has_unit else (1.0, {})
     times, median = steps.times / day, _median(steps.times / day, arrived)
-    route = _route(chain, steps, history, goal.cover) * steps.lag / day / (arrived[-1] or np.inf)
+    route = _route(chain, steps, history) * steps.lag / day / (arrived[-1] or np.inf)
     variables = {
         "arrived": described("time", arrived, "share that has reached the target", units="1"),
         "lost": described(
-            "time", (1 - arrived - left).clip(0), "share that left the known bins first", units="1"
+            "time", (1 - known).round(13).clip(0), "share that left the known bins first", units="1"
         ),
         "median_time": described((), median, "median time of the water that arrives", **unit),
         "route": described("bin", route, "mean time here of the water that arrives", **unit),
@@ -61,7 +63,7 @@ def travel_time(
         "target": described("bin", goal.cover, "share of the bin in the target", units="1"),
     }
     if n:
-        curves = resampled(model, lambda other: follow(other)[0], n, seed)
+        curves = resampled(chain, routes, partial(_arrived, steps, released), n, seed)
         drifters = drifters_from(model, start)
         variables |= _interval("arrived", "time", _shares(arrived, curves, np.array(drifters)))
         medians = np.array([_median(times, curve) for curve in curves])
@@ -71,36 +73,18 @@ def travel_time(
     return model.answer("travel_time", variables, {"time": time}, month)
 
 
-def _arrivals(
-    steps: Steps,
-    afloat: FloatArray,
-    at_once: float,
-    cover: FloatArray,
-    chain: Chain,
-    history: FloatArray | None = None,
-) -> FloatArray:
-    """Return, as rows, the share that has arrived and the share still afloat, at each time."""
-    inside = np.flatnonzero(cover)
-    found = [np.array([at_once, afloat.sum()])]
-    for number, season in enumerate(steps.seasons):
-        if history is not None:
-            history[number] = afloat
-        afloat = chain.forward(afloat, season)
-        caught = afloat[inside] * cover[inside]
-        afloat[inside] -= caught
-        whole = np.array([found[-1][0] + caught.sum(), afloat.sum()])
-        found.append(steps.part(number, found[-1], whole))
-    return np.transpose(found).clip(0, 1)
+def _arrived(steps: Steps, released: FloatArray, chain: Chain) -> FloatArray:
+    return np.array([state[-1] for state in steps.walk(chain.forward, released)])
 
 
-def _route(chain: Chain, steps: Steps, history: FloatArray, cover: FloatArray) -> FloatArray:
+def _route(chain: Chain, steps: Steps, history: FloatArray) -> FloatArray:
     """Sum, over the steps, the water in each bin that will arrive in time."""
-    route, chance = np.zeros(len(cover)), np.zeros(len(cover))
-    for number in reversed(range(len(history))):
-        whole = chain.backward(cover + (1 - cover) * chance, steps.seasons[number])
-        chance = steps.part(number, chance, whole)
+    route, chance = np.zeros((2, history.shape[1]))
+    chance[-1] = 1
+    for number in reversed(range(len(steps.seasons))):
+        chance = steps.part(number, chance, chain.backward(chance, steps.seasons[number]))
         route += history[number] * chance
-    return route
+    return route[:-1]
 
 
 def _median(times: FloatArray, arrived: FloatArray) -> float:
@@ -149,7 +133,7 @@ def connectivity(
     }
     if n:
         drifters = np.array([drifters_from(model, place) for place in places])
-        ends = _shares(found, resampled(model, ask, n, seed), drifters[:, None])
+        ends = _shares(found, resampled(chain, model.routes, ask, n, seed), drifters[:, None])
         variables |= _interval("probability", _ROUTE, ends[..., :-1])
         variables["drifters"] = described("origin", drifters, "drifters that start in the origin")
     coords = {dim: xr.Variable(dim, names) for dim in _ROUTE}

@@ -13,6 +13,8 @@ from xdrifter.transport.model import Model
 from xdrifter.transport.places import Place
 from xdrifter.transport.steps import Steps, in_lags
 
+_NEGLIGIBLE = 1e-6  # Bins blur the flow, so that a trace of water can come from anywhere.
+
 
 def forward(
     model: Model, source: object, duration: Duration, month: object, every: Duration | None
@@ -47,7 +49,8 @@ def backward(
     shares = _collected(steps.walk(chain.backward, place.cover), kept, len(model.bins))
     shares *= before
     likelihood = shares.sum(axis=1)
-    shares /= np.where(likelihood > 0, likelihood, np.inf)[:, None]
+    is_possible = likelihood > _NEGLIGIBLE * likelihood.max()
+    shares /= np.where(is_possible, likelihood, np.inf)[:, None]
     variables = {
         "share": described(("time", "bin"), shares, "chance that the water was here", units="1"),
         "lost": described("time", _rest(shares), "1 if no known bin can be the origin", units="1"),

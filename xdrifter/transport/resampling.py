@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from xdrifter.analysis.resampling import MAX_REPLICATES
 from xdrifter.common import FloatArray, whole_number
+from xdrifter.counts import Transitions
 from xdrifter.threads import side_by_side
 from xdrifter.transport.chain import Chain
 from xdrifter.transport.model import Model
@@ -23,17 +24,19 @@ def checked_resamples(resamples: object, random_state: object) -> tuple[int, int
     return n, whole_number("random_state", random_state, 0)
 
 
-def resampled(model: Model, ask: Callable[[Chain], FloatArray], n: int, seed: int) -> FloatArray:
+def resampled(
+    chain: Chain, routes: Transitions, ask: Callable[[Chain], FloatArray], n: int, seed: int
+) -> FloatArray:
     """Return the answers of `n` chains, along a first axis.
 
     This is the Bayesian bootstrap. The plain one drops a third of the drifters, and with them whole
     bins, so its chains would lose more water than the model does.
     """
-    routes, counts = model.routes, model.chain.counts
+    counts = chain.counts
     numbered = csr_array((np.arange(counts.nnz), counts.indices, counts.indptr), counts.shape)
     entries = routes.times.astype(float), (numbered[routes.origin, routes.destination], routes.row)
     by_drifter = csr_array(entries, (counts.nnz, routes.row.max() + 1))
-    return np.array(side_by_side(partial(_once, model.chain, by_drifter, ask, seed), range(n)))
+    return np.array(side_by_side(partial(_once, chain, by_drifter, ask, seed), range(n)))
 
 
 def _once(
