@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import xarray as xr
+from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
 from xdrifter.common import Array
@@ -14,7 +16,10 @@ from xdrifter.plot.comparison import comparison
 from xdrifter.plot.coverage import coverage
 from xdrifter.plot.diagrams import dendrogram, spectrum, sweep
 from xdrifter.plot.exchange import exchange
+from xdrifter.plot.passages import arrival, connectivity
+from xdrifter.plot.plumes import animation, plume
 from xdrifter.plot.sensitivity import sensitivity
+from xdrifter.plot.skill import skill
 from xdrifter.plot.survival import survival
 from xdrifter.plot.tracks import tracks
 from xdrifter.result import Result
@@ -310,3 +315,55 @@ class Plots:
         A dot marks the residence time, and a band the 95% interval.
         """
         return survival(self._dataset, ax)
+
+    def plume(
+        self, times: Duration | Sequence[Duration] | None = None, *, coast: str | None = "110m"
+    ) -> Array:
+        """Map what `forward` or `backward` found, as a density on one logarithmic scale.
+
+        The scale reaches down far enough to show 99% of each map. Layers are summed.
+
+        Parameters
+        ----------
+        times : duration or sequence of durations, optional
+            Each gets the nearest stored map, whose own time is its title. By default, up to four.
+        coast
+            As in `regions`.
+
+        Returns
+        -------
+        numpy.ndarray of matplotlib.axes.Axes
+        """
+        return plume(self._dataset, times, coast)
+
+    def animation(
+        self, path: str | PathLike[str] | None = None, *, coast: str | None = "110m"
+    ) -> FuncAnimation:
+        """Animate the maps of `plume`, in at most 48 frames.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A ``.gif`` file to write. In a notebook, show the animation's ``to_jshtml()``.
+        coast
+            As in `regions`.
+        """
+        return animation(self._dataset, path, coast)
+
+    def arrival(self, *, coast: str | None = "110m") -> Array:
+        """Draw the arrival curve of `travel_time` beside a map of the route, and return both Axes.
+
+        A band marks the curve's 95% interval, and a dot the median time of the water that arrives.
+        """
+        return arrival(self._dataset, coast)
+
+    def connectivity(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the matrix of `connectivity`, with each share, its interval, and what is lost."""
+        return connectivity(self._dataset, ax)
+
+    def skill(self, *, coast: str | None = "110m") -> Array:
+        """Draw the errors of `skill` beside a map of the chain's memory, and return both Axes.
+
+        Dots mark the bins in which the Markov assumption fails.
+        """
+        return skill(self._dataset, coast)
