@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from cartopy.crs import Robinson
 from matplotlib.animation import FuncAnimation, PillowWriter
 from matplotlib.artist import Artist
 
@@ -56,7 +57,10 @@ class _Maps:
             axes[0].legend(handles=lines, loc="upper left", fontsize=8)
         what = "Share of the water" if self._is_forward else "Chance of origin"
         colour_bar(axes, self._scale, f"{what} per {answer.area_unit}")
-        width, height = map_inches(axes[0], *((6.5, 4.5) if n_panels == 1 else (4, 3.2)))
+        # The labels of a world map need the width.
+        is_world = isinstance(self.canvases[0].frame.projection, Robinson)
+        room = (6.5, 4.5) if n_panels == 1 else (5.2 if is_world else 4, 3.2)
+        width, height = map_inches(axes[0], *room)
         self.figure.set_size_inches(columns * (width + 0.55) + 1, rows * (height + 0.6) + 0.1)
 
     def show(self, canvas: Canvas, number: int) -> Artist:
