@@ -19,6 +19,7 @@ IntArray: TypeAlias = NDArray[Any]
 
 EARTH_RADIUS_KM = 6371.0
 DAY = 86400.0
+TRANSPORT = "xdrifter_transport"  # The attribute of a transport model and of its answers.
 EDGE_TOLERANCE = 2e-5  # Degrees. It puts float32 and 0-360 positions on the same side of an edge.
 
 
@@ -60,6 +61,17 @@ def check_type(name: str, value: object, kinds: type | UnionType, example: str) 
     if not isinstance(value, kinds):
         raise TypeError(
             f"{name} cannot be of type {type(value).__name__}. Write it like {name}={example}."
+        )
+
+
+def refuse_transport(attrs: Mapping[Hashable, object]) -> None:
+    """Stop a call that needs trajectories or clusters, given a transport model or its answer."""
+    if TRANSPORT in attrs:
+        what = "a transport model's answer" if "question" in attrs else "a transport model"
+        raise ValueError(
+            f"This Dataset is {what}, which holds no trajectories and no clusters. Use the "
+            "trajectories for this call. To save it, use xarray's own to_netcdf or to_zarr, "
+            "without .itinerary."
         )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
-from xdrifter.cli import analyses, commands, flags
+from xdrifter.cli import analyses, commands, flags, transport
 from xdrifter.common import XdrifterWarning
 from xdrifter.locations import without_credentials
 from xdrifter.version import __version__
@@ -83,6 +83,7 @@ def _make_parser() -> ArgumentParser:
 
     settings = [flags.clustering, flags.selection]
     saved = [flags.result, flags.reading]
+    ends = [flags.source, flags.target]
     for run, groups in (
         (commands.cluster, [flags.trajectories, flags.store, *settings]),
         (commands.report, [flags.trajectories, flags.archive, flags.report, *settings]),
@@ -92,14 +93,21 @@ def _make_parser() -> ArgumentParser:
         (analyses.compare, [*saved, flags.comparison, flags.table]),
         (analyses.predict, [flags.result, flags.trajectories, flags.store, flags.selection]),
         (analyses.exchange, [flags.exchange, flags.archive, flags.table, flags.selection]),
+        (transport.transport, [flags.trajectories, flags.transport, flags.selection]),
+        (transport.forward, [flags.model, flags.source, flags.plume, flags.table]),
+        (transport.backward, [flags.model, flags.target, flags.prior, flags.plume, flags.table]),
+        (transport.travel_time, [flags.model, *ends, flags.travel_time, flags.table]),
+        (transport.connectivity, [flags.model, flags.connectivity, flags.table]),
+        (transport.skill, [flags.model, flags.skill, flags.table]),
         (analyses.geojson, [*saved, flags.geojson]),
         (analyses.remove, [flags.removal]),
         (commands.info, [flags.trajectories]),
         (commands.convert, [flags.trajectories, flags.conversion]),
         (commands.demo, [flags.store]),
     ):
+        name = run.__name__.replace("_", "-")
         command = subparsers.add_parser(
-            run.__name__, help=run.__doc__, description=run.__doc__, argument_default=SUPPRESS
+            name, help=run.__doc__, description=run.__doc__, argument_default=SUPPRESS
         )
         command.set_defaults(run=run)
         for add_flags in groups:

@@ -84,7 +84,7 @@ def exchange(options: Namespace) -> None:
 
     outputs.check_plot(options)
     outputs.check_file(options, ".nc")
-    regions = dict(options.region) if "region" in options else None
+    regions = inputs.named_regions(options) if "region" in options else None
     if regions is None:
         if len(options.input) > 1 or inputs.asks_to_select_or_count(options):
             raise ValueError(
@@ -93,8 +93,6 @@ def exchange(options: Namespace) -> None:
             )
         dataset = inputs.open_result(options, options.input[0])
         inputs.require_archive(dataset, "exchange")
-    elif len(regions) < len(options.region):
-        raise ValueError("Two --region flags have the same name. Give each its own.")
     elif "archive" in options:
         raise ValueError("--region needs no result. Make the archive the input.")
     else:

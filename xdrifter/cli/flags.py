@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection
 from dataclasses import fields
 
 from xdrifter.cli import values
-from xdrifter.options import Closeness, Counting, Cut, Options
+from xdrifter.options import RESAMPLES, Closeness, Counting, Cut, Options
 
+_PLACES = "WEST,EAST,SOUTH,NORTH, a point LON,LAT, WKT, north_atlantic or everywhere"
 _READERS: dict[object, Callable[[str], object]] = {
     int: int,
     float: float,
@@ -119,7 +120,11 @@ def clustering(parser: ArgumentParser) -> None:
     lag = "find almost-invariant sets of bins at this lag instead"
     _options(parser, "clustering", Cut)("--lag", type=values.value, help=lag)
     _options(parser, "clustering by distance", Closeness, besides=Cut.names())
-    _options(parser, "counting", Counting)(
+    _counting(parser)
+
+
+def _counting(parser: ArgumentParser, besides: Collection[str] = ()) -> None:
+    _options(parser, "counting", Counting, besides)(
         "--aground-speed",
         dest="drop_aground",
         type=float,
@@ -192,6 +197,81 @@ def exchange(parser: ArgumentParser) -> None:
     reading(parser)
     of_bins = ("bins", "segment", "time_bins", "depth_bins")
     _options(parser, "sampling, with --region", Counting, besides=of_bins)
+
+
+def transport(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--lag", type=values.value, help="the model's time step, like 30D (default auto)")
+    add(
+        "--seasons",
+        type=values.seasons,
+        help="their number, like 4, or their months, like 11,12,1,2,3,4/5,6,7,8,9,10",
+    )
+    _file(parser, "MODEL.nc", required=True)
+    _counting(parser, besides=("segment", "time_bins"))
+
+
+def model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file that transport -o wrote")
+    _storage(parser)
+
+
+def source(parser: ArgumentParser) -> None:
+    _place(parser, "--source", f"where the water starts: {_PLACES}")
+
+
+def target(parser: ArgumentParser) -> None:
+    _place(parser, "--target", f"where the water arrives: {_PLACES}")
+
+
+def prior(parser: ArgumentParser) -> None:
+    _place(parser, "--prior", "where it might have started (default everywhere)", required=False)
+
+
+def _place(parser: ArgumentParser, flag: str, meaning: str, required: bool = True) -> None:
+    parser.add_argument(flag, type=values.place, required=required, metavar="PLACE", help=meaning)
+
+
+def _duration(parser: ArgumentParser, flag: str) -> None:
+    add = parser.add_argument
+    add(flag, type=values.value, required=True, metavar="TIME", help="like 180D or 10Y")
+    add("--month", type=int, help="from 1 to 12, for a seasonal model")
+
+
+def _intervals(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--resamples", type=int, metavar="N", help=f"default {RESAMPLES}; 0 gives no intervals")
+    add("--random-state", type=int, metavar="SEED", help="default 0")
+
+
+def plume(parser: ArgumentParser) -> None:
+    parser.epilog = "--plot FILE.gif draws an animation."
+    _duration(parser, "--duration")
+    parser.add_argument("--every", type=values.value, metavar="TIME", help="keep a map this often")
+
+
+def travel_time(parser: ArgumentParser) -> None:
+    _duration(parser, "--within")
+    _intervals(parser)
+
+
+def connectivity(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--region",
+        action="append",
+        type=values.named_place,
+        required=True,
+        metavar="NAME=PLACE",
+        help=f"repeat it for each. A PLACE is {_PLACES}",
+    )
+    _duration(parser, "--duration")
+    _intervals(parser)
+
+
+def skill(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--horizons", type=values.grids, metavar="TIMES", help="multiples of the lag: 30D,90D")
+    add("--random-state", type=int, metavar="SEED", help="default 0")
 
 
 def geojson(parser: ArgumentParser) -> None:

@@ -70,6 +70,12 @@ def open_result(options: Namespace, location: str, *, plain: bool = False) -> xr
     return saved
 
 
+def named_regions(options: Namespace) -> dict[str, Any]:
+    if len(regions := dict(options.region)) < len(options.region):
+        raise ValueError("Two --region flags have the same name. Give each its own.")
+    return regions
+
+
 def holds_result(dataset: xr.Dataset) -> bool:
     from xdrifter import result
 

@@ -15,12 +15,12 @@ from xdrifter.cli.inputs import given, storage
 from xdrifter.locations import address, shown
 
 
-def check_plot(options: Namespace) -> None:
+def check_plot(options: Namespace, *more: str) -> None:
     if "plot" not in options:
         return
     _check_local("--plot", options.plot, options)
     path = Path(options.plot)
-    if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps"):
+    if path.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", *more):
         raise ValueError(f"--plot {path} names no picture format. End it in .png, .pdf or .svg.")
 
 
@@ -37,7 +37,7 @@ def check_file(options: Namespace, *suffixes: str) -> None:
 
 
 def check_spares_inputs(flag: str, name: str, options: Namespace) -> None:
-    sources = _inputs(options, "input", "archive", "result", "other")
+    sources = _inputs(options, "input", "archive", "result", "other", "model")
     if any(is_within(name, source) for source in sources):
         raise ValueError(
             f"{flag} {shown(name)} is one of the inputs, or lies inside one. Choose another name."
@@ -76,6 +76,10 @@ def draw(dataset: xr.Dataset, plot: str, options: Namespace) -> None:
     if "plot" not in options:
         return
     draw_without_screen()
+    if Path(options.plot).suffix.lower() == ".gif":
+        dataset.itinerary.plot.animation(options.plot)
+        print(f"Drew the animation in {options.plot}")
+        return
     axes = getattr(dataset.itinerary.plot, plot)()
     np.ravel(axes)[0].figure.savefig(options.plot, dpi=150)
     print(f"Drew the {plot} in {options.plot}")

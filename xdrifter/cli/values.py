@@ -1,6 +1,8 @@
 """Read the values of flags. The library checks what they mean."""
 
+import re
 from argparse import ArgumentTypeError
+from collections.abc import Callable
 from typing import Any
 
 
@@ -47,11 +49,28 @@ def region(text: str) -> Any:
     return text if text[:1].isalpha() else numbers(text)
 
 
-def named_region(text: str) -> tuple[str, Any]:
+def place(text: str) -> Any:
+    """Read a region, "everywhere", or a point as numbers or as WKT."""
+    if point := re.fullmatch(r"POINT\s*Z?\s*\((.*)\)", text, re.I):
+        text = ",".join(point[1].split())
+    found = region(text)
+    # A list could be taken for amounts on the bins.
+    return found if isinstance(found, str) else tuple(found)
+
+
+def seasons(text: str) -> Any:
+    return [numbers(part) for part in text.split("/")] if "," in text else int(text)
+
+
+def named_place(text: str) -> tuple[str, Any]:
+    return named_region(text, place)
+
+
+def named_region(text: str, read: Callable[[str], Any] = region) -> tuple[str, Any]:
     name, _, shape = text.rpartition("=")
     if not name or not shape:
         raise ArgumentTypeError(f"{text!r} needs a name, an equals sign and a region")
-    return name, region(shape)
+    return name, read(shape)
 
 
 def period(text: str) -> slice:

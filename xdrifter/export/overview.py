@@ -3,9 +3,11 @@
 import numpy as np
 import xarray as xr
 
+from xdrifter.common import TRANSPORT
 from xdrifter.counts.inventory import Inventory, Span
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
+from xdrifter.export.transport_tables import transport_text
 from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes, holds_result
 from xdrifter.result.archive import require_fixes
@@ -13,12 +15,13 @@ from xdrifter.tracks import Clock, Fixes
 from xdrifter.tracks.flags import flag_names
 from xdrifter.tracks.selection import Selection
 
-_INDENT = 16
 _UNITS = ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1)
 
 
 def overview(dataset: xr.Dataset, whole: bool = False) -> str:
     """Return the accessor's repr. Of a large archive it reads a few tracks, or else the `whole`."""
+    if TRANSPORT in dataset.attrs:
+        return transport_text(dataset)
     clustered = holds_result(dataset)
     if clustered and not has_fixes(dataset):
         title, lines = "a result without its fixes", {}
@@ -31,9 +34,7 @@ def overview(dataset: xr.Dataset, whole: bool = False) -> str:
         lines["selection"] = str(selection)
     if clustered:
         lines |= _result_lines(Result.of(dataset))
-    rows = (f"  {name}".ljust(_INDENT) + text for name, text in lines.items())
-    indented = (row.replace("\n", "\n" + " " * _INDENT) for row in rows)
-    return "\n".join([f"<xdrifter itinerary: {title}>", *indented])
+    return tables.listing(title, lines)
 
 
 def _layout_lines(fixes: Fixes) -> dict[str, str]:

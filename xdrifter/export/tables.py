@@ -1,6 +1,6 @@
 """Findings as short tables of text, for the terminal and the report alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from xdrifter.spectral import Status
 
 LEAK = "The leak is how often drifters cross, as a share of what the motion nearby would give."
 
+_INDENT = 16
 _CHOICES = {
     "training": "as in the result that predicted them",
     "user": "as asked for",
@@ -33,6 +34,13 @@ def as_text(table: pd.DataFrame) -> str:
     if table.empty:
         return "  ".join(map(str, table.columns))
     return str(table.to_string(index=False, col_space=9 if table.shape[1] < 9 else 5))
+
+
+def listing(title: str, lines: Mapping[str, str]) -> str:
+    """Lay named lines out as the accessor's repr."""
+    rows = (f"  {name}".ljust(_INDENT) + text for name, text in lines.items())
+    indented = (row.replace("\n", "\n" + " " * _INDENT) for row in rows)
+    return "\n".join([f"<xdrifter itinerary: {title}>", *indented])
 
 
 def clusters(dataset: xr.Dataset, drogue: bool = True) -> pd.DataFrame:
@@ -89,12 +97,12 @@ def choice(result: Result) -> str:
     return f"{number}, {_CHOICES[chooser]}"
 
 
-def scales(counting: Counting) -> str:
+def scales(counting: Counting, names: Sequence[str] = ("bins", "step", "segment")) -> str:
     """Say which bins, step and segment were used."""
     used = counting.arguments()
     if isinstance(bins := used["bins"], Mapping):
         used["bins"] = f"{bins['equal_area_km']:g}km" if "equal_area_km" in bins else "given edges"
-    return ", ".join(f"{name}={used[name]}" for name in ("bins", "step", "segment"))
+    return ", ".join(f"{name}={used[name]}" for name in names)
 
 
 def outcome(dataset: xr.Dataset) -> str:

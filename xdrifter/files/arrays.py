@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import Array
+from xdrifter.common import TRANSPORT, Array
 from xdrifter.files.netcdf import netcdf_errors, netcdf_path
 from xdrifter.files.saved import open_zarr
 from xdrifter.files.source import Source
@@ -67,7 +67,20 @@ def open_arrays(source: Source, rename: Mapping[str, str] | None, **options: Any
             raise ValueError("it holds no variables. If they are in a group, name it with group=.")
         if source.remote:
             dataset.encoding["source"] = source.name
+        if TRANSPORT in dataset.attrs:
+            return _with_durations(dataset)
         return in_usual_layout(renamed(dataset, rename))
+
+
+def _with_durations(answer: xr.Dataset) -> xr.Dataset:
+    """Decode the times of a transport model's answer, in a unit that holds centuries."""
+    coder = xr.coders.CFTimedeltaCoder(time_unit="ms")
+    names = [name for name in ("time", "horizon") if name in answer.coords]
+    decoded = answer.assign_coords(
+        {name: coder.decode(answer[name].variable.to_base_variable()) for name in names}
+    )
+    decoded.set_close(answer.close)
+    return decoded
 
 
 def renamed(dataset: xr.Dataset, rename: Mapping[str, str] | None) -> xr.Dataset:

@@ -126,7 +126,7 @@ def warn_where_tracks_end(counts: Counts, bin_labels: IntArray) -> None:
     )
 
 
-def spell_position(x: float, y: float, sphere: bool) -> str:
+def spell_position(x: float, y: float, sphere: bool, decimals: int = 0) -> str:
     """Write a position as oceanographers do."""
     if np.isnan(y):
         return "-"
@@ -134,7 +134,8 @@ def spell_position(x: float, y: float, sphere: bool) -> str:
         return f"{abs(y):.0f}{'N' if y >= 0 else 'S'}, all round"
     if not sphere:
         return f"({x:.3g}, {y:.3g})"
-    return f"{abs(y):.0f}{'N' if y >= 0 else 'S'} {abs(x):.0f}{'E' if x >= 0 else 'W'}"
+    north, east = "N" if y >= 0 else "S", "E" if x >= 0 else "W"
+    return f"{abs(y):.{decimals}f}{north} {abs(x):.{decimals}f}{east}"
 
 
 def _remedy(counts: Counts, least_size: float = 0) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.common import Array, IntArray
+from xdrifter.common import Array, IntArray, refuse_transport
 from xdrifter.counts import Binning, Bins, Counts, Segments
 from xdrifter.counts.sampling import Dropped
 from xdrifter.methods import Method
@@ -42,6 +42,7 @@ def check_result(dataset: xr.Dataset) -> None:
 def recipe_of(dataset: xr.Dataset) -> Recipe:
     """Return how a Dataset's result was made, whether or not it is whole."""
     if not holds_result(dataset):
+        refuse_transport(dataset.attrs)
         raise ValueError(
             "This Dataset holds no result. Make one with out = ds.itinerary.cluster(...), which "
             "leaves ds as it is, and call this on out."

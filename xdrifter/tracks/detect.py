@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import one_of
+from xdrifter.common import one_of, refuse_transport
 from xdrifter.tracks import roles
 from xdrifter.tracks.clock import Clock, holds_dates
 from xdrifter.tracks.continuity import Sample
@@ -65,6 +65,7 @@ class Layout:
 
 def find_layout(dataset: xr.Dataset, geometry: str = "auto") -> Layout:
     """Find the layout of a Dataset, or raise an error that says what is missing or ambiguous."""
+    refuse_transport(dataset.attrs)
     one_of("geometry", geometry, "auto", "sphere", "plane")
     try:
         return _layout(dataset, geometry)

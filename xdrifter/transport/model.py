@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.common import Array, FloatArray, IntArray
+from xdrifter.common import TRANSPORT, Array, FloatArray, IntArray
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.counts.scales import choose_scales
@@ -25,7 +25,7 @@ from xdrifter.transport.moves import Moves, Paths, with_leavers
 from xdrifter.transport.scales import choose_lag, coarsened
 from xdrifter.transport.seasons import Seasons
 
-RECORD = "xdrifter_transport"
+RECORD = TRANSPORT
 FORMAT_VERSION = 1
 
 _ROUTE_MEANINGS = {
