@@ -73,6 +73,12 @@ def test_answers_are_the_accessors_and_reopen(question, model, capsys):
         assert capsys.readouterr().out == f"{expected.itinerary!r}\n"
 
 
+@pytest.mark.parametrize(("name", "start"), [("plume.gif", b"GIF"), ("plume.png", b"\x89PNG")])
+def test_the_suffix_chooses_a_map_or_an_animation(name, start, tmp_path):
+    assert run(f"forward model.nc --source -60,35 --duration 30D --plot {name}") == 0
+    assert (tmp_path / name).read_bytes().startswith(start)
+
+
 def test_a_plumes_centre_and_spread_are_those_of_its_water(model):
     plume = model.itinerary.forward((-60, 35), "30D")
     meridian = np.flatnonzero(plume.bin_lon == plume.bin_lon[plume.source.values.argmax()])
