@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 
 import xdrifter
 from benchmarks import inputs
-from benchmarks.measure import compare, in_a_process, report
+from benchmarks.measure import compare, in_a_process, report, seconds
+from xdrifter.options import RESAMPLES
 from xdrifter.transport.model import Model
 
 SOURCE, TARGET, STEPS = (-80, -72, 26, 34), (-30, -20, 34, 46), 120
@@ -41,7 +42,7 @@ def _passage(matrix: csr_array, start: np.ndarray, target: np.ndarray) -> np.nda
 
 
 def _deeptime(path: Path) -> np.ndarray:
-    """Takes daily fixes without gaps, as the real file has them."""
+    """Takes daily fixes without gaps. SciPy moves the water, since `propagate` takes minutes."""
     from deeptime.markov import TransitionCountEstimator
     from deeptime.markov.msm import MaximumLikelihoodMSM
 
@@ -50,7 +51,7 @@ def _deeptime(path: Path) -> np.ndarray:
     states = np.split(np.unique(cells, return_inverse=True)[1], np.cumsum(ds.rowsize.values)[:-1])
     counts = TransitionCountEstimator(30, "sliding", sparse=True).fit_fetch(states)
     model = MaximumLikelihoodMSM(reversible=False, sparse=True).fit_fetch(counts.submodel_largest())
-    return np.asarray(model.propagate(np.full(model.n_states, 1 / model.n_states), STEPS))
+    return _loop(csr_array(model.transition_matrix.T), np.full(model.n_states, 1 / model.n_states))
 
 
 def _whole(path: Path) -> object:
@@ -79,7 +80,9 @@ def _measure(title: str, path: Path) -> None:
         "connectivity": (linked, partial(_loop, ahead, both)),
     }
     for name, (ours, plain) in calls.items():
-        compare(f"`{name}`, {title}", ours, "one SciPy loop", plain, 1)
+        n = 1 if "(" in name or name.endswith("ward") else 1 + RESAMPLES
+        our_time, one_loop = seconds(ours, plain, repeats=3)
+        report(f"`{name}`, {title}", our_time, f"SciPy loop × {n}", n * one_loop, 1)
     compare(f"`skill`, {title}", asked.skill, "`transport`", build, repeats=1)
 
 
@@ -88,9 +91,7 @@ def run() -> None:
         _measure("real globe", real)
         if find_spec("deeptime"):
             whole = partial(_whole, real)
-            compare(
-                "path to plume, real globe", whole, "deeptime", partial(_deeptime, real), 0.1, 1
-            )
+            compare("path to plume, real globe", whole, "deeptime", partial(_deeptime, real), 0.1)
     _measure("simulated archive", inputs.six_hourly())
     fine = in_a_process(_FINE.format(path=str(inputs.six_hourly())))
     report("model and plume at 0.25°, simulated archive", fine.gigabytes, "the limit", 2, 1, "GB")

@@ -10,13 +10,13 @@ from xdrifter.datasets import random_flights
 
 def rows(seeds: range) -> Iterator[tuple[str, str, list[bool]]]:
     """Yield a flow, what is counted, and whether each case counts."""
-    for bins in (1, 2):
+    for bins in ("auto", 1):
         near = []
         for seed in seeds:
             model = random_flights(random_state=seed).itinerary.transport("10D", bins=bins)
             found = model.itinerary.travel_time(*HALVES.values(), "60Y", resamples=0)
             near.append(bool(abs(found.median_time / ANALYTIC_DAYS - 1) < 0.3))
-        yield f"1,000 drifters, bins of {bins}°", "passages within 30% of 438 days", near
+        yield f"1,000 drifters, `bins={bins!r}`", "passages within 30% of 438 days", near
 
     truth = _answers(random_flights(20_000, gyres=16, random_state=seeds.stop), 0)
     for flow, n, lifetime in (

@@ -9,6 +9,7 @@ from xdrifter.counts.equal_area import make_grid
 from xdrifter.counts.grids import checked_edges
 from xdrifter.counts.sampling import Samples, Sampling, sample
 from xdrifter.counts.scales import choose_scales
+from xdrifter.counts.survey import Survey
 from xdrifter.options import Counting, Duration, is_auto
 from xdrifter.tracks import Block, Clock, Fixes
 from xdrifter.tracks.selection import Selection, check_geometry
@@ -58,11 +59,11 @@ class Sampler:
         return cls(settled, sampling, Binning.of(settled, origin, units))
 
     @classmethod
-    def for_lag(cls, fixes: Fixes, counting: Counting) -> "Sampler":
+    def for_lag(cls, fixes: Fixes, counting: Counting, survey: Survey | None = None) -> "Sampler":
         """Like `of`, where samples will be paired after a lag."""
         if is_auto(counting.step) and not fixes.layout.clock.has_unit:
             counting = replace(counting, step=None)  # A round step need not divide a model's lag.
-        return cls.of(fixes, counting)
+        return cls.of(fixes, choose_scales(fixes, counting, survey))
 
     def binned(self, block: Block) -> tuple[Samples, Bins]:
         """Return a block's samples, and the bin of each."""

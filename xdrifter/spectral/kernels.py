@@ -16,7 +16,7 @@ class Rows:
     """A matrix A in one or two strips of rows. Its size alone decides, so sums round alike."""
 
     def __init__(self, matrix: csr_array) -> None:
-        self.arrays = arrays(matrix)
+        self.matrix, self.arrays = matrix, arrays(matrix)
         self.n_rows, self.n_columns = matrix.shape
         self._strips = [slice(0, self.n_rows)]
         if matrix.nnz > _WORTH_A_THREAD:

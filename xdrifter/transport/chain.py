@@ -14,6 +14,7 @@ from scipy.sparse import block_array, coo_array, csr_array, diags_array
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Transitions
 from xdrifter.jit import kernel
+from xdrifter.spectral.kernels import Rows
 
 ENOUGH_DRIFTERS = 5
 _STARTS_PER_EXIT = 4  # Those who stay say less about the ways out, but a true sink has no others.
@@ -53,42 +54,37 @@ class Chain:
         return replace(self, counts=csr_array((data, counts.indices, counts.indptr), counts.shape))
 
     def forward(self, shares: FloatArray, season: int) -> FloatArray:
-        """Move water on the bins, or columns of it, by one lag."""
-        borrowing, all_year = self._transposed
-        if len(self.trust) == 1:
-            return all_year @ (borrowing @ shares)
-        own, mixed = self._seasons[season]
-        return own.T @ shares + all_year @ (mixed.T @ shares)
+        """Move water on the bins, or rows of it, by one lag."""
+        (own, mixture), rows = self._seasons[season], np.atleast_2d(shares)
+        moved = self._all_year.spread(mixture.spread(rows))
+        return (moved if own is None else moved + own.spread(rows)).reshape(shares.shape)
 
     def backward(self, values: FloatArray, season: int) -> FloatArray:
         """Return the value that the water in each bin expects after one lag. Lost water has 0."""
-        if len(self.trust) == 1:
-            return self.borrowing @ (self._all_year @ values)
-        own, mixed = self._seasons[season]
-        return own @ values + mixed @ (self._all_year @ values)
+        own, mixture = self._seasons[season]
+        expected = mixture.collect(self._all_year.collect(values[None]))
+        return (expected if own is None else expected + own.collect(values[None]))[0]
 
     def matrix(self, season: int) -> csr_array:
         """Return the probabilities from row to column. What a row lacks of 1 is lost."""
+        own, mixture = self._seasons[season]
+        matrix = mixture.matrix @ self._all_year.matrix
+        return csr_array(matrix if own is None else matrix + own.matrix)
+
+    @cached_property
+    def _all_year(self) -> Rows:
+        return Rows(self._shares(_over_seasons(self.counts)))
+
+    @cached_property
+    def _seasons(self) -> list[tuple[Rows | None, Rows]]:
+        """Each season's own probabilities, and its weights on the all-year ones."""
         if len(self.trust) == 1:
-            return csr_array(self.borrowing @ self._all_year)
-        own, mixed = self._seasons[season]
-        return csr_array(own + mixed @ self._all_year)
-
-    @cached_property
-    def _all_year(self) -> csr_array:
-        return self._shares(_over_seasons(self.counts))
-
-    @cached_property
-    def _transposed(self) -> tuple[csr_array, csr_array]:
-        return self.borrowing.T, self._all_year.T
-
-    @cached_property
-    def _seasons(self) -> list[tuple[csr_array, csr_array]]:
+            return [(None, Rows(self.borrowing))]
         n = len(self.known)
         return [
             (
-                _scaled(self._shares(self.counts[season * n : (season + 1) * n]), trust),
-                _scaled(self.borrowing, 1 - trust),
+                Rows(_scaled(self._shares(self.counts[season * n : (season + 1) * n]), trust)),
+                Rows(_scaled(self.borrowing, 1 - trust)),
             )
             for season, trust in enumerate(self.trust)
         ]

@@ -11,18 +11,17 @@ from scipy.sparse import csr_array
 from xdrifter.common import TRANSPORT, Array, FloatArray, IntArray
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
 from xdrifter.counts.sampling import DROP_REASONS
-from xdrifter.counts.scales import choose_scales
 from xdrifter.counts.survey import Survey
 from xdrifter.counts.variables import Variables, described, matrix_variables
 from xdrifter.options import Counting, Duration, is_auto
 from xdrifter.result.archive import require_fixes
-from xdrifter.tracks import Clock
+from xdrifter.tracks import Clock, Fixes
 from xdrifter.tracks.clock import spelled_length
 from xdrifter.tracks.drogue import undrogued_share
 from xdrifter.tracks.selection import Selection
 from xdrifter.transport.chain import Chain, drifters_by_origin
 from xdrifter.transport.moves import Moves, Paths, with_leavers
-from xdrifter.transport.scales import choose_lag, coarsened
+from xdrifter.transport.scales import choose_lag, coarsened, least_bins, velocity_memory
 from xdrifter.transport.seasons import Seasons
 
 RECORD = TRANSPORT
@@ -58,12 +57,7 @@ def transport(
         raise ValueError("seasons= needs times that are dates. Leave it out.")
     if not is_auto(lag):
         clock.duration("lag", lag)
-    wanted, survey = replace(counting, segment=None), Survey.of(fixes) if is_auto(lag) else None
-    if is_auto(wanted.step) and not clock.has_unit:
-        wanted = replace(wanted, step=None)
-    sampler = Sampler.of(fixes, choose_scales(fixes, wanted, survey))
-    length = choose_lag(fixes, sampler, survey) if survey else sampler.lag(lag)
-
+    sampler, length = _scales(fixes, replace(counting, segment=None), lag)
     moves = Moves.read(fixes, sampler, length, calendar)
     _check_pairs(moves, calendar, clock.spell(length))
     if is_auto(counting.bins):
@@ -82,6 +76,22 @@ def transport(
     )
     attrs = {"lag": record["lag"], RECORD: json.dumps(record)}
     return xr.Dataset(variables, moves.bins.variables(), attrs)
+
+
+def _scales(fixes: Fixes, counting: Counting, lag: Duration) -> tuple[Sampler, float]:
+    """Settle the options, and return the lag on the clock's scale."""
+    if not (is_auto(lag) or is_auto(counting.bins)):
+        sampler = Sampler.for_lag(fixes, counting)
+        return sampler, sampler.lag(lag)
+    survey = Survey.of(fixes)
+    sampler = Sampler.for_lag(fixes, counting, survey)
+    memory = velocity_memory(fixes, sampler.sampling, survey)
+    if is_auto(counting.bins):
+        bins = least_bins(sampler.counting.bins, survey, memory)
+        sampler = Sampler.of(fixes, replace(sampler.counting, bins=bins))
+    return sampler, choose_lag(sampler.sampling, survey, memory) if is_auto(lag) else sampler.lag(
+        lag
+    )
 
 
 def both_ways(links: csr_array) -> csr_array:
@@ -189,6 +199,10 @@ class Model:
         return model
 
     def __getitem__(self, name: str) -> Array:
+        if name not in self.dataset.variables:
+            raise ValueError(
+                f"The model has lost {name!r}. Use the whole model, or build it again."
+            )
         return self.dataset.variables[name].values
 
     @cached_property
@@ -231,6 +245,8 @@ class Model:
     ) -> xr.Dataset:
         """Return findings as a Dataset that can be drawn without the model."""
         attrs = {"question": question, "lag": self.record.lag, RECORD: self.dataset.attrs[RECORD]}
+        if np.isfinite(undrogued := float(self["undrogued_share"])):
+            attrs["undrogued_share"] = undrogued
         if any("bin" in variable.dims for variable in variables.values()):
             coords = coords | self.bins.variables()
         return xr.Dataset(variables, coords, attrs if month is None else attrs | {"month": month})

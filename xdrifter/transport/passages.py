@@ -65,7 +65,9 @@ def travel_time(
     if n:
         curves = resampled(chain, routes, partial(_arrived, steps, released), n, seed)
         drifters = drifters_from(model, start)
-        variables |= _interval("arrived", "time", _shares(arrived, curves, np.array(drifters)))
+        low, high = _shares(arrived, curves, np.array(drifters))
+        rising = np.maximum.accumulate(low), np.minimum.accumulate(high[::-1])[::-1]
+        variables |= _interval("arrived", "time", np.array(rising))
         medians = np.array([_median(times, curve) for curve in curves])
         variables |= _interval("median_time", (), _times(median, medians, drifters), **unit)
         variables["drifters"] = described((), drifters, "drifters that start in the source")
@@ -118,11 +120,11 @@ def connectivity(
         Place.of(f"Region {name!r}", given, model.bins, chain.known)
         for name, given in zip(names, regions.values(), strict=True)
     ]
-    shares = np.column_stack([place.shares for place in places])
-    covers = np.column_stack([*(place.cover for place in places), np.ones(len(shares))])
+    shares = np.array([place.shares for place in places])
+    covers = np.column_stack([*(place.cover for place in places), np.ones(len(model.bins))])
 
     def ask(chain: Chain) -> FloatArray:
-        return (_last(steps.walk(chain.forward, shares)).T @ covers).clip(0, 1)
+        return (_last(steps.walk(chain.forward, shares)) @ covers).clip(0, 1)
 
     found = ask(chain)
     variables = {
@@ -136,7 +138,7 @@ def connectivity(
         ends = _shares(found, resampled(chain, model.routes, ask, n, seed), drifters[:, None])
         variables |= _interval("probability", _ROUTE, ends[..., :-1])
         variables["drifters"] = described("origin", drifters, "drifters that start in the origin")
-    coords = {dim: xr.Variable(dim, names) for dim in _ROUTE}
+    coords = {dim: xr.Variable(dim, np.array(names, object)) for dim in _ROUTE}
     answer = model.answer("connectivity", variables, coords, month)
     return answer.assign_attrs(duration=model.record.clock.spell(steps.times[-1]))
 

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from xdrifter.common import FloatArray, wrap
-from xdrifter.counts import Sampler
 from xdrifter.counts.grids import RegularGrid
 from xdrifter.counts.sampling import Sampling, sample
 from xdrifter.counts.scales import DURATIONS, round_number
@@ -21,22 +20,41 @@ _LAGS_IN_TRACK = 4
 _LONGEST_MEMORY = 64  # Samples.
 _TRACKS_HEARD = 300
 
+_PUSHES_IN_BIN = 2  # At this side, it is as far under the best one as its double is over.
 _WELL_OBSERVED = 0.93  # Of the pairs.
 _FEWEST_BINS = 100
 
 
-def choose_lag(fixes: Fixes, sampler: Sampler, survey: Survey) -> float:
-    """Return a round lag of five memories or more, or as long as the tracks allow."""
-    clock, step = fixes.layout.clock, sampler.sampling.step
-    if not survey.interval:
-        raise ValueError("No track has two fixes, so none shows where water goes.")
-    unit = step * max(1, round(survey.interval / step)) if step else survey.interval
-    runs = rows_to_look_at(fixes)
+def velocity_memory(fixes: Fixes, sampling: Sampling, survey: Survey) -> float:
+    """Return the time in which the autocorrelation of the tracks' velocity falls to 1/e."""
+    unit, runs = _unit(sampling, survey), rows_to_look_at(fixes)
     stride = max(1, sum(map(len, runs)) // _TRACKS_HEARD)
-    sampling = replace(sampler.sampling, step=unit, drop_aground=False, months=None)
+    sampling = replace(sampling, step=unit, drop_aground=False, months=None)
     # Sorted, so that the sum rounds alike whatever the chunks.
     products = np.sort(np.vstack(look(fixes, runs, partial(_products, sampling, stride))), 0).sum(0)
-    memory = _e_folding(products) * unit
+    return _e_folding(products) * unit
+
+
+def _unit(sampling: Sampling, survey: Survey) -> float:
+    """Return the usual time between samples."""
+    if not survey.interval:
+        raise ValueError("No track has two fixes, so none shows where water goes.")
+    step = sampling.step
+    return step * max(1, round(survey.interval / step)) if step else survey.interval
+
+
+def least_bins(size: float, survey: Survey, memory: float) -> float:
+    """Double a bin size that is under the length of an eddy's push.
+
+    A chain forgets the velocity at each step, and so spreads water too slowly. Bins smear it, and
+    the two errors cancel at a side of √12 times the speed along an axis times the memory.
+    """
+    return 2 * size if size < _PUSHES_IN_BIN * survey.speed * memory else size
+
+
+def choose_lag(sampling: Sampling, survey: Survey, memory: float) -> float:
+    """Return a round lag of five memories or more, or as long as the tracks allow."""
+    clock, unit = sampling.clock, _unit(sampling, survey)
     longest = max(unit, survey.lifetime / _LAGS_IN_TRACK)
     wanted = max(unit, _MEMORIES_IN_LAG * memory)
     rounds = DURATIONS if clock.has_unit else [round_number(2**n * unit) for n in range(12)]

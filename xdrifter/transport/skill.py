@@ -55,8 +55,8 @@ def skill(model: Model, horizons: Sequence[Duration] | None, random_state: int) 
     variables |= memory_variables(Surprises.joined(surprises), points)
     coords = {
         "horizon": model.elapsed("horizon", np.array(lags) * model.lag, "length of the forecast"),
-        "forecast": xr.Variable("forecast", list(FORECASTS)),
-        "rival": xr.Variable("rival", list(FORECASTS[1:])),
+        "forecast": xr.Variable("forecast", np.array(FORECASTS, object)),
+        "rival": xr.Variable("rival", np.array(FORECASTS[1:], object)),
     }
     return model.answer("skill", variables, coords)
 
