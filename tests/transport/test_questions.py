@@ -190,3 +190,44 @@ def test_refusals_name_their_cause(model):
     ]:
         with pytest.raises(ValueError, match=cause):
             model.itinerary.forward(*arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "share"),
+    [
+        ((4, 6, 0, 4), (6, 8, 0, 4), 0),
+        ((4, 6, 0, 4), (5, 7, 0, 4), 0.5),
+        ((4.2, 4.4, 1, 2), (4, 5, 0, 3), 1),
+        ((4.5, 1), (364, 365, 0, 3), 1),
+        ((7, 1), (4, 5, 0, 3), 0),
+        (shapely.Point(6, 2).buffer(1), shapely.Point(6, 2).buffer(1), 1),
+    ],
+)
+def test_places_in_one_bin_start_with_their_true_overlap(model, source, target, share):
+    found = model.itinerary.travel_time(source, target, "10D", resamples=0)
+    assert found.arrived[0] == pytest.approx(share)
+
+
+def test_a_target_smaller_than_a_bin_catches_water_by_its_width():
+    model = current(lambda t: np.full(len(t), 1.0)).transport("10D", bins=5, geometry="plane")
+    found = model.itinerary.travel_time((20, 25, 0, 5), (42, 43, 2, 3), "40D", resamples=0)
+    assert found.arrived[-1] == pytest.approx(1 / 5, rel=0.3)
+
+
+def test_a_mere_trace_has_no_travel_time_and_no_origin():
+    model = random_flights(400, days=200).itinerary.transport("1D", bins=2).itinerary
+    west, east = (1, 1), (39, 1)
+    found = model.travel_time(west, east, "30D")
+    assert 0 < found.arrived[-1] < 1e-9
+    assert np.isnan([found.median_time, found.median_time_low, found.median_time_high]).all()
+    assert not found.route.any()
+    assert (model.backward(east, "30D", prior=west).lost == 1).all()
+
+
+def test_a_plume_from_a_lone_drifter_says_so():
+    t = START + DAY * np.arange(40)
+    tracks = [(t, first + np.arange(40.0), np.ones(40)) for first in [0] + 6 * [20]]
+    model = ragged(tracks).itinerary.transport("4D", bins=2).itinerary
+    with pytest.warns(UserWarning, match="rests on few drifters"):
+        model.forward((5, 1), "8D")
+    model.forward((25, 1), "8D")

@@ -16,7 +16,7 @@ from xdrifter.options import Duration
 from xdrifter.transport.catching import with_target
 from xdrifter.transport.chain import Chain
 from xdrifter.transport.model import Model
-from xdrifter.transport.places import Place
+from xdrifter.transport.places import NEGLIGIBLE, Place
 from xdrifter.transport.resampling import checked_resamples, drifters_from, resampled
 from xdrifter.transport.steps import Steps
 
@@ -37,11 +37,9 @@ def travel_time(
     chain, steps = model.chain, Steps.of(model, "within", within, month)
     start = Place.of("source", source, model.bins, chain.known)
     goal = Place.of("target", target, model.bins, chain.known)
-    # Two places that share a bin need not overlap.
-    overlap = (start.cover + goal.cover - 1).clip(0) / np.where(start.cover > 0, start.cover, 1)
-    overlap = np.where(start.cover == goal.cover, goal.cover > 0, overlap)
+    overlap = start.inside(goal, model.bins)
     released = np.append(start.shares * (1 - overlap), start.shares @ overlap)
-    chain, routes = with_target(chain, model.routes, goal.cover)
+    chain, routes = with_target(chain, model.routes, goal.touched)
 
     shape = len(steps.times), len(released)
     if (size := 4 * shape[0] * shape[1]) > 1e8:
@@ -50,8 +48,9 @@ def travel_time(
     for number, state in enumerate(steps.walk(chain.forward, released)):
         history[number], arrived[number], known[number] = state, min(state[-1], 1), state.sum()
     day, unit = (DAY, {"units": "day"}) if model.record.clock.has_unit else (1.0, {})
-    times, median = steps.times / day, _median(steps.times / day, arrived)
-    route = _route(chain, steps, history) * steps.lag / day / (arrived[-1] or np.inf)
+    times, arrives = steps.times / day, arrived[-1] > NEGLIGIBLE * goal.touched.max()
+    median = _median(times, arrived) if arrives else np.nan
+    route = _route(chain, steps, history) * steps.lag / day / (arrived[-1] if arrives else np.inf)
     variables = {
         "arrived": described("time", arrived, "share that has reached the target", units="1"),
         "lost": described(

@@ -10,6 +10,8 @@ from xdrifter.common import BoolArray, FloatArray, warn
 from xdrifter.counts import Bins
 from xdrifter.tracks.regions import Region, read_region
 
+NEGLIGIBLE = 1e-6  # Bins blur the flow, so that a trace of water gets everywhere.
+
 _MOST = 0.75
 _PROBES = 8  # Along each side of a bin that a polygon may cover in part.
 
@@ -20,17 +22,20 @@ class Place:
 
     cover: FloatArray
     shares: FloatArray
+    shape: Region | FloatArray | None = None  # A region or a point, if it was given as one.
 
     @classmethod
     def of(cls, name: str, given: Any, bins: Bins, known: BoolArray) -> "Place":
         """Read a region, a point, ``"everywhere"`` or values on the bins."""
         is_values = isinstance(given, xr.DataArray) or np.shape(given) == (len(bins),)
+        shape = None
         if is_values and not isinstance(given, tuple):
             water = _values(name, given, bins)
             cover = water / water.max() if water.any() else water
         else:
             try:
-                cover = _cover(given, bins)
+                shape = _shape(given, bins.grid.sphere)
+                cover = _cover(shape, bins)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
             water = cover * bins.areas
@@ -46,7 +51,30 @@ class Place:
             )
         # The user's own amounts are kept whole, so that the part which cannot be followed is lost.
         total = water.sum() if is_values else water[known].sum()
-        return cls(cover * known, water * known / total)
+        return cls(cover * known, water * known / total, shape)
+
+    def inside(self, other: "Place", bins: Bins) -> FloatArray:
+        """Return, for each bin, the share of this place's water that lies in the other place."""
+        found = other.cover.copy()
+        # Two places that share a bin need not overlap.
+        shared = np.flatnonzero((self.cover > 0) & (found > 0) & (found < 1))
+        if len(shared) and isinstance(other.shape, Region):
+            if isinstance(self.shape, Region):
+                both = _share_inside(self.shape, bins[shared], other.shape)
+                found[shared] = (both / self.cover[shared]).clip(max=1)
+            elif self.shape is not None:
+                found[shared] = other.shape.contains(self.shape[:1], self.shape[1:2])
+        elif self.shape is None and np.array_equal(self.cover, other.cover):
+            found[shared] = 1
+        return found
+
+    @property
+    def touched(self) -> FloatArray:
+        """The chance that water which visits each bin touches the place.
+
+        A track meets a place that is smaller than a bin by its width, and not by its area.
+        """
+        return self.cover / np.sqrt(self.cover.max())
 
 
 def _values(name: str, given: Any, bins: Bins) -> FloatArray:
@@ -67,19 +95,27 @@ def _values(name: str, given: Any, bins: Bins) -> FloatArray:
     return values.astype(float)
 
 
-def _cover(given: Any, bins: Bins) -> FloatArray:
+def _shape(given: Any, sphere: bool) -> Region | FloatArray | None:
     if isinstance(given, str) and given == "everywhere":
-        return np.ones(len(bins))
+        return None
     if (point := _point(given)) is None:
         try:
-            return _share_inside(read_region(given, bins.grid.sphere), bins)
+            return read_region(given, sphere)
         except ValueError as error:
             others = "a point (lon, lat), 'everywhere', or values on the model's bins"
             raise ValueError(f"{error} A place may also be {others}.") from None
-    if bins.grid.sphere and abs(point[1]) > 90:
+    if sphere and abs(point[1]) > 90:
         raise ValueError(f"The point {tuple(point.tolist())} is not in the order (lon, lat).")
-    is_there = bins.keys == bins.grid.keys(point[:1], point[1:2])
-    return (is_there & bins.at(depth=point[2]) if len(point) == 3 else is_there).astype(float)
+    return point
+
+
+def _cover(shape: Region | FloatArray | None, bins: Bins) -> FloatArray:
+    if shape is None:
+        return np.ones(len(bins))
+    if isinstance(shape, Region):
+        return _share_inside(shape, bins)
+    is_there = bins.keys == bins.grid.keys(shape[:1], shape[1:2])
+    return (is_there & bins.at(depth=shape[2]) if len(shape) == 3 else is_there).astype(float)
 
 
 def _point(given: Any) -> FloatArray | None:
@@ -90,7 +126,7 @@ def _point(given: Any) -> FloatArray | None:
     return point.astype(float) if is_point and np.isfinite(point).all() else None
 
 
-def _share_inside(region: Region, bins: Bins) -> FloatArray:
+def _share_inside(region: Region, bins: Bins, also: Region | None = None) -> FloatArray:
     west, east, south, north = bins.outlines
     box_west, box_east, box_south, box_north = region.box
     low, high = np.maximum(south, box_south), np.minimum(north, box_north)
@@ -102,11 +138,14 @@ def _share_inside(region: Region, bins: Bins) -> FloatArray:
     for shift in shifts:
         left, right = np.maximum(west + shift, box_west), np.minimum(east + shift, box_east)
         share = ((right - left) / (east - west)).clip(0) * ((high - low) / (north - south)).clip(0)
-        if region.polygon is not None:
+        if region.polygon is not None or also is not None:
             near, steps = np.flatnonzero(share), (np.arange(_PROBES) + 0.5) / _PROBES
             x = left[near, None] + (right - left)[near, None] * np.tile(steps, _PROBES)
             y = low[near, None] + (high - low)[near, None] * np.repeat(steps, _PROBES)
-            share[near] *= region.contains(x.ravel(), y.ravel()).reshape(x.shape).mean(axis=1)
+            is_in = region.contains(x.ravel(), y.ravel())
+            if also is not None:
+                is_in &= also.contains(x.ravel(), y.ravel())
+            share[near] *= is_in.reshape(x.shape).mean(axis=1)
         shares += share
     return np.where(shares > 1e-12, shares.clip(max=1), 0)
 

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import FloatArray, IntArray, warn
 from xdrifter.counts.variables import described
 from xdrifter.memory import require_memory
 from xdrifter.options import Duration
+from xdrifter.transport.chain import ENOUGH_DRIFTERS
 from xdrifter.transport.model import Model
-from xdrifter.transport.places import Place
+from xdrifter.transport.places import NEGLIGIBLE, Place
 from xdrifter.transport.steps import Steps, in_lags
-
-_NEGLIGIBLE = 1e-6  # Bins blur the flow, so that a trace of water can come from anywhere.
 
 
 def forward(
@@ -22,6 +21,7 @@ def forward(
     """Return the share of the source's water in each bin, as time goes on."""
     chain, steps = model.chain, Steps.of(model, "duration", duration, month)
     place = Place.of("source", source, model.bins, chain.known)
+    _warn_if_thin(model, "source", place)
     kept = _kept(model, steps, every)
     shares = _collected(steps.walk(chain.forward, place.shares), kept, len(model.bins))
     variables = {
@@ -44,12 +44,13 @@ def backward(
     """Return, by Bayes' rule, where the water that is now in the target was."""
     chain, steps = model.chain, Steps.of(model, "duration", duration, month, backward=True)
     place = Place.of("target", target, model.bins, chain.known)
+    _warn_if_thin(model, "target", place)
     before = Place.of("prior", prior, model.bins, chain.known).shares
     kept = _kept(model, steps, every)
     shares = _collected(steps.walk(chain.backward, place.cover), kept, len(model.bins))
     shares *= before
     likelihood = shares.sum(axis=1)
-    is_possible = likelihood > _NEGLIGIBLE * likelihood.max()
+    is_possible = likelihood > NEGLIGIBLE * place.cover.mean()
     shares /= np.where(is_possible, likelihood, np.inf)[:, None]
     variables = {
         "share": described(("time", "bin"), shares, "chance that the water was here", units="1"),
@@ -62,6 +63,18 @@ def backward(
     }
     time = model.elapsed("time", steps.times[kept], "time before the water is in the target")
     return model.answer("backward", variables, {"time": time}, month)
+
+
+def _warn_if_thin(model: Model, name: str, place: Place) -> None:
+    """A plume has no interval, so nothing else would show that it is one or two tracks."""
+    drifters = model["bin_drifters"]
+    if drifters[place.cover > 0].max() >= ENOUGH_DRIFTERS:
+        return
+    if (most := drifters[model.chain.borrowing.T @ place.shares > 0].sum()) < ENOUGH_DRIFTERS:
+        warn(
+            f"The answer rests on few drifters: at most {most} start in or beside {name}. Use a "
+            "larger place or larger bins."
+        )
 
 
 def _kept(model: Model, steps: Steps, every: Duration | None) -> IntArray:
