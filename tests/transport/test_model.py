@@ -183,3 +183,18 @@ def test_the_globe_has_its_garbage_patches_and_plumes(data):
         assert degrees(mean, point(*centre)) < 6
     found = model.itinerary.travel_time((-80, -72, 26, 34), (-30, -20, 35, 45), "10Y")
     assert found.median_time_low < 1050 < found.median_time_high
+
+
+@pytest.mark.parametrize(("name", "seasons"), [("global_6h", 1), ("global_daily", 4)])
+@pytest.mark.filterwarnings("ignore::xdrifter.XdrifterWarning")
+def test_large_default_bins_let_no_water_cross_central_america(data, name, seasons):
+    model = xdrifter.open_dataset(data / "gdp" / f"{name}.nc").itinerary.transport(seasons=seasons)
+    assert Model.of(model).record.counting.bins >= 4
+    seas = {"Caribbean": (-72, -64, 12, 16), "Pacific": (-136, -104, -8, 16)}
+    seas |= {"bight": (-88, -80, 0, 8), "Atlantic": (-72, -8, 16, 48)}
+    month = None if seasons == 1 else 1
+    found = model.itinerary.connectivity(seas, "2Y", month=month, resamples=0).probability
+    assert found.sel(origin="Caribbean", destination="Atlantic") > 0.1
+    # A trace goes round the capes.
+    assert found.sel(origin="Caribbean", destination=["Pacific", "bight"]).sum() < 1e-12
+    assert found.sel(origin=["Pacific", "bight"], destination="Atlantic").sum() < 1e-12

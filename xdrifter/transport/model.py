@@ -20,8 +20,9 @@ from xdrifter.tracks.clock import spelled_length
 from xdrifter.tracks.drogue import undrogued_share
 from xdrifter.tracks.selection import Selection
 from xdrifter.transport.chain import Chain, drifters_by_origin
+from xdrifter.transport.coarsening import coarsened
 from xdrifter.transport.moves import Moves, Paths, with_leavers
-from xdrifter.transport.scales import choose_lag, coarsened, least_bins, velocity_memory
+from xdrifter.transport.scales import choose_lag, finest_bins, least_bins, velocity_memory
 from xdrifter.transport.seasons import Seasons
 
 RECORD = TRANSPORT
@@ -57,11 +58,11 @@ def transport(
         raise ValueError("seasons= needs times that are dates. Leave it out.")
     if not is_auto(lag):
         clock.duration("lag", lag)
-    sampler, length = _scales(fixes, replace(counting, segment=None), lag)
+    sampler, length, least_size = _scales(fixes, replace(counting, segment=None), lag)
     moves = Moves.read(fixes, sampler, length, calendar)
     _check_pairs(moves, calendar, clock.spell(length))
     if is_auto(counting.bins):
-        moves = coarsened(moves, len(calendar))
+        moves = coarsened(moves, len(calendar), least_size)
     chain = Chain.of(moves.routes, both_ways(moves.links), len(calendar))
     record = {
         "format": FORMAT_VERSION,
@@ -78,20 +79,20 @@ def transport(
     return xr.Dataset(variables, moves.bins.variables(), attrs)
 
 
-def _scales(fixes: Fixes, counting: Counting, lag: Duration) -> tuple[Sampler, float]:
-    """Settle the options, and return the lag on the clock's scale."""
+def _scales(fixes: Fixes, counting: Counting, lag: Duration) -> tuple[Sampler, float, float]:
+    """Return the sampler, the lag on the clock's scale, and the least size of automatic bins."""
     if not (is_auto(lag) or is_auto(counting.bins)):
         sampler = Sampler.for_lag(fixes, counting)
-        return sampler, sampler.lag(lag)
+        return sampler, sampler.lag(lag), 0
     survey = Survey.of(fixes)
     sampler = Sampler.for_lag(fixes, counting, survey)
     memory = velocity_memory(fixes, sampler.sampling, survey)
-    if is_auto(counting.bins):
-        bins = least_bins(sampler.counting.bins, survey, memory)
-        sampler = Sampler.of(fixes, replace(sampler.counting, bins=bins))
-    return sampler, choose_lag(sampler.sampling, survey, memory) if is_auto(lag) else sampler.lag(
-        lag
-    )
+    length = choose_lag(sampler.sampling, survey, memory) if is_auto(lag) else sampler.lag(lag)
+    if not is_auto(counting.bins):
+        return sampler, length, 0
+    size = sampler.counting.bins
+    finest = replace(sampler.counting, bins=finest_bins(size, fixes.layout.sphere))
+    return Sampler.of(fixes, finest), length, least_bins(size, survey, memory)
 
 
 def both_ways(links: csr_array) -> csr_array:

@@ -9,7 +9,7 @@ import xarray as xr
 from scipy.sparse import coo_array, csr_array
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
-from xdrifter.counts import Binning, Bins, Sampler, Transitions
+from xdrifter.counts import Bins, Sampler, Transitions
 from xdrifter.counts.grids import OUTSIDE
 from xdrifter.counts.sampling import Dropped, Samples, sample
 from xdrifter.counts.summing import runs_in_bins, why_empty
@@ -70,10 +70,8 @@ class Moves:
         paths = paths._replace(drifter=drifters[paths.drifter], step=steps)
         return replace(joined, routes=routes, paths=paths)
 
-    def on(self, binning: Binning, n_seasons: int) -> "Moves":
-        """Return the same moves on a grid whose bins are unions of these."""
-        keys = binning.grid.keys(*self.bins.centres)
-        bins, places = Bins(binning, keys, self.bins.sheets).distinct()
+    def on(self, bins: Bins, places: IntArray, n_seasons: int) -> "Moves":
+        """Return the same moves on larger bins, among which these have their `places`."""
         coarse = _joined(bins, [self], [places], n_seasons, self.dropped)
         return replace(coarse, routes=coarse.routes.merged())
 

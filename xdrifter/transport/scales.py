@@ -6,14 +6,11 @@ from functools import partial
 import numpy as np
 
 from xdrifter.common import FloatArray, wrap
-from xdrifter.counts.grids import RegularGrid
 from xdrifter.counts.sampling import Sampling, sample
 from xdrifter.counts.scales import DURATIONS, round_number
 from xdrifter.counts.survey import Survey
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.look import look, rows_to_look_at
-from xdrifter.transport.chain import observed_share
-from xdrifter.transport.moves import Moves
 
 _MEMORIES_IN_LAG = 5  # The velocities at a pair's ends then correlate by under 1%.
 _LAGS_IN_TRACK = 4
@@ -21,8 +18,7 @@ _LONGEST_MEMORY = 64  # Samples.
 _TRACKS_HEARD = 300
 
 _PUSHES_IN_BIN = 2  # At this side, it is as far under the best one as its double is over.
-_WELL_OBSERVED = 0.93  # Of the pairs.
-_FEWEST_BINS = 100
+_NARROW_DEGREES = 1.0
 
 
 def velocity_memory(fixes: Fixes, sampling: Sampling, survey: Survey) -> float:
@@ -41,6 +37,11 @@ def _unit(sampling: Sampling, survey: Survey) -> float:
         raise ValueError("No track has two fixes, so none shows where water goes.")
     step = sampling.step
     return step * max(1, round(survey.interval / step)) if step else survey.interval
+
+
+def finest_bins(size: float, sphere: bool) -> float:
+    """Return the size to count at. Larger bins could join the seas on two sides of an isthmus."""
+    return min(size, _NARROW_DEGREES) if sphere else size
 
 
 def least_bins(size: float, survey: Survey, memory: float) -> float:
@@ -98,20 +99,3 @@ def _e_folding(products: FloatArray) -> float:
     after = int(np.argmax(np.append(falling, 0) < 1 / np.e))
     around = slice(after - 1, after + 1)
     return float(np.interp(-1 / np.e, -falling[around], np.arange(len(falling))[around]))
-
-
-def coarsened(moves: Moves, n_seasons: int) -> Moves:
-    """Double the side of the bins until most pairs start where enough drifters were seen."""
-    while len(moves.bins) > _FEWEST_BINS:
-        routes, grid = moves.routes, moves.bins.grid
-        assert isinstance(grid, RegularGrid)
-        is_solid = observed_share(routes, len(moves.bins), n_seasons) == 1
-        pairs = np.bincount(routes.origin, routes.times, len(is_solid))
-        if pairs[is_solid].sum() >= _WELL_OBSERVED * pairs.sum():
-            break
-        wider = RegularGrid(2 * grid.width, grid.sphere)
-        coarse = moves.on(replace(moves.bins.binning, grid=wider), n_seasons)
-        if len(coarse.bins) == len(moves.bins) and grid.width > np.ptp(moves.bins.centres):
-            break
-        moves = coarse
-    return moves
