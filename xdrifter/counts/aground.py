@@ -11,6 +11,8 @@ _SHORTEST = 14 * DAY - 1e-3  # The margin absorbs rounding in times stored as fl
 _KM_PER_DEGREE = math.radians(EARTH_RADIUS_KM)
 _NEXT_DAY = 0.9 * DAY  # Daily fixes may come a little early.
 _REACH_KM = 3.0  # A track that loops in an eddy goes nowhere too, but strays further than this.
+_REACH_DEGREES = _REACH_KM / _KM_PER_DEGREE
+_LAST_DAYS = np.uint64(3)
 _RESOLUTION_KM = 0.02
 _SHARE_OF_A_DAY = 0.02
 _SCATTER = 1.3  # Variance over half the mean square move: 1 for scatter, 5 for a random walk.
@@ -32,34 +34,50 @@ def going_nowhere(
     one valid fix a day of that track alone, so no step, selection or other track can change it.
     Trajectory i owns the fixes from ``offsets[i]`` to ``offsets[i + 1]``.
     """
-    found, n, place = np.empty(len(picks), np.int64), 0, 0
-    room = np.empty(len(t), np.int64)  # Pages that stay untouched cost nothing.
+    found, n, place, longest = np.empty(len(picks), np.int64), 0, 0, 0
     for row in range(len(offsets) - 1):
-        n_days, due = 0, -np.inf
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    # Unsigned places need no check for counting from the end.
+    days, times, one = np.empty(longest, np.uint64), np.empty(longest + 1), np.uint64(1)
+    points = np.empty((longest, 3))
+    for row in range(len(offsets) - 1):
+        n_days, due = np.uint64(0), -np.inf
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             if t[i] >= due and valid[i]:
-                room[n_days], due = i, t[i] + _NEXT_DAY
-                n_days += 1
-        days, top_speed = room[:n_days], -1.0
-        end, last_end, has_first = 0, -1, False
-        for start in range(n_days):
-            while end < n_days and t[days[end]] - t[days[start]] < _SHORTEST:
-                end += 1
+                days[n_days], times[n_days], due = i, t[i], t[i] + _NEXT_DAY
+                n_days += one
+        times[n_days] = np.inf
+        end, last_end, n_placed = np.uint64(0), np.uint64(0), np.uint64(0)
+        top_speed, has_first, upcoming = -1.0, False, np.uint64(0)
+        while upcoming < n_days:
+            start = upcoming
+            while times[end] - times[start] < _SHORTEST:
+                end += one
             if end == n_days:
                 break
-            if abs(y[days[end]] - y[days[start]]) * _KM_PER_DEGREE > _REACH_KM:
+            # Every fortnight that starts by `late` holds its last days too.
+            late = max(start + _LAST_DAYS, end) - _LAST_DAYS
+            i, j, upcoming = days[start], days[end], late + one
+            if _least_degrees(x[days[late]], y[days[late]], x[j], y[j]) > 2.01 * _REACH_DEGREES:
                 continue
-            spread, is_scatter = _spread(days[start : end + 1], x, y)
+            upcoming = start + one
+            if _least_degrees(x[i], y[i], x[j], y[j]) > _REACH_DEGREES:
+                continue
+            _place(points, days, max(start, n_placed), end + one, x, y)
+            n_placed = max(n_placed, end + one)
+            spread, is_scatter = _spread(points, np.int64(start), np.int64(end) + 1)
             if spread == np.inf:
                 continue
-            if top_speed < 0:
-                top_speed = _top_speed(days, t, x, y)
-            if not is_scatter and spread > max(_RESOLUTION_KM, _SHARE_OF_A_DAY * top_speed):
-                continue
-            has_first, last_end = has_first and start <= last_end, end
-            stop = days[end] + 1 if end + 1 < n_days else offsets[row + 1]
+            if not is_scatter and spread > _RESOLUTION_KM:
+                if top_speed < 0:
+                    _place(points, days, np.uint64(0), n_days, x, y)
+                    top_speed, n_placed = _top_speed(points, times, n_days), n_days
+                if spread > _SHARE_OF_A_DAY * top_speed:
+                    continue
+            has_first, last_end = has_first and bool(start <= last_end), end
+            stop = np.int64(j) + 1 if end + one < n_days else offsets[row + 1]
             while place < len(picks) and picks[place] < stop:
-                if picks[place] >= days[start]:
+                if picks[place] >= np.int64(i):
                     if has_first:
                         found[n] = place
                         n += 1
@@ -69,50 +87,59 @@ def going_nowhere(
 
 
 @kernel
-def _spread(fixes: IntArray, x: FloatArray, y: FloatArray) -> tuple[float, bool]:
+def _least_degrees(x0: float, y0: float, x1: float, y1: float) -> float:
+    """Return no more than the distance between two fixes, without the cost of a cosine."""
+    east = abs(x1 - x0)
+    return max(abs(y1 - y0), east * (east < 180) * (0.5 - abs(y0) * (0.5 / 89)))
+
+
+@kernel
+def _spread(points: FloatArray, first: int, stop: int) -> tuple[float, bool]:
     """Return the root mean square distance from the centre in km, and whether it is mere scatter.
 
     Scattered fixes lie no further apart after many days than after one. The distance is infinite
     if any fix is out of reach of the first.
     """
-    n, squares, moves = len(fixes), 0.0, 0.0
-    first = _point(x[fixes[0]], y[fixes[0]])
-    before, sum_a, sum_b, sum_c = first, 0.0, 0.0, 0.0
-    for k in range(1, n):
-        here = _point(x[fixes[k]], y[fixes[k]])
-        if _squared(here, first) > _REACH_KM**2:
+    n, squares, moves, sum_a, sum_b, sum_c = stop - first, 0.0, 0.0, 0.0, 0.0, 0.0
+    for k in range(first + 1, stop):
+        square = _squared(points, k, first)
+        if square > _REACH_KM * _REACH_KM:
             return np.inf, False
-        squares += _squared(here, first)
-        moves += _squared(here, before)
-        sum_a += here[0] - first[0]
-        sum_b += here[1] - first[1]
-        sum_c += here[2] - first[2]
-        before = here
-    squares = max(squares - (sum_a**2 + sum_b**2 + sum_c**2) / n, 0.0)
+        squares += square
+        moves += _squared(points, k, k - 1)
+        sum_a += points[k, 0] - points[first, 0]
+        sum_b += points[k, 1] - points[first, 1]
+        sum_c += points[k, 2] - points[first, 2]
+    squares = max(squares - (sum_a * sum_a + sum_b * sum_b + sum_c * sum_c) / n, 0.0)
     return math.sqrt(squares / n), n >= _FIXES_FOR_SCATTER and squares <= _SCATTER * moves / 2
 
 
 @kernel
-def _top_speed(fixes: IntArray, t: FloatArray, x: FloatArray, y: FloatArray) -> float:
+def _top_speed(points: FloatArray, times: FloatArray, n_days: int) -> float:
     """Return the km a day that a track kept up for three moves, since one bad fix makes two."""
     top, earlier, previous = 0.0, 0.0, 0.0
-    for k in range(1, len(fixes)):
-        i, j = fixes[k - 1], fixes[k]
-        speed = math.sqrt(_squared(_point(x[i], y[i]), _point(x[j], y[j]))) * DAY / (t[j] - t[i])
+    for k in range(1, np.int64(n_days)):
+        speed = math.sqrt(_squared(points, k, k - 1)) * DAY / (times[k] - times[k - 1])
         top, earlier, previous = max(top, min(earlier, previous, speed)), previous, speed
     return top
 
 
 @kernel
-def _point(lon: float, lat: float) -> tuple[float, float, float]:
-    east, north = math.radians(lon), math.radians(lat)
-    across = EARTH_RADIUS_KM * math.cos(north)
-    return across * math.cos(east), across * math.sin(east), EARTH_RADIUS_KM * math.sin(north)
+def _place(
+    points: FloatArray, fixes: IntArray, start: int, stop: int, x: FloatArray, y: FloatArray
+) -> None:
+    """Fill these rows of `points` with the fixes' places in space, in km."""
+    for k in range(start, stop):
+        east, north = math.radians(x[fixes[k]]), math.radians(y[fixes[k]])
+        across = EARTH_RADIUS_KM * math.cos(north)
+        points[k, 0], points[k, 1] = across * math.cos(east), across * math.sin(east)
+        points[k, 2] = EARTH_RADIUS_KM * math.sin(north)
 
 
 @kernel
-def _squared(a: tuple[float, float, float], b: tuple[float, float, float]) -> float:
-    return (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
+def _squared(points: FloatArray, i: int, j: int) -> float:
+    a, b, c = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1], points[i, 2] - points[j, 2]
+    return a * a + b * b + c * c
 
 
 @kernel

@@ -24,6 +24,7 @@ from xdrifter.tracks.sources import stored
 
 _TOLERANCE = 1e-4  # Of a window. Model times are sums of rounded steps, often in float32.
 _MAX_WINDOWS = 2**31
+_CELLS_PER_VALUE = 8
 
 
 @dataclass(frozen=True)
@@ -257,6 +258,22 @@ class Bins:
 
 def _numbered(values: IntArray) -> tuple[IntArray, IntArray]:
     """Return each value's place among the distinct values, and those in rising order."""
+    if len(values):
+        # Keys mostly fill a small rectangle, whose table needs neither hashing nor sorting.
+        codes, low = values >> 32, values & (2**32 - 1)
+        south, west = int(codes.min()), int(low.min())
+        height, width = int(codes.max()) - south + 1, int(low.max()) - west + 1
+        if height * width <= _CELLS_PER_VALUE * len(values):
+            codes -= south
+            codes *= width
+            codes += low
+            codes -= west
+            is_seen, place = np.zeros(height * width, bool), np.empty(height * width, np.int64)
+            is_seen[codes] = True
+            seen = np.flatnonzero(is_seen)
+            place[seen] = np.arange(len(seen))
+            rows = seen // width
+            return place.take(codes), ((rows + south) << 32) + (seen - rows * width + west)
     # Left to itself, pandas sizes the table for all values, and it no longer fits the cache.
     return pd.factorize(values, sort=True, size_hint=4096)
 

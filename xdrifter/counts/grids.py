@@ -137,14 +137,14 @@ def _fill_keys(
 ) -> bool:
     shift, period = (EDGE_TOLERANCE, 360.0) if sphere else (0.0, 0.0)
     top = math.ceil(90 / height - 1e-9) - 1.0 if sphere else np.inf
-    in_range = True
+    n_beyond = 0
     for i in range(len(x)):
         east = x[i] + shift
         east -= period * np.floor((east + 180) * (1 / 360))
         column, row = np.floor(east / width), min(np.floor((y[i] + shift) / height), top)
-        in_range &= (abs(column) < MAX_INDEX) & (abs(row) < MAX_INDEX)
+        n_beyond += not ((abs(column) < MAX_INDEX) & (abs(row) < MAX_INDEX))
         keys[i] = (np.int64(row) << 32) + np.int64(column) + 2**31
-    return in_range
+    return n_beyond == 0
 
 
 class EdgeGrid(Grid):

@@ -1,6 +1,5 @@
 """Pick one fix per slot of time, and cut trajectories into segments."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -109,7 +108,7 @@ class Samples:
 
     def without(self, places: IntArray, reason: str) -> "Samples":
         """Drop the samples at these places, and the segments that are left empty."""
-        picks = np.delete(self.picks, places) if len(places) else self.picks
+        picks = _deleted(self.picks, places) if len(places) else self.picks
         offsets = self.offsets - np.searchsorted(places, self.offsets)
         kept = np.diff(offsets) > 0
         return replace(
@@ -121,6 +120,15 @@ class Samples:
             last=self.last[kept],
             dropped=self.dropped._replace(**{reason: len(places)}),
         )
+
+
+def _deleted(values: IntArray, places: IntArray) -> IntArray:
+    """Like `np.delete`, but quick where the rising places come in runs."""
+    starts, stops = np.append(0, places + 1), np.append(places, len(values))
+    kept = np.flatnonzero(starts < stops)
+    if not 0 < len(kept) < len(values) // 256:
+        return np.delete(values, places)
+    return np.concatenate([values[starts[run] : stops[run]] for run in kept])
 
 
 def sample(block: Block, sampling: Sampling) -> Samples:
@@ -168,23 +176,24 @@ def _pick(
     segment: float,
     season: FloatArray,
     picks: IntArray,
-) -> tuple[int, IntArray, FloatArray]:
+) -> tuple[np.uint64, IntArray, FloatArray]:
     """Fill `picks`, and return their number, the segments and each row's earliest time.
 
     A segment is its row, its first and last fix, and its first pick.
     A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
     """
     segments = np.empty((len(t), 4), np.int64)  # Pages that stay untouched cost nothing.
-    origins, n_picks, n_segments = np.zeros(len(offsets) - 1), 0, 0
+    origins, n_picks, n_segments = np.empty(len(offsets) - 1), np.uint64(0), 0
     per_step, per_segment = 1 / step, 1 / segment
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         while start < stop and not valid[start]:
             start += 1
         if start == stop:
+            origins[row] = 0
             continue
         origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, np.inf
-        origins[row] = origin
+        origins[row], latest = origin, np.int64(-1)
         for i in range(np.uint64(start), np.uint64(stop)):
             if not selected[i]:
                 continue
@@ -196,13 +205,17 @@ def _pick(
                 if windows >= next_window or t[i] >= next_break:
                     day = np.floor((t[i] + MIDNIGHT_MARGIN) / DAY)
                     next_break = (day + season[int(day % len(season))]) * DAY - MIDNIGHT_MARGIN
-                    next_window = math.floor(windows) + 1.0
+                    next_window = np.floor(windows) + 1
+                    if latest >= 0:
+                        segments[n_segments - 1, 2] = latest
                     segments[n_segments, 0], segments[n_segments, 1] = row, i
                     segments[n_segments, 3] = n_picks
                     n_segments += 1
                 if slots >= next_slot:
                     next_slot = slot + 1
                     picks[n_picks] = i
-                    n_picks += 1
-            segments[n_segments - 1, 2] = i
+                    n_picks += np.uint64(1)
+            latest = np.int64(i)
+        if latest >= 0:
+            segments[n_segments - 1, 2] = latest
     return n_picks, segments[:n_segments], origins

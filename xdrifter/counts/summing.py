@@ -16,7 +16,7 @@ from xdrifter.counts.transitions import Transitions
 from xdrifter.counts.variables import described, position_variable
 from xdrifter.options import Duration
 from xdrifter.tracks import Block, Fixes
-from xdrifter.tracks.block import ORDINARY_LONGITUDE
+from xdrifter.tracks.screen import ORDINARY_LONGITUDE
 from xdrifter.tracks.selection import Selection, empty_selection
 
 

@@ -40,6 +40,9 @@ class _TolerantDates(xr.coders.CFDatetimeCoder):
 
 def _without_fills(values: Array) -> Array:
     values = np.asarray(values)
+    limit = 2**31 - 1 if values.dtype.kind == "i" else 1e30
+    if values.size and -limit < values.min() and values.max() < limit:
+        return values.astype(np.int64) if values.dtype.kind == "i" else values
     if values.dtype.kind == "i":
         return np.where(np.isin(values, _INTEGER_FILLS), _NOT_A_TIME, values.astype(np.int64))
     fills = (values > 1e30) | (values < -1e30)

@@ -10,7 +10,8 @@ from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.counts import Counts
 from xdrifter.jit import kernel
 from xdrifter.tracks import Clock, Fixes
-from xdrifter.tracks.block import ORDINARY_LONGITUDE, Validity
+from xdrifter.tracks.block import Validity
+from xdrifter.tracks.screen import ORDINARY_LONGITUDE
 
 # Seconds. Dates are kept to the microsecond, and decoded durations to the nanosecond.
 _STORED_PRECISION = {"date": 2e-6, "duration": 2e-9}

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from xdrifter.common import DAY, EARTH_RADIUS_KM, BoolArray, FloatArray, IntArray
-from xdrifter.jit import kernel
 from xdrifter.tracks.clock import Clock
 
 _LONGEST_GAP = 3 * 365 * DAY  # Floats come back from under the ice after a year or two.
@@ -55,8 +54,15 @@ class _Tracks(NamedTuple):
         return km, km / np.maximum(_ahead(self.t, length) - self.t, 1e-3)
 
 
+def innocent_hop(clock: Clock, sphere: bool) -> tuple[float, float]:
+    """Return the time between fixes, and the degrees a second, up to which no rule objects."""
+    longest_gap = _LONGEST_GAP if clock.kind == "date" else np.inf
+    return longest_gap, _FASTEST_DRIFTER / _KM_PER_DEGREE if sphere and clock.has_unit else np.inf
+
+
 def find_bad_fixes(
     offsets: IntArray,
+    suspect: BoolArray,
     valid: BoolArray,
     t: FloatArray,
     x: FloatArray,
@@ -64,48 +70,20 @@ def find_bad_fixes(
     clock: Clock,
     sphere: bool,
 ) -> BadFixes:
-    """Judge each track alone, on its valid fixes, which are in order of time."""
-    has_dates, has_speeds = clock.kind == "date", sphere and clock.has_unit
-    longest_gap = _LONGEST_GAP if has_dates else np.inf
-    fastest = _FASTEST_DRIFTER / _KM_PER_DEGREE if has_speeds else np.inf
-    suspect = _suspect_rows(offsets, valid, t, x, y, longest_gap, fastest, sphere)
+    """Judge each suspect track alone, on its valid fixes, which are in order of time."""
     if not suspect.any():
         return BadFixes()
-
-    places = np.flatnonzero(valid & np.repeat(suspect, np.diff(offsets)))
-    rows = np.searchsorted(offsets, places, "right") - 1
+    has_dates, has_speeds = np.isfinite(innocent_hop(clock, sphere))
+    sizes = np.diff(offsets)[suspect]
+    rows = np.repeat(np.flatnonzero(suspect), sizes)
+    places = np.arange(len(rows)) + np.repeat(offsets[1:][suspect] - np.cumsum(sizes), sizes)
+    rows, places = rows[valid[places]], places[valid[places]]
     tracks, found = _Tracks(places, rows, t[places], x[places], y[places]), []
     for applies, rule in ((has_dates, _clock_errors), (sphere, _fills), (has_speeds, _spikes)):
         is_bad = rule(tracks) if applies and len(tracks.t) else np.zeros(len(tracks.t), bool)
         found.append(tracks.places[is_bad])
         tracks = tracks.only(~is_bad)
     return BadFixes(*found)
-
-
-@kernel
-def _suspect_rows(
-    offsets: IntArray,
-    valid: BoolArray,
-    t: FloatArray,
-    x: FloatArray,
-    y: FloatArray,
-    longest_gap: float,
-    fastest: float,
-    sphere: bool,
-) -> BoolArray:
-    """Find the few tracks with a long gap, a fast hop in degrees, or a fix on the equator."""
-    suspect = np.empty(len(offsets) - 1, np.bool_)
-    for row in range(len(suspect)):
-        t0, x0, y0, found = np.nan, np.nan, np.nan, False
-        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            if valid[i]:
-                gap, east, north = t[i] - t0, abs(x[i] - x0), y[i] - y0
-                east = min(east, abs(360 - east))
-                found |= (gap > longest_gap) | (east**2 + north**2 > (fastest * gap) ** 2)
-                found |= sphere & (y[i] == 0)
-                t0, x0, y0 = t[i], x[i], y[i]
-        suspect[row] = found
-    return suspect
 
 
 def _clock_errors(tracks: _Tracks) -> BoolArray:

@@ -8,13 +8,11 @@ import numpy as np
 
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.tracks.bad_fixes import BadFixes, find_bad_fixes
+from xdrifter.tracks.bad_fixes import BadFixes, find_bad_fixes, innocent_hop
 from xdrifter.tracks.clock import Clock
+from xdrifter.tracks.screen import ORDINARY_LONGITUDE, screen
 
-ORDINARY_LONGITUDE = 360.0
 FLAGGED = 4e37  # Stands in for a flagged y. It is masked like any fill, and can still be counted.
-
-_FILL_32 = float(np.float32(999.999))
 
 
 class StoredBlock(NamedTuple):
@@ -74,9 +72,10 @@ class Validity:
     def block(self, stored: StoredBlock) -> Block:
         """Sort each row's valid fixes by (time, y, x), and mask the others."""
         first_row, offsets, columns = stored
-        valid, n_far = self._possible(columns)
+        valid = self._with_depth(columns)
+        n_far, in_order, suspect = self._screen(offsets, columns, valid)
         backward = np.zeros(len(offsets) - 1, bool)
-        if not _in_order(offsets, columns[0], valid):
+        if not in_order:
             if self.may_run_backward:
                 backward = _run_backward(offsets, columns[0], valid)
             order = _time_order(offsets, *columns[:3], valid, self.sphere)
@@ -91,57 +90,31 @@ class Validity:
         bad, n_flagged = BadFixes(), 0
         if self.drop_bad_fixes:
             n_flagged = 0 if valid.all() else int(np.count_nonzero(y == FLAGGED))
-            bad = find_bad_fixes(offsets, valid, t, x, y, self.clock, self.sphere)
+            if n_far or not in_order:  # Fixes have other neighbours now.
+                suspect = self._screen(offsets, columns, valid)[2]
+            bad = find_bad_fixes(offsets, suspect, valid, t, x, y, self.clock, self.sphere)
             valid[np.concatenate(bad)] = False
         usable, far = self._selected(valid, columns), far[valid[far]]
         return Block(first_row, offsets, t, positions, valid, usable, far, backward, bad, n_flagged)
 
     def may_be_usable(self, columns: Sequence[Array]) -> BoolArray:
         """Judge fixes one by one. Far longitudes and bad fixes need their tracks."""
-        return self._selected(self._possible(columns)[0], columns)
+        valid = self._with_depth(columns)
+        self._screen(np.array([0, len(valid)]), columns, valid)
+        return self._selected(valid, columns)
 
-    def _possible(self, columns: Sequence[Array]) -> tuple[BoolArray, int]:
-        valid, n_far = _possible(*columns[:3], self.sphere, self.clock.fills)
-        for depth in columns[3 : 1 + self.n_positions]:
-            valid &= np.abs(depth) < 1e30
-        return valid, n_far
+    def _with_depth(self, columns: Sequence[Array]) -> BoolArray:
+        return np.abs(columns[3]) < 1e30 if self.n_positions > 2 else np.ones(len(columns[0]), bool)
+
+    def _screen(
+        self, offsets: IntArray, columns: Sequence[Array], valid: BoolArray
+    ) -> tuple[int, bool, BoolArray]:
+        limits = innocent_hop(self.clock, self.sphere)
+        return screen(offsets, *columns[:3], valid, self.sphere, self.clock.fills, *limits)
 
     def _selected(self, valid: BoolArray, columns: Sequence[Array]) -> BoolArray:
         has_selection = len(columns) > 1 + self.n_positions
         return valid & columns[-1] if has_selection else valid
-
-
-@kernel
-def _possible(
-    t: FloatArray, x: FloatArray, y: FloatArray, sphere: bool, time_fills: FloatArray
-) -> tuple[BoolArray, int]:
-    """Mask NaN, fill values and impossible latitudes. Also count the longitudes beyond ±360°."""
-    valid = np.empty(len(t), np.bool_)
-    x_limit = ORDINARY_LONGITUDE if sphere else np.inf
-    y_limit = 90.0 if sphere else 1e30
-    a, b, c, d = time_fills[0], time_fills[1], time_fills[2], time_fills[3]
-    n_far = 0
-    for i in range(len(t)):  # No branches, so that the loop is vectorised.
-        timed = (abs(t[i]) < 1e30) & (t[i] != a) & (t[i] != b) & (t[i] != c) & (t[i] != d)
-        placed = (abs(x[i]) < 1e30) & (abs(y[i]) <= y_limit)
-        filled = (x[i] == -999999.0) | (x[i] == 999.999) | (x[i] == _FILL_32)
-        filled |= (y[i] == -999999.0) | (y[i] == 999.999) | (y[i] == _FILL_32)
-        good = timed & placed & (not filled)
-        valid[i] = good
-        n_far += good & (abs(x[i]) > x_limit)
-    return valid, n_far
-
-
-@kernel
-def _in_order(offsets: IntArray, t: FloatArray, valid: BoolArray) -> bool:
-    for row in range(len(offsets) - 1):
-        latest = -np.inf
-        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            if valid[i]:
-                if t[i] <= latest:
-                    return False
-                latest = t[i]
-    return True
 
 
 @kernel

@@ -1,0 +1,69 @@
+"""The one sweep over all fixes: which are possible, and which few tracks need a closer look."""
+
+import numpy as np
+
+from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.jit import kernel
+
+ORDINARY_LONGITUDE = 360.0
+
+_FILL_32 = float(np.float32(999.999))
+
+
+@kernel
+def screen(
+    offsets: IntArray,
+    t: FloatArray,
+    x: FloatArray,
+    y: FloatArray,
+    valid: BoolArray,
+    sphere: bool,
+    time_fills: FloatArray,
+    longest_gap: float,
+    fastest: float,
+) -> tuple[int, bool, BoolArray]:
+    """Clear `valid` at NaN, fill values and impossible latitudes.
+
+    Return the number of longitudes beyond ±360°, whether all valid fixes are in order of time,
+    and which rows have a long gap, a fast hop or a fix at (0, 0). The first two loops over a row
+    have no branches, so that they are vectorised, and few rows need the third.
+    """
+
+    def calm(gap: float, x0: float, y0: float, x1: float, y1: float) -> bool:
+        east, north, reach = abs(x1 - x0), y1 - y0, fastest * gap
+        # No less than the cosine of any latitude on the way, so no distance is understated.
+        poleward = max(abs(y1) - abs(north), 0.0) * (1 / 90)
+        east = min(east, abs(360 - east)) * (1 - poleward * poleward)
+        return not ((gap > longest_gap) | (east * east + north * north > reach * reach))
+
+    x_limit, y_limit = (ORDINARY_LONGITUDE, 90.0) if sphere else (np.inf, 1e30)
+    a, b, c, d = time_fills[0], time_fills[1], time_fills[2], time_fills[3]
+    suspect, n_far, in_order = np.empty(len(offsets) - 1, np.bool_), 0, True
+    one = np.uint64(1)  # Unsigned places need no check for counting from the end.
+    for row in range(len(suspect)):
+        start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
+        n_odd, suspect[row] = 0, False
+        for i in range(start, stop):
+            timed = (abs(t[i]) < 1e30) & (t[i] != a) & (t[i] != b) & (t[i] != c) & (t[i] != d)
+            placed = (abs(x[i]) < 1e30) & (abs(y[i]) <= y_limit)
+            filled = (x[i] == -999999.0) | (x[i] == 999.999) | (x[i] == _FILL_32)
+            filled |= (y[i] == -999999.0) | (y[i] == 999.999) | (y[i] == _FILL_32)
+            good = valid[i] & timed & placed & (not filled)
+            valid[i] = good
+            n_odd += good & ((abs(x[i]) > x_limit) | (y[i] == 0))
+        for i in range(start + one, stop):
+            gap = t[i] - t[i - one]
+            is_calm = (gap > 0) & calm(gap, x[i - one], y[i - one], x[i], y[i])
+            n_odd += valid[i] & (not (valid[i - one] & is_calm))
+        if not n_odd:
+            continue
+        t0, x0, y0 = np.nan, np.nan, np.nan
+        for i in range(start, stop):
+            if valid[i]:
+                n_far += abs(x[i]) > x_limit
+                in_order &= not t[i] <= t0
+                suspect[row] |= not calm(t[i] - t0, x0, y0, x[i], y[i])
+                if sphere and y[i] == 0 and x[i] == 360 * np.floor(x[i] / 360):
+                    suspect[row] = True
+                t0, x0, y0 = t[i], x[i], y[i]
+    return n_far, in_order, suspect
