@@ -6,6 +6,7 @@ hundreds of products. Those slow modes are nearly constant on groups of close no
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from xdrifter.spectral.graph import Graph
 
 _WHOLE = 0.7  # The share of its volume that a group must keep in a sub-graph.
 _MAX_GROUPS = 800  # A dense factorisation of this size costs a few products with a large graph.
+_WORTH_SHRINKING = 0.8
 _SHIFT = 1e-8  # Makes the Laplacian definite.
 
 
@@ -41,6 +43,8 @@ class Coarse:
     weights: FloatArray
     volumes: FloatArray
     links: Links
+    nodes: IntArray | slice  # Those of the graph first seen that are left.
+    numbers: IntArray  # What each of its groups is called now.
 
     @classmethod
     def of(cls, graph: Graph) -> "Coarse":
@@ -48,16 +52,29 @@ class Coarse:
         groups, matrix = graph.aggregate()
         between = matrix.tocoo()
         links = Links(between.row.astype(np.int32), between.col.astype(np.int32), between.data)
-        return cls(groups, graph.degrees, np.bincount(groups, graph.degrees), links)
+        volumes = np.bincount(groups, graph.degrees)
+        return cls(groups, graph.degrees, volumes, links, slice(None), np.arange(len(volumes)))
 
     def restrict(self, nodes: IntArray) -> "Coarse":
-        """Return the likeness of a sub-graph. It is approximate, which can only cost iterations."""
-        return replace(self, groups=self.groups[nodes], weights=self.weights[nodes])
+        """Return the likeness of fewer of the first graph's nodes.
 
-    def preconditioner(self, graph: Graph) -> Callable[[FloatArray], FloatArray]:
-        """Return an approximate inverse of the normalized Laplacian, for rows of vectors."""
-        groups, (first, second, weight) = self._few_groups()
-        leak = np.bincount(groups, _SHIFT * self.weights + graph.offset)
+        It is approximate, which can only cost iterations.
+        """
+        used = np.bincount(self.numbers[self.groups[nodes]], minlength=len(self.volumes)) > 0
+        if used.sum() > _WORTH_SHRINKING * len(used):
+            return replace(self, nodes=nodes)
+        number = np.cumsum(used) - 1
+        links, volumes = self.links.regrouped(number, used.astype(float)), self.volumes[used]
+        return replace(
+            self, nodes=nodes, numbers=number[self.numbers], links=links, volumes=volumes
+        )
+
+    def preconditioner(
+        self, graph: Graph, most_groups: int = _MAX_GROUPS
+    ) -> Callable[[FloatArray, FloatArray], None]:
+        """Return a call that fills rows with an approximate inverse of D − Q times other rows."""
+        groups, (first, second, weight) = self._few_groups(min(most_groups, _MAX_GROUPS))
+        leak = np.bincount(groups, _SHIFT * self.weights[self.nodes] + graph.offset)
         n = len(leak)
         # Without links, bincount gives integers.
         flat = np.bincount(first * n + second, -weight, n * n).astype(float, copy=False)
@@ -65,23 +82,17 @@ class Coarse:
         np.fill_diagonal(laplacian, leak + np.bincount(first, weight, n))
         # NumPy's factorisation releases the GIL, and SciPy's does not.
         factor = np.linalg.cholesky(laplacian)
-        root = np.sqrt(graph.degrees)
-        jacobi = 1 / np.maximum(1 - graph.diagonal / graph.degrees, _SHIFT)
+        jacobi = 1 / np.maximum(graph.degrees - graph.diagonal, _SHIFT * graph.degrees)
+        return partial(_two_levels, groups.astype(np.uint32), jacobi, factor)
 
-        def apply(vectors: FloatArray) -> FloatArray:
-            results = np.empty(vectors.shape)
-            _two_levels(np.ascontiguousarray(vectors), groups, root, jacobi, factor, results)
-            return results
-
-        return apply
-
-    def _few_groups(self) -> tuple[IntArray, Links]:
+    def _few_groups(self, most: int) -> tuple[IntArray, Links]:
         """Merge groups until a dense solve is cheap. Return the nodes' groups, and their links."""
-        volumes = np.bincount(self.groups, self.weights, len(self.volumes))
+        groups = self.numbers[self.groups[self.nodes]]
+        volumes = np.bincount(groups, self.weights[self.nodes], len(self.volumes))
         used = volumes > 0
         share = volumes / np.where(used, self.volumes, 1)
         number = np.cumsum(used) - 1
-        groups = number[self.groups]
+        merged = number
         links = self.links.regrouped(number, share)
         volumes = volumes[used]
         # A cut leaves scraps of groups, whose links are poorly known. They join whole ones.
@@ -90,12 +101,12 @@ class Coarse:
         welcome = np.where(whole, volumes**-0.5, 0.0)
         while True:
             number = _join(links, leaving, welcome)
-            groups = number[groups]
+            merged = number[merged]
             volumes = np.bincount(number, volumes)
             links = links.regrouped(number, np.ones(len(number)))
-            excess = len(volumes) - _MAX_GROUPS
+            excess = len(volumes) - most
             if excess <= 0:
-                return groups, links
+                return merged[groups], links
             # The groups that leak most are the least likely to hold a slow mode of their own.
             # At least two leave, so that even groups without links find a partner.
             leaks = np.bincount(links.first, links.weight, len(volumes)) / volumes
@@ -166,11 +177,10 @@ def _closest(
 
 @kernel.summing
 def _two_levels(
-    vectors: FloatArray,
     groups: IntArray,
-    root: FloatArray,
     jacobi: FloatArray,
     factor: FloatArray,
+    vectors: FloatArray,
     results: FloatArray,
 ) -> None:
     """Add Jacobi's step to the exact solution on the groups, whose Laplacian is factor·factorᵀ."""
@@ -178,7 +188,7 @@ def _two_levels(
     for v in range(len(vectors)):
         sums = np.zeros(n)
         for i in range(len(groups)):
-            sums[np.uint64(groups[i])] += root[i] * vectors[v, i]
+            sums[groups[i]] += vectors[v, i]
         for a in range(n):
             known = 0.0
             for b in range(a):
@@ -189,4 +199,4 @@ def _two_levels(
             for b in range(a):
                 sums[b] -= factor[a, b] * solved
         for i in range(len(groups)):
-            results[v, i] = jacobi[i] * vectors[v, i] + root[i] * sums[np.uint64(groups[i])]
+            results[v, i] = jacobi[i] * vectors[v, i] + sums[groups[i]]

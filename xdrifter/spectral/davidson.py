@@ -9,6 +9,11 @@ from xdrifter.common import FloatArray
 
 Operator = Callable[[FloatArray], FloatArray]
 
+NOT_CONVERGED = (
+    "The eigensolver did not converge: too many eigenvalues are nearly equal. "
+    "Try other bins, or another number of clusters."
+)
+
 _ROUNDING = 1e-14
 _MAX_ITERATIONS = 2000
 
@@ -60,10 +65,7 @@ def davidson(
             space.restart(values, mixes, 2 * count + 1, previous)
             mix = np.eye(count)
         previous = mix
-    raise RuntimeError(
-        "The eigensolver did not converge: too many eigenvalues are nearly equal. "
-        "Try other bins, or another number of clusters."
-    )
+    raise RuntimeError(NOT_CONVERGED)
 
 
 class _SearchSpace:

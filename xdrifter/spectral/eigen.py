@@ -1,6 +1,7 @@
 """The leading eigenvectors of the random walk on a graph, which may be disconnected."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,24 +41,11 @@ def leading_pairs(
     Unless the graph has an offset it must be connected, and its eigenvalue 1 is left out.
     The vectors satisfy vᵀDv = 1. `guess` may be those of a looser solve.
     """
-    return next(converging_pairs(graph, count, seed, coarse, [tolerance], guess))
-
-
-def converging_pairs(
-    graph: Graph,
-    count: int,
-    seed: int,
-    coarse: Coarse | None,
-    tolerances: list[float],
-    guess: FloatArray | None = None,
-) -> Iterator[tuple[FloatArray, FloatArray]]:
-    """Yield `leading_pairs` at each of some falling tolerances, from one solve."""
     root = np.sqrt(graph.degrees)
     known = np.empty((0, len(graph))) if graph.offset else root[None] / np.linalg.norm(root)
     count = min(count, len(graph) - len(known))
     if count == 0:
-        yield np.empty(0), np.empty((0, len(graph)))
-        return
+        return np.empty(0), np.empty((0, len(graph)))
 
     def laplacian(vectors: FloatArray) -> FloatArray:
         return vectors - graph.multiply(vectors / root) / root
@@ -67,18 +55,27 @@ def converging_pairs(
         start = np.eye(len(graph))
         precondition: Operator = np.asarray  # The whole space needs no preconditioner.
     else:
-        precondition = (coarse or Coarse.of(graph)).preconditioner(graph)
+        precondition = partial(
+            _normalized, (coarse or Coarse.of(graph)).preconditioner(graph), root
+        )
         if guess is None:
             start = _smoothed(graph.noise(count, seed), precondition, known)
         else:
             start = guess * root
-    for gaps, found in davidson(laplacian, precondition, start, known, count, tolerances):
-        values = 1 - gaps
-        vectors = found / root
-        # One more step of the walk gives equal nodes exactly equal entries.
-        walked = np.abs(values) > 1e-6
-        vectors[walked] = graph.multiply(vectors[walked]) / graph.degrees / values[walked, None]
-        yield values, fix_signs(vectors)
+    gaps, found = next(davidson(laplacian, precondition, start, known, count, [tolerance]))
+    values, vectors = 1 - gaps, found / root
+    # One more step of the walk gives equal nodes exactly equal entries.
+    walked = np.abs(values) > 1e-6
+    vectors[walked] = graph.multiply(vectors[walked]) / graph.degrees / values[walked, None]
+    return values, fix_signs(vectors)
+
+
+def _normalized(
+    inverse: Callable[[FloatArray, FloatArray], None], root: FloatArray, vectors: FloatArray
+) -> FloatArray:
+    results = np.empty(vectors.shape)
+    inverse(np.ascontiguousarray(vectors * root), results)
+    return results * root
 
 
 def fix_signs(vectors: FloatArray) -> FloatArray:

@@ -1,8 +1,7 @@
 """Hierarchical normalized cuts (Wichmann et al. 2020, Algorithm 2)."""
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +10,18 @@ from xdrifter.common import FloatArray, IntArray
 from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.progress import progress
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.eigen import NEGLIGIBLE, converging_pairs
+from xdrifter.spectral.eigen import NEGLIGIBLE, fix_signs
+from xdrifter.spectral.fiedler import fiedler
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.threads import serial_blas, side_by_side
 
 _WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, under the GIL.
+_SURE_AMONG, _MOST_AHEAD = 4, 4  # One leaf for every four splits that remain, and four at most.
 _FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
+# Among a few nodes, one that changes sides alters all later splits. Among many it does not.
+_FEW_NODES, _MOST_EASING = 50, 200
+_MOST_OF_IT = 0.5
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
 
 
@@ -98,8 +102,8 @@ def hierarchical(
         graph = graph.restrict(kept)
         roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
         with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
-            splits = _splits(graph, kept, roots, minimum, seed)
-            for parent, split, ncut in islice(splits, n_clusters - n_roots):
+            splits = _splits(graph, kept, roots, minimum, seed, n_clusters - n_roots)
+            for parent, split, ncut in splits:
                 if cut.max_ncut is not None and ncut > cut.max_ncut:
                     break
                 label = len(steps)
@@ -113,44 +117,72 @@ def hierarchical(
     return tree.partition(component, minimum)
 
 
+@dataclass
+class _Leaf:
+    """A cluster, its term of NCut, its best split, and the leaves that this would make."""
+
+    nodes: IntArray
+    cost: float
+    coarse: Coarse
+    split: Split | None = None
+    children: list["_Leaf"] = field(default_factory=list)
+
+    @property
+    def rise(self) -> float:
+        # Rounded, so that equal rises tie and the lowest label wins.
+        return round(sum(self.split.costs) - self.cost, 13) if self.split else np.inf
+
+
 def _splits(
-    graph: Graph, names: IntArray, roots: list[IntArray], minimum: int, seed: int
+    graph: Graph, names: IntArray, roots: list[IntArray], minimum: int, seed: int, n_splits: int
 ) -> Iterator[tuple[int, Split, float]]:
     """Yield the label of the leaf to split next, its split, and the NCut that follows.
 
     Each leaf keeps its best split, so a step costs two eigenproblems. `names` holds the nodes'
     numbers as the caller knows them, which decide between equally large sides.
     """
-    solve = partial(_best_split, graph, coarse=Coarse.of(graph), minimum=minimum, seed=seed)
-    costs = [0.0] * len(roots)
-    splits = [solve(root) for root in roots]
-    while True:
-        # Rounded, so that equal rises tie and the lowest label wins.
-        rises = [
-            round(sum(split.costs) - cost, 13) if split else np.inf
-            for split, cost in zip(splits, costs, strict=True)
-        ]
-        parent = int(np.argmin(rises))
-        split = splits[parent]
-        if split is None:
+
+    def solve(leaf: _Leaf) -> None:
+        leaf.coarse = leaf.coarse.restrict(leaf.nodes)
+        split = _best_split(graph, leaf.nodes, leaf.coarse, minimum, seed)
+        leaf.split = split and split.larger_first(names)
+
+    def children(leaf: _Leaf) -> list[_Leaf]:
+        assert leaf.split is not None
+        sides = zip(leaf.split.sides, leaf.split.costs, strict=True)
+        leaf.children = [_Leaf(nodes, cost, leaf.coarse) for nodes, cost in sides]
+        return leaf.children
+
+    coarse = Coarse.of(graph)
+    leaves = [_Leaf(root, 0.0, coarse) for root in roots]
+    unsolved = list(leaves)
+    for left in range(n_splits, 0, -1):
+        unsolved.sort(key=lambda leaf: -len(leaf.nodes))
+        is_large = len(unsolved) > 1 and len(unsolved[1].nodes) > _WORTH_A_THREAD
+        list((side_by_side if is_large else map)(solve, unsolved))
+        order = sorted(range(len(leaves)), key=lambda label: leaves[label].rise)
+        parent = leaves[order[0]]
+        if parent.split is None:
             return
-        split = split.larger_first(names)
-        costs[parent] = split.costs[0]
-        costs.append(split.costs[1])
-        yield parent, split, sum(costs)
-        both = side_by_side if len(split.sides[1]) > _WORTH_A_THREAD else map
-        splits[parent], child = both(solve, split.sides)
-        splits.append(child)
+        unsolved = []
+        if not parent.children:
+            # The next in line will surely be split too. Their children keep both threads busy.
+            sure = [leaves[label] for label in order[: min(1 + left // _SURE_AMONG, _MOST_AHEAD)]]
+            unsolved = [
+                c for leaf in sure if leaf.split and not leaf.children for c in children(leaf)
+            ]
+        leaves[order[0]], smaller = parent.children
+        leaves.append(smaller)
+        yield order[0], parent.split, sum(leaf.cost for leaf in leaves)
 
 
 def _best_split(
     whole: Graph, nodes: IntArray, coarse: Coarse, minimum: int, seed: int
 ) -> Split | None:
     """Split `nodes`, setting aside groups under `minimum` (H3 to H5). None: they are final."""
-    rest = nodes
-    graph = whole.restrict(nodes)
+    rest, outliers = nodes, [nodes[:0]]
     while len(rest) >= 2 * minimum:
-        volumes = whole.degrees[rest]
+        graph, volumes = whole.restrict(rest), whole.degrees[rest]
         component = ranked_components(graph)
         keep = np.bincount(component)[component] >= minimum
         if keep.all():
@@ -163,11 +195,12 @@ def _best_split(
                 return None
             large, small = split.sides
             if len(small) >= minimum:
-                outliers = np.setdiff1d(nodes, rest, assume_unique=True)
-                return split._replace(sides=(rest[large], rest[small]), outliers=outliers)
+                return split._replace(
+                    sides=(rest[large], rest[small]), outliers=np.hstack(outliers)
+                )
             keep[small] = False
+        outliers.append(rest[~keep])
         rest = rest[keep]
-        graph = graph.restrict(np.flatnonzero(keep))
     return None
 
 
@@ -178,14 +211,20 @@ def _spectral_split(
 
     A few strays stand so far from the rest that a half-converged vector already shows them.
     """
-    tolerances = [_FOR_STRAYS, _FOR_SPLITS] if minimum > 1 else [_FOR_SPLITS]
-    for values, vectors in converging_pairs(graph, 1, seed, coarse, tolerances):
-        if not len(values) or values[0] < NEGLIGIBLE:
+    split, is_final, easing = None, False, min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
+    for value, vector in fiedler(graph, coarse, seed, [easing * _FOR_STRAYS, easing * _FOR_SPLITS]):
+        if value < NEGLIGIBLE and is_final:
             return None
-        split = _best_threshold(graph, vectors[0], volumes, float(values[0]))
-        if len(split.sides[1]) < minimum:
-            break
+        if is_final or _rests_on_few(vector**2 * graph.degrees, minimum - 1):
+            split = _best_threshold(graph, fix_signs(vector[None])[0], volumes, value)
+            if len(split.sides[1]) < minimum:
+                break
+        is_final = True
     return split
+
+
+def _rests_on_few(masses: FloatArray, few: int) -> bool:
+    return few > 0 and np.partition(masses, -few)[-few:].sum() > _MOST_OF_IT * masses.sum()
 
 
 def _best_threshold(

@@ -9,7 +9,7 @@ from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
 from xdrifter.threads import side_by_side
 
-_WORTH_A_THREAD = 400_000  # Non-zeros.
+_WORTH_A_THREAD = 300_000  # Non-zeros.
 
 
 class Rows:
