@@ -181,6 +181,7 @@ class ItineraryAccessor:
         weights: str = Cut.weights,
         max_ncut: float | None = Cut.max_ncut,
         method: str = Cut.method,
+        rounding: str = Cut.rounding,
         min_cluster_size: int | str = Cut.min_cluster_size,
         components: str = Cut.components,
         refine: bool = Cut.refine,
@@ -212,6 +213,9 @@ class ItineraryAccessor:
         method : {"hierarchical", "kway"}
             Split one cluster at a time, which gives a tree, or embed the segments by the singular
             vectors of R and run k-means: Algorithms 2 and 1 of Wichmann et al. (2020).
+        rounding : {"degrees", "paper"}
+            Whether K-way's k-means weighs segments by their degrees, which gives a lower NCut, or
+            all alike, as the paper does.
         min_cluster_size : int or "auto"
             Smaller groups of segments become outliers. ``"auto"`` is 0.2% of the segments and at
             least 2; 1 sets nothing aside.
@@ -251,6 +255,7 @@ class ItineraryAccessor:
         lag: Duration,
         max_ncut: float | None = Cut.max_ncut,
         method: str = Cut.method,
+        rounding: str = Cut.rounding,
         min_cluster_size: int | str = Cut.min_cluster_size,
         components: str = Cut.components,
         random_state: int = Cut.random_state,
@@ -271,7 +276,7 @@ class ItineraryAccessor:
 
         Parameters
         ----------
-        n_clusters, max_ncut, method, min_cluster_size, components, random_state
+        n_clusters, max_ncut, method, rounding, min_cluster_size, components, random_state
             As in `cluster`, but the nodes are bins, and sizes count bins.
         lag : str, timedelta or float
             The time between the two ends of a transition: a multiple of ``step``.

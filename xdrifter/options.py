@@ -151,6 +151,9 @@ class Cut(Options):
         "balanced", "balanced, or the paper's plain counts", _choice("balanced", "counts")
     )
     max_ncut: float | None = option(None, "stop before NCut passes this", _or(None, _POSITIVE))
+    rounding: str = option(
+        "degrees", "of kway: by degrees, or as in the paper", _choice("degrees", "paper")
+    )
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Recipe:
 
 
 def _method(record: Mapping[str, Any]) -> Method:
-    record = {"weights": "counts", **record}  # Format 1 knew no others.
+    record = {"weights": "counts", "rounding": "paper", **record}  # Format 1 knew no others.
     match record:
         case {"method": "distance"}:
             return ByDistance(Closeness.among(record))

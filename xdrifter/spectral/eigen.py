@@ -121,8 +121,10 @@ def spectrum(graph: Any, count: int, *, random_state: int = Cut.random_state) ->
     return solve_spectrum(as_graph(graph), whole_number("count", count), random_state, TIGHT)
 
 
-def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spectrum:
-    """Return `spectrum` to a tolerance of `leading_pairs`."""
+def solve_spectrum(
+    graph: Graph, count: int, seed: int, tolerance: float, guess: FloatArray | None = None
+) -> Spectrum:
+    """Return `spectrum` to a tolerance of `leading_pairs`, perhaps from guessed vectors."""
     count = min(count, len(graph))
     check_size(count, len(graph))
     component = ranked_components(graph)
@@ -133,7 +135,8 @@ def solve_spectrum(graph: Graph, count: int, seed: int, tolerance: float) -> Spe
     if count > n_parts:
         with serial_blas():
             for part, nodes in enumerate(parts):
-                values, vectors = _solve(graph.restrict(nodes), count - n_parts, seed, tolerance)
+                piece, own = graph.restrict(nodes), None if guess is None else guess[:, nodes]
+                values, vectors = _solve(piece, count - n_parts, seed, tolerance, own)
                 for value, vector in zip(values, vectors, strict=True):
                     if value > NEGLIGIBLE:
                         pairs.append(_Pair(value, part, vector))
@@ -166,10 +169,18 @@ def check_size(count: int, n_nodes: int) -> None:
     require_memory(8 * _COPIES * count * n_nodes, what, remedy)
 
 
-def _solve(graph: Graph, count: int, seed: int, tolerance: float) -> tuple[FloatArray, FloatArray]:
+def _solve(
+    graph: Graph, count: int, seed: int, tolerance: float, guess: FloatArray | None
+) -> tuple[FloatArray, FloatArray]:
     """Work on the smaller side of R."""
+    if guess is not None:
+        guess = guess[np.ptp(guess, axis=1) > 0]
+        noise = graph.noise(max(1, count - len(guess)), seed) / np.sqrt(graph.degrees)
+        guess = np.vstack([guess, noise])
     if not isinstance(graph, FactoredGraph) or graph.counts.shape[1] >= len(graph):
-        return leading_pairs(graph, count, seed, tolerance=tolerance)
-    values, on_columns = leading_pairs(graph.dual(), count, seed, tolerance=tolerance)
+        return leading_pairs(graph, count, seed, None, tolerance, guess)
+    if guess is not None:
+        guess = Rows(graph.counts).spread(guess) / graph.column_sums
+    values, on_columns = leading_pairs(graph.dual(), count, seed, None, tolerance, guess)
     on_rows = Rows(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
     return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

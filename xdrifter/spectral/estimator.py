@@ -37,6 +37,8 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
         Whether to even out crowded columns first, as in `weighted`.
     max_ncut : float, optional
         Stop before a split that would take NCut past this.
+    rounding : {"degrees", "paper"}
+        Whether K-way's k-means weighs rows by their degrees, as NCut does, or all alike.
 
     Attributes
     ----------
@@ -71,6 +73,7 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
         random_state: int | np.random.RandomState | None = Cut.random_state,
         weights: str = Cut.weights,
         max_ncut: float | None = Cut.max_ncut,
+        rounding: str = Cut.rounding,
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
@@ -80,6 +83,7 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
         self.random_state = random_state
         self.weights = weights
         self.max_ncut = max_ncut
+        self.rounding = rounding
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the clusters.
@@ -103,6 +107,7 @@ class ItineraryClustering(ClusterMixin, BaseEstimator):
             random_state=self._seed(),
             weights=self.weights,
             max_ncut=self.max_ncut,
+            rounding=self.rounding,
         )
         self.partition_ = found
         self.labels_ = found.labels

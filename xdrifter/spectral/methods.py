@@ -24,11 +24,13 @@ def cluster(
     random_state: int = Cut.random_state,
     weights: str = Cut.weights,
     max_ncut: float | None = Cut.max_ncut,
+    rounding: str = Cut.rounding,
 ) -> Partition:
     """Weigh counts, cluster them by the `method` "hierarchical" or "kway", and `refine` if asked.
 
     `weights` is as in `weighted`, and a `Graph` is cut as it is. With `max_ncut`, K-way makes as
-    many clusters as `hierarchical` would. The other parameters are those of `hierarchical`.
+    many clusters as `hierarchical` would. `rounding` is as in `kway`, and the other parameters
+    are those of `hierarchical`.
     """
     cut = Cut.among(locals())
     graph = graph if isinstance(graph, Graph) else FactoredGraph(weighted(graph, weights))
@@ -48,5 +50,6 @@ def cluster(
             min_cluster_size=min_cluster_size,
             components=components,
             random_state=random_state,
+            rounding=rounding,
         )
     return score.refine(graph, partition) if cut.refine else partition
