@@ -35,7 +35,7 @@ def flow(nx: int, **variant: Any) -> xr.Dataset:
 def kway(particles: xr.Dataset, k: int, bins: Any) -> xr.Dataset:
     # All components are kept, as the autonomous flow has two.
     return particles.itinerary.cluster(
-        k, method="kway", bins=bins, min_cluster_size=1, **PAPER_WEIGHTS
+        k, method="kway", rounding="paper", bins=bins, min_cluster_size=1, **PAPER_WEIGHTS
     )
 
 

@@ -41,7 +41,9 @@ def side(halves):
 
 
 def kway(ds, n_clusters, bins):
-    return ds.itinerary.cluster(n_clusters, method="kway", bins=bins, weights="counts")
+    return ds.itinerary.cluster(
+        n_clusters, method="kway", rounding="paper", bins=bins, weights="counts"
+    )
 
 
 def agreement(labels, sides):

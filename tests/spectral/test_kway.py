@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans
 from test_hierarchy import dense_hierarchy, dense_ncut, random_counts, with_strays
 
 from xdrifter import spectral
+from xdrifter.spectral.rounding import weighted_kmeans
 
 
 @pytest.mark.parametrize("shape", [(30, 9), (400, 150), (150, 400)])
@@ -40,9 +41,46 @@ def test_kway_is_as_good_as_kmeans_on_the_dense_embedding(rows):
     counts = random_counts(2, rows)
     left = np.linalg.svd(spectral.normalize(counts).toarray(), full_matrices=False)[0]
     points = left[:, :4] / np.sqrt(counts @ counts.sum(axis=0))[:, None]
-    labels = spectral.kway(counts, 4, min_cluster_size=1).labels
+    labels = spectral.kway(counts, 4, min_cluster_size=1, rounding="paper").labels
     inertia = sum(points[labels == k].var(axis=0).sum() * np.sum(labels == k) for k in range(4))
     assert inertia <= 1.002 * KMeans(4, n_init=10, random_state=0).fit(points).inertia_
+
+
+@pytest.mark.parametrize("rows", [200, 5000])
+def test_rounding_by_degrees_cuts_as_well_as_weighted_kmeans_on_the_dense_embedding(rows):
+    counts = random_counts(2, rows)
+    degrees = counts @ counts.sum(axis=0)
+    left = np.linalg.svd(spectral.normalize(counts).toarray(), full_matrices=False)[0]
+    model = KMeans(4, n_init=10, random_state=0)
+    dense = model.fit_predict(left[:, :4] / np.sqrt(degrees)[:, None], sample_weight=degrees)
+    found = spectral.kway(counts, 4, min_cluster_size=1)
+    assert found.ncut <= 1.002 * spectral.ncut(counts, dense)
+
+
+def test_weighted_kmeans_leaves_each_point_with_the_nearest_weighted_mean():
+    rng = np.random.default_rng(0)
+    points, weights = rng.normal(size=(3000, 3)), rng.lognormal(size=3000)
+    labels = next(weighted_kmeans(points, weights, 7, 0))
+    means = [np.average(points[labels == k], 0, weights[labels == k]) for k in range(7)]
+    assert np.array_equal(np.linalg.norm(points[:, None] - means, axis=2).argmin(axis=1), labels)
+
+
+@pytest.mark.parametrize("n_strays", [2, 12])
+def test_a_large_graph_without_its_strays_has_the_spectrum_of_a_dense_svd(n_strays):
+    core = random_counts(0, 1500)
+    counts = block_diag(core, np.diag(300 + 40 * np.arange(n_strays)))
+    counts[1500 + np.arange(n_strays), 3 * np.arange(n_strays)] = 1
+    found = spectral.kway(counts, 4, min_cluster_size=5)
+    assert np.array_equal(found.status == spectral.Status.OUTLIER, np.arange(len(counts)) >= 1500)
+    expected = np.linalg.svd(spectral.normalize(core).toarray(), compute_uv=False)[:4] ** 2
+    np.testing.assert_allclose(1 - found.spectrum.values, 1 - expected, 1e-3, 1e-12)
+
+
+def test_rounding_by_degrees_beats_the_papers_on_real_drifters(data):
+    ds = xr.open_dataset(data / "gdp" / "north_atlantic_daily.nc")
+    paper = {"drop_aground": False, "min_cluster_size": 1, "components": "largest"}
+    # One run of weighted k-means on ARPACK's vectors gives 3.00, and the paper's rounding 4.08.
+    assert ds.itinerary.cluster(20, method="kway", weights="counts", **paper).ncut < 3.0
 
 
 def test_kway_drops_stray_tracks_and_embeds_again():

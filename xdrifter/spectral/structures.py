@@ -11,8 +11,8 @@ from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.eigen import FOR_VALUES, Spectrum, check_size, leading_pairs, spectrum
 from xdrifter.spectral.graph import ExplicitGraph, ranked, ranked_components
 from xdrifter.spectral.partition import Partition, Status
-from xdrifter.spectral.score import coherence
 from xdrifter.spectral.rounding import kmeans
+from xdrifter.spectral.score import coherence
 from xdrifter.threads import serial_blas
 
 SEARCHED, _MOST = 20, 160
