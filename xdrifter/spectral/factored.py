@@ -40,12 +40,12 @@ class FactoredGraph(Graph):
         if self.is_whole(nodes) and self.column_sums.all():
             return self
         # Unused columns go too, or a small leaf would be as slow as the root.
-        sizes = np.diff(self.counts.indptr)[nodes]
-        indptr = np.concatenate([[0], np.cumsum(sizes)]).astype(self.counts.indptr.dtype)
+        rows, edges = np.ascontiguousarray(nodes, np.int64), self.counts.indptr
+        indptr = np.zeros(len(rows) + 1, edges.dtype)
+        np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        rows = np.ascontiguousarray(nodes, np.int64)
-        n_columns = self.counts.shape[1]
-        used = kernels.copy_rows(*self._arrays, rows, n_columns, indices.view(np.uint32), data)
+        number = np.zeros(self.counts.shape[1], np.uint32)
+        used = kernels.copy_rows(*self._arrays, rows, number, indices.view(np.uint32), data)
         return type(self)(csr_array((data, indices, indptr), (len(nodes), used)))
 
     def components(self) -> IntArray:
@@ -71,7 +71,7 @@ class FactoredGraph(Graph):
 
     def noise(self, count: int, seed: int) -> FloatArray:
         # Drawn over the columns, so that the order of the rows cannot matter.
-        columns = np.random.default_rng(seed).standard_normal((count, self.counts.shape[1]))
+        columns = np.random.default_rng(seed).uniform(-1, 1, (count, self.counts.shape[1]))
         return self._rows.collect(columns) / np.sqrt(self.degrees)
 
     def aggregate(self) -> tuple[IntArray, csr_array]:

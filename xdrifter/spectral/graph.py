@@ -165,7 +165,18 @@ def checked_weights(matrix: Any, name: str) -> csr_array:
 
 def cluster_sums(matrix: csr_array, labels: IntArray, n_clusters: int | None = None) -> csr_array:
     """Sum a matrix's rows by cluster, leaving out those labelled -1."""
-    rows = np.flatnonzero(labels >= 0)
-    shape = n_clusters or int(labels.max()) + 1, len(labels)
-    places = labels[rows].astype(np.int32), rows.astype(np.int32)
-    return csr_array((np.ones(len(rows)), places), shape) @ matrix
+    matrix, n_clusters = csr_array(matrix, dtype=np.float64), n_clusters or int(labels.max()) + 1
+    sizes = np.bincount(labels + 1, minlength=n_clusters + 1)
+    # NumPy sorts 16-bit numbers by radix.
+    keys = (labels + 1).astype(np.min_scalar_type(n_clusters))
+    order, edges = np.argsort(keys, kind="stable")[sizes[0] :], np.cumsum(sizes) - sizes[0]
+    indices, data = np.empty(matrix.nnz + 1, np.uint32), np.empty(matrix.nnz)
+    kernels.sum_rows(
+        *kernels.arrays(matrix), order, edges, np.zeros(matrix.shape[1]), indices, data
+    )
+    parts = (
+        data[: edges[-1]],
+        indices[: edges[-1]].view(np.int32),
+        edges.astype(matrix.indptr.dtype),
+    )
+    return csr_array(parts, (n_clusters, matrix.shape[1]))

@@ -144,26 +144,51 @@ def copy_rows(
     indices: IntArray,
     data: FloatArray,
     rows: IntArray,
-    n_columns: int,
+    number: IntArray,
     new_indices: IntArray,
     new_data: FloatArray,
 ) -> int:
-    """Copy rows, number the columns that they use in their old order, and return how many."""
-    number = np.zeros(n_columns, np.uint32)
-    n = np.uint64(0)
+    """Copy rows, `number` the columns that they use in their old order, and return how many."""
     for row in rows:
         for k in range(indptr[row], indptr[row + 1]):
             number[indices[k]] = 1
-            new_indices[n], new_data[n] = indices[k], data[k]
-            n += np.uint64(1)
     used = 0
-    for column in range(n_columns):
+    for column in range(len(number)):
         is_used = number[column]
         number[column] = used
         used += is_used
-    for k in range(len(new_indices)):
-        new_indices[k] = number[new_indices[k]]
+    n = np.uint64(0)
+    for row in rows:
+        for k in range(indptr[row], indptr[row + 1]):
+            new_indices[n], new_data[n] = number[indices[k]], data[k]
+            n += np.uint64(1)
     return used
+
+
+@kernel
+def sum_rows(
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    order: IntArray,
+    edges: IntArray,
+    sums: FloatArray,
+    new_indices: IntArray,
+    new_data: FloatArray,
+) -> None:
+    """Sum the rows ``order[edges[i]:edges[i + 1]]`` for each i. `edges` becomes the new indptr."""
+    n, stop = np.uint64(0), 0
+    for group in range(len(edges) - 1):
+        first, start, stop = n, stop, edges[group + 1]
+        for row in order[start:stop]:
+            for k in range(indptr[row], indptr[row + 1]):
+                # Every column is written, but only a new one advances.
+                new_indices[n] = indices[k]
+                n += np.uint64((sums[indices[k]] == 0) & (data[k] != 0))
+                sums[indices[k]] += data[k]
+        for place in range(first, n):
+            new_data[place], sums[new_indices[place]] = sums[new_indices[place]], 0.0
+        edges[group + 1] = n
 
 
 @kernel
