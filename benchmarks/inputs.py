@@ -44,6 +44,30 @@ def six_hourly(n_drifters: int = 28_000, seed: int = 0) -> Path:
     return cached(f"six-hourly-{n_drifters}-{seed}.zarr", write)
 
 
+def cellular(n_drifters: int = 28_000, n_fixes: int = 1640) -> Path:
+    """Another flow of that size: eddies in 18 gyres that fill the globe to 60° of latitude."""
+
+    def write(path: Path) -> None:
+        rng, keeps = np.random.default_rng(0), np.exp(-1 / 8)
+        place = rng.uniform((-180, -60), (180, 60), (n_drifters, 2)).T
+        eddy, tracks = rng.normal(size=place.shape), np.empty((n_fixes, *place.shape), np.float32)
+        for fix in tracks:
+            east, north = np.pi * place[0] / 60, np.pi * (place[1] + 60) / 40
+            gyres = np.array([-np.sin(east) * np.cos(north), np.cos(east) * np.sin(north) * 2 / 3])
+            eddy = keeps * eddy + np.sqrt(1 - keeps**2) * rng.normal(size=place.shape)
+            place = place + 0.04 * gyres + 0.03 * eddy
+            place[1] = 60 - abs(120 - abs(place[1] + 60))
+            fix[:] = (place[0] + 180) % 360 - 180, place[1]
+        hours = 6 * (rng.integers(40_000, size=(n_drifters, 1)) + np.arange(n_fixes))
+        lon, lat = tracks.transpose(1, 2, 0).reshape(2, -1)
+        fixes = {"lon": lon, "lat": lat, "time": hours.ravel() * 3600.0}
+        ocean = xr.Dataset({name: ("obs", values) for name, values in fixes.items()})
+        ocean["time"].attrs["units"] = "seconds since 1990-01-01"
+        write_archive(ocean.assign(rowsize=("traj", np.full(n_drifters, n_fixes))), path, 190_966)
+
+    return cached("cellular.zarr", write)
+
+
 def real(name: str) -> Path | None:
     """A real GDP file, if ``XDRIFTER_TEST_DATA`` names their folder."""
     folder = os.environ.get("XDRIFTER_TEST_DATA")

@@ -1,15 +1,16 @@
 """The graph Q = GGᵀ, worked on through G alone."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, vstack
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph, checked_weights, cluster_sums
-from xdrifter.spectral.kernels import Rows
+from xdrifter.spectral.kernels import Rows, strips
+from xdrifter.threads import side_by_side
 
 # A G this full links all its rows in a few steps, and groups would cost more than they save.
 _WELL_MIXED = 0.05
@@ -44,9 +45,20 @@ class FactoredGraph(Graph):
         indptr = np.zeros(len(rows) + 1, edges.dtype)
         np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
         indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        number = np.zeros(self.counts.shape[1], np.uint32)
-        used = kernels.copy_rows(*self._arrays, rows, number, indices.view(np.uint32), data)
-        return type(self)(csr_array((data, indices, indptr), (len(nodes), used)))
+
+        def mark(strip: slice) -> IntArray:
+            used = np.zeros(self.counts.shape[1], np.uint8)
+            kernels.mark_columns(*self._arrays[:2], rows[strip], used)
+            return used
+
+        def copy(strip: slice) -> None:
+            room = indices.view(np.uint32)[indptr[strip.start] :], data[indptr[strip.start] :]
+            kernels.copy_rows(*self._arrays, rows[strip], number, *room)
+
+        used = reduce(np.bitwise_or, side_by_side(mark, strips(indptr)))
+        number = np.cumsum(used, dtype=np.uint32) - used
+        side_by_side(copy, strips(indptr))
+        return type(self)(csr_array((data, indices, indptr), (len(rows), np.count_nonzero(used))))
 
     def components(self) -> IntArray:
         indptr, indices, _ = self._arrays
@@ -79,7 +91,9 @@ class FactoredGraph(Graph):
             return np.zeros(len(self), np.int32), csr_array((1, 1))
         groups = kernels.gather_rows(*self._arrays, self.loners_first(), self.counts.shape[1])
         sums = cluster_sums(self.counts, groups)
-        return groups, sums @ sums.T
+        by_column = sums.T.tocsr()
+        parts = side_by_side(lambda strip: sums[strip] @ by_column, strips(sums.indptr))
+        return groups, vstack(parts, "csr")
 
     def dual(self) -> Self:
         """Return the graph on the columns whose normalized weights are RᵀR."""

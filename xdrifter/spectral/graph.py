@@ -95,10 +95,11 @@ class ExplicitGraph(Graph):
         return connected_components(self.weights, connection="strong")[1]
 
     def sweep(self, order: IntArray) -> FloatArray:
-        place = np.argsort(order)
+        place = np.full(len(self), len(order))
+        place[order] = np.arange(len(order))
         links = self.weights.tocoo()
         completed = np.maximum(place[links.row], place[links.col])
-        return np.cumsum(np.bincount(completed, links.data, len(order)))
+        return np.cumsum(np.bincount(completed, links.data, len(order))[: len(order)])
 
     def associations(self, labels: IntArray) -> FloatArray:
         return self._between(labels).diagonal()

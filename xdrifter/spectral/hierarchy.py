@@ -17,6 +17,7 @@ from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.threads import serial_blas, side_by_side
 
 _WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, under the GIL.
+_WORTH_TWO_SWEEPS = 5000
 _SURE_AMONG, _MOST_AHEAD = 4, 4  # One leaf for every four splits that remain, and four at most.
 _FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
 # Among a few nodes, one that changes sides alters all later splits. Among many it does not.
@@ -242,13 +243,16 @@ def _best_threshold(
 def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     """Score all thresholds exactly, with `volumes` from the whole graph."""
     order = np.argsort(vector)
-    within = graph.sweep(order)
-    ordered = volumes[order]
-    # Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S), which spares a second pass.
+    # Each end is swept to the middle. Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S).
+    halves = order[: len(order) // 2], order[: len(order) // 2 : -1]
+    both = side_by_side if len(order) > _WORTH_TWO_SWEEPS else map
+    from_low, from_high = both(graph.sweep, halves)
     links = np.cumsum(graph.degrees[order])
-    low = 1 - within / np.cumsum(ordered)
-    within_rest = (links[-1] - 2 * links + within)[:-1]
-    volume_of_rest = np.cumsum(ordered[::-1])[-2::-1]
-    high = 1 - within_rest / volume_of_rest
+    excess = links[-1] - 2 * links[:-1]
+    within_low = np.append(from_low, from_high[::-1] - excess[len(from_low) :])
+    within_high = np.append(from_low + excess[: len(from_low)], from_high[::-1])
+    ordered = volumes[order]
+    low = 1 - within_low / np.cumsum(ordered[:-1])
+    high = 1 - within_high / np.cumsum(ordered[:0:-1])[::-1]
     tied = np.diff(vector[order]) <= _TIED * np.ptp(vector)
-    return Sweep(order, np.where(tied, np.inf, low[:-1]), high)
+    return Sweep(order, np.where(tied, np.inf, low), high)

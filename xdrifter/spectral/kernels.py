@@ -9,19 +9,24 @@ from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
 from xdrifter.threads import side_by_side
 
-_WORTH_A_THREAD = 300_000  # Non-zeros.
+_WORTH_A_THREAD = 500_000  # Non-zeros.
+
+
+def strips(indptr: IntArray) -> list[slice]:
+    """Part rows into one strip, or two for two threads. Size alone decides, so sums round alike."""
+    if indptr[-1] <= _WORTH_A_THREAD:
+        return [slice(0, len(indptr) - 1)]
+    middle = int(np.searchsorted(indptr, indptr[-1] // 2))
+    return [slice(0, middle), slice(middle, len(indptr) - 1)]
 
 
 class Rows:
-    """A matrix A in one or two strips of rows. Its size alone decides, so sums round alike."""
+    """Products with a matrix A."""
 
     def __init__(self, matrix: csr_array) -> None:
         self.matrix, self.arrays = matrix, arrays(matrix)
         self.n_rows, self.n_columns = matrix.shape
-        self._strips = [slice(0, self.n_rows)]
-        if matrix.nnz > _WORTH_A_THREAD:
-            middle = int(np.searchsorted(matrix.indptr, matrix.nnz // 2))
-            self._strips = [slice(0, middle), slice(middle, self.n_rows)]
+        self._strips = strips(matrix.indptr)
 
     def collect(self, vectors: FloatArray) -> FloatArray:
         """Return A times each row of `vectors`."""
@@ -139,6 +144,13 @@ def arrays(matrix: csr_array) -> tuple[IntArray, IntArray, FloatArray]:
 
 
 @kernel
+def mark_columns(indptr: IntArray, indices: IntArray, rows: IntArray, used: IntArray) -> None:
+    for row in rows:
+        for k in range(indptr[row], indptr[row + 1]):
+            used[indices[k]] = 1
+
+
+@kernel
 def copy_rows(
     indptr: IntArray,
     indices: IntArray,
@@ -147,22 +159,13 @@ def copy_rows(
     number: IntArray,
     new_indices: IntArray,
     new_data: FloatArray,
-) -> int:
-    """Copy rows, `number` the columns that they use in their old order, and return how many."""
-    for row in rows:
-        for k in range(indptr[row], indptr[row + 1]):
-            number[indices[k]] = 1
-    used = 0
-    for column in range(len(number)):
-        is_used = number[column]
-        number[column] = used
-        used += is_used
+) -> None:
+    """Copy rows, and give each column its new `number`."""
     n = np.uint64(0)
     for row in rows:
         for k in range(indptr[row], indptr[row + 1]):
             new_indices[n], new_data[n] = number[indices[k]], data[k]
             n += np.uint64(1)
-    return used
 
 
 @kernel

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.options import Cut
 from xdrifter.spectral.graph import checked_weights, cluster_sums
-from xdrifter.spectral.kernels import arrays, heaviest, scale
+from xdrifter.spectral.kernels import Rows, arrays, heaviest, scale
 
 
 def weighted(counts: Any, weights: str = Cut.weights) -> csr_array:
@@ -29,7 +29,7 @@ def weighted(counts: Any, weights: str = Cut.weights) -> csr_array:
     """
     votes = voters(counts, weights)
     if weights == "balanced":
-        by_column = np.sqrt(_inverse(votes.sum(axis=0)))
+        by_column = np.sqrt(_inverse(Rows(votes).spread(np.ones((1, votes.shape[0])))[0]))
         scale(*arrays(votes), np.ones(votes.shape[0]), by_column)
     return votes
 
@@ -39,8 +39,11 @@ def voters(counts: Any, weights: str) -> csr_array:
     matrix = checked_weights(counts, "counts")
     if Cut(weights=weights).weights == "counts":
         return matrix
-    by_row = matrix @ _inverse(matrix.sum(axis=0)) * _inverse(matrix.sum(axis=1))
-    data = matrix.data * np.repeat(by_row, np.diff(matrix.indptr))
+    rows = Rows(matrix)
+    by_column = _inverse(rows.spread(np.ones((1, matrix.shape[0]))))
+    by_row = rows.collect(by_column)[0] * _inverse(rows.collect(np.ones_like(by_column))[0])
+    data = np.repeat(by_row, np.diff(matrix.indptr))
+    data *= matrix.data
     return csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
