@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
-from importlib.metadata import version
+from functools import cache
+from importlib import metadata
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
@@ -109,6 +110,12 @@ def _without_echoes(text: str, url: _Url) -> str:
         pattern = rf"(\b|(?<=%\w\w)|(?<=%25\w\w)){word}\b"
         text = re.sub(pattern, "...", text, flags=re.IGNORECASE)
     return text
+
+
+@cache
+def version(package: str) -> str:
+    """Return an installed package's version, which takes a millisecond to look up."""
+    return metadata.version(package)
 
 
 def check_zarr_stack() -> None:

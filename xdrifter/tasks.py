@@ -28,6 +28,7 @@ from dask.task_spec import Alias, DataNode, Task, TaskRef
 from xdrifter.progress import is_watched, progress
 
 Ref: TypeAlias = TaskRef
+Input: TypeAlias = TaskRef | Task
 _Job: TypeAlias = tuple[Future[Any], Callable[[], Any]]
 
 _GRACE = 0.5  # Seconds for which abandoned tasks may delay the exit.
@@ -51,6 +52,10 @@ class Plan:
         key = (f"{title}-{self._token}", len(self._graph))
         self._graph[key] = Task(key, function, *arguments)
         return TaskRef(key)
+
+    def inline(self, function: Callable[..., Any], /, *arguments: Any) -> Input:
+        """Return a call that is too cheap for a task, and is made by each task that takes it."""
+        return Task(None, function, *arguments)
 
     def share(self, value: Any) -> Ref:
         """Add a value once, for many tasks to use."""

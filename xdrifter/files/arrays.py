@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from xdrifter.common import TRANSPORT, Array
 from xdrifter.files.netcdf import netcdf_errors, netcdf_path
 from xdrifter.files.saved import open_zarr
 from xdrifter.files.source import Source
-from xdrifter.locations import check_zarr_stack
+from xdrifter.locations import check_zarr_stack, version
 from xdrifter.tasks import check_dask
 from xdrifter.tracks.clock import holds_dates
 from xdrifter.tracks.conventions import in_usual_layout

@@ -18,6 +18,7 @@ _SHORTEST_SPIKE = 1.0  # In km. Scatter between fixes that are seconds apart is 
 _LONGEST_END_HOP = 1000.0  # In km. Over a float's ten days, a ship's speed crosses any ocean.
 _OVER_OWN_SPEED, _OVER_NEAR_SPEED, _OVER_DIRECT_WAY = 3, 5, 4
 _SPIKE_PASSES = 3
+_SPIKE_CONTEXT = 3  # Fixes to either side of a suspect one that tell whether there is a spike.
 
 _KM_PER_DEGREE = float(np.radians(EARTH_RADIUS_KM))
 _NONE = np.empty(0, np.int64)
@@ -39,6 +40,7 @@ class _Tracks(NamedTuple):
     t: FloatArray
     x: FloatArray
     y: FloatArray
+    is_near_suspect: BoolArray
 
     def only(self, kept: BoolArray) -> "_Tracks":
         return self if kept.all() else _Tracks(*(each[kept] for each in self))
@@ -70,15 +72,21 @@ def find_bad_fixes(
     clock: Clock,
     sphere: bool,
 ) -> BadFixes:
-    """Judge each suspect track alone, on its valid fixes, which are in order of time."""
+    """Judge each track with a suspect fix alone, on its valid fixes, which are in order of time."""
     if not suspect.any():
         return BadFixes()
     has_dates, has_speeds = np.isfinite(innocent_hop(clock, sphere))
-    sizes = np.diff(offsets)[suspect]
-    rows = np.repeat(np.flatnonzero(suspect), sizes)
-    places = np.arange(len(rows)) + np.repeat(offsets[1:][suspect] - np.cumsum(sizes), sizes)
+    judged = np.unique(np.searchsorted(offsets, np.flatnonzero(suspect), "right") - 1)
+    sizes = offsets[judged + 1] - offsets[judged]
+    rows = np.repeat(judged, sizes)
+    places = np.arange(len(rows)) + np.repeat(offsets[judged + 1] - np.cumsum(sizes), sizes)
     rows, places = rows[valid[places]], places[valid[places]]
-    tracks, found = _Tracks(places, rows, t[places], x[places], y[places]), []
+    around = np.flatnonzero(suspect[places])[:, None] + np.arange(
+        -_SPIKE_CONTEXT, _SPIKE_CONTEXT + 1
+    )
+    is_near = np.zeros(len(places), bool)
+    is_near[around.clip(0, len(places) - 1)] = True
+    tracks, found = _Tracks(places, rows, t[places], x[places], y[places], is_near), []
     for applies, rule in ((has_dates, _clock_errors), (sphere, _fills), (has_speeds, _spikes)):
         is_bad = rule(tracks) if applies and len(tracks.t) else np.zeros(len(tracks.t), bool)
         found.append(tracks.places[is_bad])
@@ -132,14 +140,24 @@ def _fills(tracks: _Tracks) -> BoolArray:
 
 def _spikes(tracks: _Tracks) -> BoolArray:
     """Look again at the tracks that had spikes, since one hides another two fixes away."""
-    is_bad, judged = np.zeros(len(tracks.t), bool), np.ones(len(tracks.t), bool)
+    is_bad, judged = np.zeros(len(tracks.t), bool), _may_have_spikes(tracks)
     for _ in range(_SPIKE_PASSES):
+        if not judged.any():
+            break
         rest = tracks.only(judged)
         is_bad[judged] = found = _evident_spikes(rest)
         judged &= ~is_bad & np.isin(tracks.row, rest.row[found])
-        if not judged.any():
-            break
     return is_bad
+
+
+def _may_have_spikes(tracks: _Tracks) -> BoolArray:
+    """Judge the stretches round suspect fixes alone. They show every spike, and a few more."""
+    kept = np.flatnonzero(tracks.is_near_suspect)
+    if not len(kept):
+        return tracks.is_near_suspect
+    near = _Tracks(*(each[kept] for each in tracks))
+    stretch = np.cumsum(np.diff(kept + near.row, prepend=-2) > 1)
+    return np.isin(tracks.row, near.row[_evident_spikes(near._replace(row=stretch))])
 
 
 def _evident_spikes(tracks: _Tracks) -> BoolArray:
@@ -166,5 +184,6 @@ def _evident_spikes(tracks: _Tracks) -> BoolArray:
 
 def _ahead(values: FloatArray, steps: int) -> FloatArray:
     """Return the value so many places on, or NaN."""
-    padded = np.pad(values.astype(float), abs(steps), constant_values=np.nan)
+    margin = np.full(abs(steps), np.nan)
+    padded = np.concatenate([margin, values, margin])
     return padded[abs(steps) + steps :][: len(values)]

@@ -109,8 +109,12 @@ class Validity:
     def _screen(
         self, offsets: IntArray, columns: Sequence[Array], valid: BoolArray
     ) -> tuple[int, bool, BoolArray]:
-        limits = innocent_hop(self.clock, self.sphere)
-        return screen(offsets, *columns[:3], valid, self.sphere, self.clock.fills, *limits)
+        """Mask `valid` in place. Return what `screen` does, and the suspect fixes."""
+        suspect, limits = np.zeros(len(valid), bool), innocent_hop(self.clock, self.sphere)
+        n_far, in_order = screen(
+            offsets, *columns[:3], valid, suspect, self.sphere, self.clock.fills, *limits
+        )
+        return n_far, in_order, suspect
 
     def _selected(self, valid: BoolArray, columns: Sequence[Array]) -> BoolArray:
         has_selection = len(columns) > 1 + self.n_positions

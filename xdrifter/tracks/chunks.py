@@ -8,6 +8,7 @@ import asyncio
 import gc
 import json
 from collections.abc import Callable, Coroutine, Iterator, Sequence
+from io import FileIO
 from itertools import islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -330,12 +331,13 @@ def _encoding(array: Any) -> _Encoding | None:
 
 def _read_files(root: Path, keys: list[str]) -> list[Any]:
     """Return each key's bytes, None if it is absent, or the exception that it raised."""
-    return [_read_file(root / key) for key in keys]
+    return [_read_file(f"{root}/{key}") for key in keys]
 
 
-def _read_file(path: Path) -> Any:
+def _read_file(path: str) -> Any:
     try:
-        return path.read_bytes()
+        with FileIO(path) as file:
+            return file.readall()
     except OSError as error:
         return None if isinstance(error, _ABSENT) else error
 

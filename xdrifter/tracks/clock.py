@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from numbers import Real
 from typing import Any, Literal
 
@@ -172,6 +173,7 @@ def _calendar_of_objects(time: xr.Variable) -> str:
     return str(getattr(first, "calendar", "standard"))
 
 
+@lru_cache
 def _epoch(reference: str, calendar: str) -> float | None:
     zero = xr.Variable("time", [0], {"units": f"seconds since {reference}", "calendar": calendar})
     try:

@@ -1,13 +1,16 @@
 """Per-fix variables as Dask arrays with chunks of a size worth a task."""
 
 import math
+import uuid
 from collections.abc import Callable, Hashable, Sequence
+from itertools import accumulate, pairwise, product
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
+from dask.task_spec import DataNode, Task, TaskRef
 from dask.utils import parse_bytes
 
 from xdrifter.common import Array
@@ -24,10 +27,12 @@ def fixes_per_task(n_fixes: int) -> int:
     return max(1, min(ceiling, max(n_fixes // 8, 2**18)))
 
 
-def read_column(variable: xr.Variable, dims: Sequence[Hashable], dtype: Any) -> da.Array:
+def read_column(
+    variable: xr.Variable, dims: Sequence[Hashable], dtype: Any, whole: bool = False
+) -> da.Array:
     """Return a variable as `dtype` (None keeps its own), with dimensions in the order of `dims`."""
     source = unpacked(stored(variable))
-    return _read(source, dims, np.asarray, dtype or source.dtype)
+    return _read(source, dims, np.asarray, dtype or source.dtype, whole=whole)
 
 
 def read_sparingly(variable: xr.Variable, dtype: Any) -> da.Array:
@@ -37,10 +42,10 @@ def read_sparingly(variable: xr.Variable, dtype: Any) -> da.Array:
     return _read(source, source.dims, np.asarray, dtype, width)
 
 
-def read_times(variable: xr.Variable, dims: Sequence[Hashable]) -> da.Array:
+def read_times(variable: xr.Variable, dims: Sequence[Hashable], whole: bool = False) -> da.Array:
     """Return times of any kind on the clock's common scale."""
     source = unpacked(stored(variable, decoded=False))
-    return _read(source, dims, Clock.of(source).seconds, np.float64)
+    return _read(source, dims, Clock.of(source).seconds, np.float64, whole=whole)
 
 
 def _read(
@@ -49,21 +54,34 @@ def _read(
     convert: Callable[[Array], Array],
     dtype: Any,
     target: int | None = None,
+    whole: bool = False,
 ) -> da.Array:
-    """Chunk along the stored chunks' edges, so that none of them is fetched twice."""
+    """Chunk along the stored chunks' edges, so that none of them is fetched twice.
+
+    A `whole` read is one chunk, which no other pass shares.
+    """
     check_dask()
     if not source.ndim:
         source = source.set_dims({dims[0]: 1})
     own_dims = tuple(dim for dim in dims if dim in source.dims)
     chunks = _merged_chunks(source, own_dims, target or fixes_per_task(source.size))
     reader = _Reader(source, own_dims, convert, dtype)
+    if whole:
+        chunks = tuple((size,) for size in reader.shape)
     if source.chunks is not None:
         array = source.transpose(*own_dims).data.rechunk(chunks)
         return array.map_blocks(_finish, convert, dtype, meta=reader.meta)
     # Equal names let a lazy selection and the pass that uses it share one read.
-    token = read_token(source, chunks, convert)
+    token = uuid.uuid4().hex if whole else read_token(source, chunks, convert)
     name = f"read-{reader.dtype.name}-{'-'.join(map(str, own_dims))}-{token}"
-    return da.from_array(reader, chunks, name=name, meta=reader.meta, getitem=_Reader.__getitem__)
+    # `da.from_array` would take ten times as long to build the same graph.
+    origin = f"original-{name}"
+    graph: dict[Any, Any] = {origin: DataNode(origin, reader)}
+    spans = [enumerate(pairwise(accumulate(sizes, initial=0))) for sizes in chunks]
+    for chunk in product(*spans):
+        key, region = (name, *(i for i, _ in chunk)), tuple(slice(*span) for _, span in chunk)
+        graph[key] = Task(key, _Reader.__getitem__, TaskRef(origin), region)
+    return da.Array(graph, name, chunks, meta=reader.meta)
 
 
 class _Reader:

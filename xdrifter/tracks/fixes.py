@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from xdrifter.common import Array, IntArray
-from xdrifter.tasks import Plan, Ref, compute
+from xdrifter.tasks import Input, Plan, Ref, compute
 from xdrifter.tracks.block import Block, StoredBlock, Validity
 from xdrifter.tracks.columns import read_column, read_times
 from xdrifter.tracks.detect import Layout
@@ -30,7 +30,7 @@ _IN_THIS_PROCESS = None, "threads", "threading", "sync", "synchronous", "single-
 class Planned(NamedTuple):
     """A `StoredBlock` still to be computed: its trajectories, and the chunks it draws on."""
 
-    block: Ref
+    block: Input
     rows: range
     chunks: range
 

@@ -59,9 +59,8 @@ def _read_alone(fixes: Fixes, plan: Plan, rows: range) -> Ref:
 
     def part(variable: xr.Variable, read: Callable[..., da.Array], *dtype: object) -> da.Array:
         variable = variable.isel({layout.dims[0]: slice(*span)}, missing_dims="ignore")
-        return read(variable, [dim for dim in layout.dims if dim in variable.dims], *dtype).rechunk(
-            -1
-        )
+        dims = [dim for dim in layout.dims if dim in variable.dims]
+        return read(variable, dims, *dtype, whole=True)
 
     x, y = (part(fixes.watched[name], read_column, np.float64) for name in (layout.x, layout.y))
     if fixes.drop_bad_fixes:

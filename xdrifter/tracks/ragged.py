@@ -12,12 +12,14 @@ from xdrifter.common import Array, IntArray
 from xdrifter.tasks import Plan
 from xdrifter.tracks import damage
 from xdrifter.tracks.block import StoredBlock
-from xdrifter.tracks.columns import read_sparingly
+from xdrifter.tracks.columns import fixes_per_task, read_sparingly
 from xdrifter.tracks.detect import Layout
 from xdrifter.tracks.fixes import Fixes, Planned, T
 from xdrifter.tracks.lost import refuse_lost_sizes
 from xdrifter.tracks.roles import plain_name, user_variables
 from xdrifter.tracks.sources import readers
+
+_FIXES_WORTH_A_THREAD = 2**19
 
 
 class RaggedFixes(Fixes):
@@ -78,12 +80,16 @@ class RaggedFixes(Fixes):
 
 
 def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) -> list[Planned]:
-    """Plan one block for the rows inside each chunk, and one for each row across an edge."""
+    """Plan blocks for the rows inside each chunk, and one for each row across an edge."""
     edges = np.cumsum([0, *columns[0].chunks[0]])
     chunks = list(zip(*(plan.chunks(column) for column in columns), strict=True))
     before = np.searchsorted(offsets, edges[1:-1], "right") - 1
     across = offsets[before] < edges[1:-1]
-    cuts = np.unique(np.concatenate([[0, len(offsets) - 1], before, before[across] + 1]))
+    # A file may be one long chunk, which all threads should share.
+    most = max(fixes_per_task(int(edges[-1])), _FIXES_WORTH_A_THREAD)
+    inner = [np.linspace(a, b, (b - a - 1) // most + 2)[1:-1] for a, b in pairwise(edges)]
+    shares = np.searchsorted(offsets, np.concatenate(inner))
+    cuts = np.unique(np.concatenate([[0, len(offsets) - 1], before, before[across] + 1, shares]))
 
     blocks = []
     for first, stop in pairwise(cuts.tolist()):
@@ -92,11 +98,12 @@ def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) ->
             continue
         spanned = range(np.searchsorted(edges, begin, "right") - 1, np.searchsorted(edges, end))
         spans = (slice(max(begin - edges[chunk], 0), end - edges[chunk]) for chunk in spanned)
+        waits = len(spanned) > 1
         pieces = [
-            plan.add(_piece, span, len(spanned) > 1, *chunks[chunk])
+            (plan.add if waits else plan.inline)(_piece, span, waits, *chunks[chunk])
             for chunk, span in zip(spanned, spans, strict=True)
         ]
-        block = plan.add(_join, first, offsets[first : stop + 1] - begin, *pieces)
+        block = plan.inline(_join, first, offsets[first : stop + 1] - begin, *pieces)
         blocks.append(Planned(block, range(first, stop), spanned))
     return blocks
 

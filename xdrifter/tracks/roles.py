@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import xarray as xr
 
@@ -122,6 +123,7 @@ class Doubt(ValueError):
         self.choices = list(choices)
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """Reduce ``GPS Longitude (deg)`` to ``longitude``."""
     words = re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", name).lower())

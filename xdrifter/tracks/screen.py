@@ -1,4 +1,4 @@
-"""The one sweep over all fixes: which are possible, and which few tracks need a closer look."""
+"""The one sweep over all fixes: which are possible, and which few need a closer look."""
 
 import numpy as np
 
@@ -17,15 +17,16 @@ def screen(
     x: FloatArray,
     y: FloatArray,
     valid: BoolArray,
+    suspect: BoolArray,
     sphere: bool,
     time_fills: FloatArray,
     longest_gap: float,
     fastest: float,
-) -> tuple[int, bool, BoolArray]:
+) -> tuple[int, bool]:
     """Clear `valid` at NaN, fill values and impossible latitudes.
 
-    Return the number of longitudes beyond ±360°, whether all valid fixes are in order of time,
-    and which rows have a long gap, a fast hop or a fix at (0, 0). The first two loops over a row
+    Set `suspect` at (0, 0), and after a long gap or a fast hop. Return the number of longitudes
+    beyond ±360°, and whether all valid fixes are in order of time. The first two loops over a row
     have no branches, so that they are vectorised, and few rows need the third.
     """
 
@@ -38,11 +39,11 @@ def screen(
 
     x_limit, y_limit = (ORDINARY_LONGITUDE, 90.0) if sphere else (np.inf, 1e30)
     a, b, c, d = time_fills[0], time_fills[1], time_fills[2], time_fills[3]
-    suspect, n_far, in_order = np.empty(len(offsets) - 1, np.bool_), 0, True
+    n_far, in_order = 0, True
     one = np.uint64(1)  # Unsigned places need no check for counting from the end.
-    for row in range(len(suspect)):
+    for row in range(len(offsets) - 1):
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        n_odd, suspect[row] = 0, False
+        n_odd = 0
         for i in range(start, stop):
             timed = (abs(t[i]) < 1e30) & (t[i] != a) & (t[i] != b) & (t[i] != c) & (t[i] != d)
             placed = (abs(x[i]) < 1e30) & (abs(y[i]) <= y_limit)
@@ -62,8 +63,8 @@ def screen(
             if valid[i]:
                 n_far += abs(x[i]) > x_limit
                 in_order &= not t[i] <= t0
-                suspect[row] |= not calm(t[i] - t0, x0, y0, x[i], y[i])
-                if sphere and y[i] == 0 and x[i] == 360 * np.floor(x[i] / 360):
-                    suspect[row] = True
+                at_origin = sphere and y[i] == 0 and x[i] == 360 * np.floor(x[i] / 360)
+                if at_origin or not calm(t[i] - t0, x0, y0, x[i], y[i]):
+                    suspect[i] = True
                 t0, x0, y0 = t[i], x[i], y[i]
-    return n_far, in_order, suspect
+    return n_far, in_order
