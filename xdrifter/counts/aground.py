@@ -39,12 +39,13 @@ def going_nowhere(
         longest = max(longest, offsets[row + 1] - offsets[row])
     # Unsigned places need no check for counting from the end.
     days, times, one = np.empty(longest, np.uint64), np.empty(longest + 1), np.uint64(1)
-    points = np.empty((longest, 3))
+    lon, lat, points = np.empty(longest), np.empty(longest), np.empty((longest, 3))
     for row in range(len(offsets) - 1):
         n_days, due = np.uint64(0), -np.inf
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             if t[i] >= due and valid[i]:
                 days[n_days], times[n_days], due = i, t[i], t[i] + _NEXT_DAY
+                lon[n_days], lat[n_days] = x[i], y[i]
                 n_days += one
         times[n_days] = np.inf
         end, last_end, n_placed = np.uint64(0), np.uint64(0), np.uint64(0)
@@ -57,27 +58,27 @@ def going_nowhere(
                 break
             # Every fortnight that starts by `late` holds its last days too.
             late = max(start + _LAST_DAYS, end) - _LAST_DAYS
-            i, j, upcoming = days[start], days[end], late + one
-            if _least_degrees(x[days[late]], y[days[late]], x[j], y[j]) > 2.01 * _REACH_DEGREES:
+            upcoming = late + one
+            if _least_degrees(lon[late], lat[late], lon[end], lat[end]) > 2.01 * _REACH_DEGREES:
                 continue
             upcoming = start + one
-            if _least_degrees(x[i], y[i], x[j], y[j]) > _REACH_DEGREES:
+            if _least_degrees(lon[start], lat[start], lon[end], lat[end]) > _REACH_DEGREES:
                 continue
-            _place(points, days, max(start, n_placed), end + one, x, y)
+            _place(points, max(start, n_placed), end + one, lon, lat)
             n_placed = max(n_placed, end + one)
             spread, is_scatter = _spread(points, np.int64(start), np.int64(end) + 1)
             if spread == np.inf:
                 continue
             if not is_scatter and spread > _RESOLUTION_KM:
                 if top_speed < 0:
-                    _place(points, days, np.uint64(0), n_days, x, y)
+                    _place(points, np.uint64(0), n_days, lon, lat)
                     top_speed, n_placed = _top_speed(points, times, n_days), n_days
                 if spread > _SHARE_OF_A_DAY * top_speed:
                     continue
             has_first, last_end = has_first and bool(start <= last_end), end
-            stop = np.int64(j) + 1 if end + one < n_days else offsets[row + 1]
+            stop = np.int64(days[end]) + 1 if end + one < n_days else offsets[row + 1]
             while place < len(picks) and picks[place] < stop:
-                if picks[place] >= np.int64(i):
+                if picks[place] >= np.int64(days[start]):
                     if has_first:
                         found[n] = place
                         n += 1
@@ -125,12 +126,10 @@ def _top_speed(points: FloatArray, times: FloatArray, n_days: int) -> float:
 
 
 @kernel
-def _place(
-    points: FloatArray, fixes: IntArray, start: int, stop: int, x: FloatArray, y: FloatArray
-) -> None:
+def _place(points: FloatArray, start: int, stop: int, lon: FloatArray, lat: FloatArray) -> None:
     """Fill these rows of `points` with the fixes' places in space, in km."""
     for k in range(start, stop):
-        east, north = math.radians(x[fixes[k]]), math.radians(y[fixes[k]])
+        east, north = math.radians(lon[k]), math.radians(lat[k])
         across = EARTH_RADIUS_KM * math.cos(north)
         points[k, 0], points[k, 1] = across * math.cos(east), across * math.sin(east)
         points[k, 2] = EARTH_RADIUS_KM * math.sin(north)

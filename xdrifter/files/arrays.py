@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import TRANSPORT, Array
+from xdrifter.common import TRANSPORT
 from xdrifter.files.netcdf import netcdf_errors, netcdf_path
 from xdrifter.files.saved import open_zarr
 from xdrifter.files.source import Source
@@ -17,10 +17,7 @@ from xdrifter.tasks import check_dask
 from xdrifter.tracks.clock import holds_dates
 from xdrifter.tracks.conventions import in_usual_layout
 from xdrifter.tracks.naming import displacing
-from xdrifter.tracks.sources import lazily
-
-_NOT_A_TIME = np.iinfo(np.int64).min
-_INTEGER_FILLS = (-(2**31) + 1, -(2**63) + 2)
+from xdrifter.tracks.sources import lazily, without_fills
 
 
 class _TolerantDates(xr.coders.CFDatetimeCoder):
@@ -30,22 +27,11 @@ class _TolerantDates(xr.coders.CFDatetimeCoder):
         if variable.dtype.kind not in "if" or not holds_dates(variable):
             return variable
         dtype = variable.dtype if variable.dtype.kind == "f" else np.dtype(np.int64)
-        masked = lazily(_without_fills, variable, dtype)
+        masked = lazily(without_fills, variable, dtype)
         try:
             return super().decode(masked, name)
         except (ValueError, OverflowError):
             return masked
-
-
-def _without_fills(values: Array) -> Array:
-    values = np.asarray(values)
-    limit = 2**31 - 1 if values.dtype.kind == "i" else 1e30
-    if values.size and -limit < values.min() and values.max() < limit:
-        return values.astype(np.int64) if values.dtype.kind == "i" else values
-    if values.dtype.kind == "i":
-        return np.where(np.isin(values, _INTEGER_FILLS), _NOT_A_TIME, values.astype(np.int64))
-    fills = (values > 1e30) | (values < -1e30)
-    return np.where(fills, np.nan, values) if fills.any() else values
 
 
 DECODING: dict[str, Any] = {"decode_times": _TolerantDates(), "decode_timedelta": False}

@@ -225,7 +225,7 @@ class ChunkReader(BackendArray):
         try:
             for codec in codecs:
                 if codec.codec_id == "blosc":
-                    header = bytes(ensure_contiguous_ndarray(data).view(np.uint8)[:16])
+                    header = bytes(memoryview(data).cast("B")[:16])
                     # Blosc trusts the length in its header, and would read past a truncated chunk.
                     if len(header) < 16 or memoryview(data).nbytes < int.from_bytes(
                         header[12:], "little"

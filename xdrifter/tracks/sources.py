@@ -33,6 +33,8 @@ else:
 
 Change = Callable[[ChunkReader], ChunkReader]
 
+_NOT_A_TIME = np.iinfo(np.int64).min
+_INTEGER_FILLS = (-(2**31) + 1, -(2**63) + 2)
 _TRANSPARENT = {"ImplicitToExplicitIndexingAdapter", "MemoryCachedArray", "CopyOnWriteArray"}
 
 
@@ -61,6 +63,8 @@ def stored(variable: xr.Variable, decoded: bool = True) -> xr.Variable:
         settings = decoder.keywords  # type: ignore[union-attr]
         attrs = {"units": settings["units"], "calendar": settings["calendar"] or "standard"}
         data = data.array
+        if getattr(data, "func", None) is without_fills:  # Readers of raw times know the fills.
+            data = data.array
     data = _swapped(data, _unchanged)
     if data is variable._data or getattr(data, "shape", None) != variable.shape:
         return variable
@@ -137,6 +141,15 @@ def lazily(function: Callable[[Array], Array], variable: xr.Variable, dtype: Any
         return variable.copy(data=np.asarray(function(variable.values), dtype))
     data = lazy_elemwise_func(variable._data, function, dtype)
     return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
+
+
+def without_fills(times: Array) -> Array:
+    """Turn the undeclared fill values among raw times into what xarray decodes as NaT."""
+    times = np.asarray(times)
+    if times.dtype.kind == "i":
+        return np.where(np.isin(times, _INTEGER_FILLS), _NOT_A_TIME, times.astype(np.int64))
+    fills = (times > 1e30) | (times < -1e30)
+    return np.where(fills, np.nan, times) if fills.any() else times
 
 
 def unpacked(variable: xr.Variable) -> xr.Variable:
