@@ -196,17 +196,22 @@ class Bins:
         sheets, cell = np.divmod(symbols, max(len(cells), 1))
         return Bins(self.binning, cells[cell], sheets), places
 
+    @cached_property
+    def _index(self) -> pd.Index:
+        return pd.Index(self.keys)
+
     def find(self, others: "Bins") -> IntArray:
         """Return the place of each other bin among these distinct ones, or -1."""
         if not self.binning.has_sheets:
-            return _places(self.keys, others.keys)
+            return self._index.get_indexer(others.keys)
         cells, own = np.unique(self.keys, return_inverse=True)
         cell = _places(cells, others.keys)
         found = _places(self.sheets * len(cells) + own, others.sheets * len(cells) + cell)
         return np.where(cell < 0, -1, found)
 
+    @cached_property
     def neighbours(self) -> IntArray:
-        """Return the pairs of these distinct bins that share a side, as two rows."""
+        """The pairs of these distinct bins that share a side, as two rows."""
         west, east, south, north = self.outlines
         x, y = self.centres
         beyond = 0.01 * (east - west), 0.01 * (north - south)

@@ -29,7 +29,7 @@ class Contacts:
     def of(cls, counts: Counts, labels: IntArray) -> "Contacts":
         """Examine the map that gives each bin one of these labels."""
         n_bins, n_labels = len(labels), int(labels.max()) + 1
-        pairs = counts.bins.neighbours()
+        pairs = counts.bins.neighbours
         low, high = np.sort(labels[pairs], axis=0).astype(np.int64)
         across = (low >= 0) & (low != high)
         codes, boundary = np.unique((low * n_labels + high)[across], return_inverse=True)

@@ -98,8 +98,9 @@ def _journeys(
         steady = elapsed <= _LONGEST_PAUSE * np.repeat(shortest, n_journeys[n_journeys > 0])
         track, start = track[steady], start[steady]
 
-    steps = _displacements(positions[:, :-1], positions[:, 1:], sampler.sampling.sphere)
-    lengths = _path_lengths(np.hypot(*steps[:2]), start, lag)
+    # A cosine in single precision is ample for a length, and ten times as fast.
+    steps = _displacements(positions[:, :-1], positions[:, 1:], sampler.sampling.sphere, np.float32)
+    lengths = _path_lengths(_norms(steps), start, lag)
     return track + block.first_row, positions[:, start], positions[:, start + lag], lengths
 
 
@@ -111,12 +112,20 @@ def _path_lengths(steps: FloatArray, start: IntArray, lag: int) -> FloatArray:
     return np.add.reduceat(np.append(steps, 0), spans)[::2]
 
 
-def _displacements(start: FloatArray, end: FloatArray, sphere: bool) -> FloatArray:
+def _displacements(
+    start: FloatArray, end: FloatArray, sphere: bool, precision: type = np.float64
+) -> FloatArray:
     """On the sphere, in degrees of a great circle to the east and north."""
     moves = end - start
     if sphere:
-        moves[0] = wrap(moves[0]) * np.cos(np.radians(start[1] + moves[1] / 2))
+        around = np.flatnonzero(np.abs(moves[0]) >= 180)
+        moves[0, around] = wrap(moves[0, around])
+        moves[0] *= np.cos((start[1] + end[1]) * (np.pi / 360), dtype=precision)
     return moves
+
+
+def _norms(moves: FloatArray) -> FloatArray:
+    return np.sqrt(moves[0] ** 2 + moves[1] ** 2)
 
 
 def _borrow(
@@ -124,7 +133,7 @@ def _borrow(
 ) -> FloatArray:
     sphere = binning.grid.sphere
     moves = _displacements(starts, ends, sphere)
-    reach = REACH * float(np.median(np.hypot(*moves[:2]))) or float(lengths.max())
+    reach = REACH * float(np.median(_norms(moves))) or float(lengths.max())
     # Each keeps its own speed, or a calm stretch beside a lively one would pass for a barrier.
     moves[:2] /= lengths
     lent = moves.take(_neighbours(binning, starts, reach, np.random.default_rng(0)), axis=1)

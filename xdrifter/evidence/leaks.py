@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, kron
+from scipy.sparse import csr_array
 
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.counts import Counts
@@ -119,12 +119,20 @@ def held_out_maps(voters: csr_array, labels: IntArray, drifter: IntArray) -> Int
     Each row of `voters` has a label and a drifter, whose fold is ``drifter % FOLDS``.
     """
     n_labels, fold = int(labels.max()) + 1, drifter % FOLDS
-    groups = np.where(labels < 0, -1, fold * n_labels + labels)
+    groups = np.where(labels < 0, -1, labels * FOLDS + fold)
     by_bin = cluster_sums(voters, groups, FOLDS * n_labels).T.tocsr()
     maps = np.full((FOLDS, voters.shape[1] + 1), -1, np.int32)
-    for own, others in zip(maps, 1 - np.eye(FOLDS), strict=True):
-        sums = by_bin @ kron(csr_array(others[:, None]), eye_array(n_labels), "csr")
-        own[:-1] = heaviest(*arrays(sums))
+    # One entry for each label that a bin has votes for, and a row of them for each fold.
+    label, voted_in = np.divmod(by_bin.indices, FOLDS)
+    is_new = np.append(np.diff(label, prepend=-1) != 0, True)
+    is_new[by_bin.indptr] = True
+    entry = np.cumsum(is_new) - 1
+    by_fold = np.zeros((FOLDS, entry[-1]))
+    by_fold[voted_in, entry[:-1]] = by_bin.data
+    places = label[is_new[:-1]], entry[by_bin.indptr].astype(by_bin.indptr.dtype)
+    *structure, _ = arrays(csr_array((by_fold[0], *places), (voters.shape[1], n_labels)))
+    for own in range(FOLDS):
+        maps[own, :-1] = heaviest(*structure, np.delete(by_fold, own, axis=0).sum(axis=0))
     return maps
 
 
