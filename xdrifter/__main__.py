@@ -1,8 +1,20 @@
-"""Run the command as ``python -m xdrifter``."""
+"""Run the command as a process of its own, as ``python -m xdrifter`` does."""
 
+import gc
 import sys
 
-from xdrifter.cli import main
+
+def run() -> int:
+    """Call `main`, and spare the collector its searches of the libraries, which find nothing."""
+    gc.disable()
+    from xdrifter.cli import main
+
+    gc.freeze()
+    gc.enable()
+    status = main()
+    gc.freeze()  # Else the interpreter takes every object apart as it exits.
+    return status
+
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())
