@@ -19,7 +19,6 @@ _SCATTER = 1.3  # Variance over half the mean square move: 1 for scatter, 5 for 
 _FIXES_FOR_SCATTER = 10
 
 
-@kernel
 def going_nowhere(
     offsets: IntArray,
     valid: BoolArray,
@@ -34,12 +33,34 @@ def going_nowhere(
     one valid fix a day of that track alone, so no step, selection or other track can change it.
     Trajectory i owns the fixes from ``offsets[i]`` to ``offsets[i + 1]``.
     """
-    found, n, place, longest = np.empty(len(picks), np.int64), 0, 0, 0
-    for row in range(len(offsets) - 1):
-        longest = max(longest, offsets[row + 1] - offsets[row])
-    # Unsigned places need no check for counting from the end.
-    days, times, one = np.empty(longest, np.uint64), np.empty(longest + 1), np.uint64(1)
-    lon, lat, points = np.empty(longest), np.empty(longest), np.empty((longest, 3))
+    room = np.diff(offsets).max(initial=0) + 1
+    found, days, track = (
+        np.empty(len(picks), np.int64),
+        np.empty(room, np.int64),
+        np.empty((3, room)),
+    )
+    # Arrays are made here, because each kind that a kernel makes is slow to compile.
+    scratch = days, *track, np.empty((room, 3))
+    return found[: _find_groundings(offsets, valid, picks, t, x, y, found, *scratch)]
+
+
+@kernel
+def _find_groundings(
+    offsets: IntArray,
+    valid: BoolArray,
+    picks: IntArray,
+    t: FloatArray,
+    x: FloatArray,
+    y: FloatArray,
+    found: IntArray,
+    days: IntArray,
+    times: FloatArray,
+    lon: FloatArray,
+    lat: FloatArray,
+    points: FloatArray,
+) -> int:
+    """Fill `found`, and return how far. The arrays after it hold one track's days at a time."""
+    n, place, one = 0, 0, np.uint64(1)  # Unsigned places need no check for counting from the end.
     for row in range(len(offsets) - 1):
         n_days, due = np.uint64(0), -np.inf
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -57,15 +78,15 @@ def going_nowhere(
             if end == n_days:
                 break
             # Every fortnight that starts by `late` holds its last days too.
-            late = max(start + _LAST_DAYS, end) - _LAST_DAYS
+            late = end - _LAST_DAYS if end > start + _LAST_DAYS else start
             upcoming = late + one
             if _least_degrees(lon[late], lat[late], lon[end], lat[end]) > 2.01 * _REACH_DEGREES:
                 continue
             upcoming = start + one
             if _least_degrees(lon[start], lat[start], lon[end], lat[end]) > _REACH_DEGREES:
                 continue
-            _place(points, max(start, n_placed), end + one, lon, lat)
-            n_placed = max(n_placed, end + one)
+            _place(points, start if start > n_placed else n_placed, end + one, lon, lat)
+            n_placed = end + one if end >= n_placed else n_placed
             spread, is_scatter = _spread(points, np.int64(start), np.int64(end) + 1)
             if spread == np.inf:
                 continue
@@ -75,16 +96,16 @@ def going_nowhere(
                     top_speed, n_placed = _top_speed(points, times, n_days), n_days
                 if spread > _SHARE_OF_A_DAY * top_speed:
                     continue
-            has_first, last_end = has_first and bool(start <= last_end), end
-            stop = np.int64(days[end]) + 1 if end + one < n_days else offsets[row + 1]
+            has_first, last_end = has_first and not (start > last_end), end
+            stop = days[end] + 1 if end + one < n_days else offsets[row + 1]
             while place < len(picks) and picks[place] < stop:
-                if picks[place] >= np.int64(days[start]):
+                if picks[place] >= days[start]:
                     if has_first:
                         found[n] = place
                         n += 1
                     has_first = True
                 place += 1
-    return found[:n]
+    return n
 
 
 @kernel
@@ -121,7 +142,7 @@ def _top_speed(points: FloatArray, times: FloatArray, n_days: int) -> float:
     top, earlier, previous = 0.0, 0.0, 0.0
     for k in range(1, np.int64(n_days)):
         speed = math.sqrt(_squared(points, k, k - 1)) * DAY / (times[k] - times[k - 1])
-        top, earlier, previous = max(top, min(earlier, previous, speed)), previous, speed
+        top, earlier, previous = max(top, min(min(earlier, previous), speed)), previous, speed
     return top
 
 

@@ -136,11 +136,12 @@ def sample(block: Block, sampling: Sampling) -> Samples:
     season = days_left_in_season(sampling.clock.calendar, sampling.months)
     picks = np.empty(len(block.t), np.int64)
     step, segment = sampling.step or 0.0, sampling.segment or np.inf
-    n_samples, segments, origins = _pick(
-        block.offsets, block.t, block.valid, block.usable, step, segment, season, picks
-    )
+    segments = np.empty((len(block.t), 4), np.int64)  # Pages that stay untouched cost nothing.
+    origins = np.zeros(len(block.offsets) - 1)
+    fixes = block.offsets, block.t, block.valid, block.usable
+    n_samples, n_segments = _pick(*fixes, step, segment, season, picks, segments, origins)
     picks = picks[:n_samples]
-    row, first, last, starts = segments.T
+    row, first, last, starts = segments[:n_segments].T.copy()
 
     n_valid, n_selected = int(np.count_nonzero(block.valid)), int(np.count_nonzero(block.usable))
     dropped = Dropped(
@@ -176,21 +177,21 @@ def _pick(
     segment: float,
     season: FloatArray,
     picks: IntArray,
-) -> tuple[np.uint64, IntArray, FloatArray]:
-    """Fill `picks`, and return their number, the segments and each row's earliest time.
+    segments: IntArray,
+    origins: FloatArray,
+) -> tuple[np.uint64, int]:
+    """Fill `picks`, `segments` and each row's earliest time. Return how many of the first two.
 
     A segment is its row, its first and last fix, and its first pick.
     A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
     """
-    segments = np.empty((len(t), 4), np.int64)  # Pages that stay untouched cost nothing.
-    origins, n_picks, n_segments = np.empty(len(offsets) - 1), np.uint64(0), 0
+    n_picks, n_segments = np.uint64(0), 0
     per_step, per_segment = 1 / step, 1 / segment
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         while start < stop and not valid[start]:
             start += 1
         if start == stop:
-            origins[row] = 0
             continue
         origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, np.inf
         origins[row], latest = origin, np.int64(-1)
@@ -218,4 +219,4 @@ def _pick(
             latest = np.int64(i)
         if latest >= 0:
             segments[n_segments - 1, 2] = latest
-    return n_picks, segments[:n_segments], origins
+    return n_picks, n_segments

@@ -107,6 +107,12 @@ def _squares(points: Array) -> Array:
     return keys[np.append(True, keys[1:] != keys[:-1])].view(np.int32).astype(float).view(complex)
 
 
+def _medians(rows: FloatArray) -> FloatArray:
+    """Short rows are sorted much faster than `np.median` partitions them."""
+    rows, n = np.sort(rows, axis=1), rows.shape[1]
+    return (rows[:, (n - 1) // 2] + rows[:, n // 2]) / 2
+
+
 def _summarise(sphere: bool, n_probes: int, block: Block) -> tuple[Footprint, FloatArray]:
     """Return the footprint, and as rows each track's lifetime, time between fixes and speed."""
     valid = np.flatnonzero(block.valid)
@@ -122,5 +128,5 @@ def _summarise(sphere: bool, n_probes: int, block: Block) -> tuple[Footprint, Fl
         east = wrap(east) * np.cos(np.radians(y[here]))
     speeds = np.hypot(east, y[there] - y[here]) / np.where(elapsed > 0, elapsed, np.inf)
     lifetimes = (t[valid[last]] - t[valid[first]]).ravel()
-    figures = np.array([lifetimes, np.median(elapsed, axis=1), np.median(speeds, axis=1)])
+    figures = np.array([lifetimes, _medians(elapsed), _medians(speeds)])
     return Footprint.of(x[here].ravel(), y[here].ravel(), sphere), figures
