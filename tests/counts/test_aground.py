@@ -93,3 +93,13 @@ def test_the_command_takes_a_fixed_speed(tmp_path):
         == 0
     )
     assert xdrifter.open_dataset(store).dropped_aground == 19
+
+
+@pytest.mark.parametrize("lat", [0, 60, -85, 89.5])
+def test_a_grounding_is_as_wide_at_any_latitude(lat):
+    def swinging(km):
+        east = np.arange(60) % 3 * km / 2 / np.cos(np.radians(lat))
+        return ragged([track(np.c_[east, np.zeros(60)], home=(20, lat))])
+
+    assert dropped(swinging(2.9)) == 59
+    assert dropped(swinging(6.2)) == 0

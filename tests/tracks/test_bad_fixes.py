@@ -188,3 +188,11 @@ def test_the_repr_of_a_large_archive_says_that_it_saw_a_part():
     n_seen = int(re.search(r"looked at +(\d+) trajectories", text)[1])
     assert n_seen < 100
     assert f"flags as bad: {n_seen}\n" in text
+
+
+@pytest.mark.parametrize("lat", [0.5, 45, -75, 88])
+@pytest.mark.parametrize(("speed", "n_spikes"), [(3.45, 0), (3.55, 1)])
+def test_a_spike_must_outrun_a_drifter_at_any_latitude(lat, speed, n_spikes):
+    lon = np.full(30, 179.99)
+    lon[12] += np.degrees(speed * 3.6 / 6371 / np.cos(np.radians(lat))) - 360
+    assert tallies(track(lon, lat + 1e-4 * np.arange(30), hours=1)).get("spike", 0) == n_spikes
