@@ -17,8 +17,8 @@ from xdrifter.options import Cut
 from xdrifter.result import Result
 from xdrifter.result.archive import own_fixes
 from xdrifter.result.assemble import extended
-from xdrifter.spectral import ExplicitGraph
-from xdrifter.spectral.weights import vote, voters
+from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph
+from xdrifter.spectral.weights import vote, voters, weighted
 
 _FEWEST = 2  # Nodes that can show a link.
 _LEEWAY = 0.75  # A replicate may find this share of a cluster's drawn nodes, and still keep them.
@@ -85,7 +85,8 @@ class _Halves:
 
     def cluster(self, drawn: BoolArray, half: csr_array) -> tuple[IntArray, IntArray, FloatArray]:
         """Label the drawn segments and the bins with the result's numbers, and score those."""
-        found, numbers, scores = _find_again(half, self.labels[drawn], self.cut)
+        graph = FactoredGraph(weighted(half, self.cut.weights))
+        found, numbers, scores = _find_again(graph, self.labels[drawn], self.cut)
         by_bin = vote(voters(half, self.cut.weights), found)
         return renumbered(found, numbers), renumbered(by_bin, numbers), scores
 
@@ -106,7 +107,7 @@ class _HalvesOfRoutes(_Halves):
 
 
 def _find_again(
-    graph: ExplicitGraph | csr_array, own: IntArray, cut: Cut
+    graph: Graph, own: IntArray, cut: Cut
 ) -> tuple[IntArray, IntArray, FloatArray]:
     """Return the nodes' new labels, each one's number among `own`, and the Jaccard indices.
 
@@ -117,12 +118,14 @@ def _find_again(
     sizes = _sizes(own, k)
     judged, n_large = sizes >= min(_FEWEST, minimum), int(np.sum(sizes >= minimum))
     small = judged & (sizes < minimum)
-    found = cluster_again(graph, replace(cut, n_clusters=max(1, n_large)))
+    finer = np.full(len(own), -1)
     if small.any():
+        graph.known_splits = {}  # The two runs make mostly the same splits.
         lower = max(_FEWEST, int(_LEEWAY * sizes[small].min()))
         finer = cluster_again(graph, replace(cut, min_cluster_size=lower))
         finer = renumbered(finer, partners(_jaccard(own, finer, k)))
-        found = np.where(np.append(small, False)[finer], k + finer, found).astype(np.int32)
+    found = cluster_again(graph, replace(cut, n_clusters=max(1, n_large)))
+    found = np.where(np.append(small, False)[finer], k + finer, found).astype(np.int32)
     jaccard = _jaccard(own, found, k)
     numbers = partners(jaccard)
     paired, scores = np.flatnonzero(numbers >= 0), np.zeros(k)

@@ -17,6 +17,8 @@ class Graph(ABC):
 
     degrees: FloatArray
     offset = 0.0  # The part of each degree that no link accounts for.
+    # Set to {} to let hierarchical cuts with one seed and rising minimum sizes share their work.
+    known_splits: dict[bytes, Any] | None = None
 
     def __len__(self) -> int:
         return len(self.degrees)

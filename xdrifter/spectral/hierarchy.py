@@ -94,7 +94,7 @@ def hierarchical(
         max_ncut=max_ncut,
     )
     problem = Problem.of(graph, cut)
-    graph, n_clusters, minimum, seed, component, n_roots = problem
+    graph, n_clusters, minimum, _, component, n_roots = problem
     branch = np.where(component < n_roots, component, -1)
     set_aside = np.full(len(graph), -1, np.int32)
     steps = [(-1, 0.0, 1.0)] * n_roots  # Each label's parent, NCut and eigenvalue.
@@ -103,7 +103,7 @@ def hierarchical(
         graph = graph.restrict(kept)
         roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
         with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
-            splits = _splits(graph, kept, roots, minimum, seed, n_clusters - n_roots)
+            splits = _splits(graph, kept, roots, problem)
             for parent, split, ncut in splits:
                 if cut.max_ncut is not None and ncut > cut.max_ncut:
                     break
@@ -135,7 +135,7 @@ class _Leaf:
 
 
 def _splits(
-    graph: Graph, names: IntArray, roots: list[IntArray], minimum: int, seed: int, n_splits: int
+    graph: Graph, names: IntArray, roots: list[IntArray], problem: Problem
 ) -> Iterator[tuple[int, Split, float]]:
     """Yield the label of the leaf to split next, its split, and the NCut that follows.
 
@@ -145,7 +145,7 @@ def _splits(
 
     def solve(leaf: _Leaf) -> None:
         leaf.coarse = leaf.coarse.restrict(leaf.nodes)
-        split = _best_split(graph, leaf.nodes, leaf.coarse, minimum, seed)
+        split = _best_split(graph, names, leaf.nodes, leaf.coarse, problem)
         leaf.split = split and split.larger_first(names)
 
     def children(leaf: _Leaf) -> list[_Leaf]:
@@ -157,7 +157,7 @@ def _splits(
     coarse = Coarse.of(graph)
     leaves = [_Leaf(root, 0.0, coarse) for root in roots]
     unsolved = list(leaves)
-    for left in range(n_splits, 0, -1):
+    for left in range(problem.n_clusters - len(roots), 0, -1):
         unsolved.sort(key=lambda leaf: -len(leaf.nodes))
         is_large = len(unsolved) > 1 and len(unsolved[1].nodes) > _WORTH_A_THREAD
         list((side_by_side if is_large else map)(solve, unsolved))
@@ -178,20 +178,26 @@ def _splits(
 
 
 def _best_split(
-    whole: Graph, nodes: IntArray, coarse: Coarse, minimum: int, seed: int
+    whole: Graph, names: IntArray, nodes: IntArray, coarse: Coarse, problem: Problem
 ) -> Split | None:
-    """Split `nodes`, setting aside groups under `minimum` (H3 to H5). None: they are final."""
+    """Split `nodes`, setting aside groups under the minimum (H3 to H5). None: they are final."""
+    minimum, seed, known = problem.minimum, problem.seed, problem.graph.known_splits
     rest, outliers = nodes, [nodes[:0]]
     while len(rest) >= 2 * minimum:
-        graph, volumes = whole.restrict(rest), whole.degrees[rest]
-        component = ranked_components(graph)
-        keep = np.bincount(component)[component] >= minimum
-        if keep.all():
-            split: Split | None
-            if component.any():
-                split = _best_threshold(graph, component.astype(np.float64), volumes, 1.0)
-            else:
+        key = b"" if known is None else names[rest].tobytes()
+        if known and key in known:
+            split, keep = known[key], np.ones(len(rest), bool)
+        else:
+            graph, volumes = whole.restrict(rest), whole.degrees[rest]
+            component = ranked_components(graph)
+            keep = np.bincount(component)[component] >= minimum
+            if not component.any():
                 split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, seed)
+                if known is not None:
+                    known[key] = split
+            elif keep.all():
+                split = _best_threshold(graph, component.astype(np.float64), volumes, 1.0)
+        if keep.all():
             if split is None:
                 return None
             large, small = split.sides
