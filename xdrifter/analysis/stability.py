@@ -106,9 +106,7 @@ class _HalvesOfRoutes(_Halves):
         return renumbered(by_segment, numbers), renumbered(found, numbers), scores
 
 
-def _find_again(
-    graph: Graph, own: IntArray, cut: Cut
-) -> tuple[IntArray, IntArray, FloatArray]:
+def _find_again(graph: Graph, own: IntArray, cut: Cut) -> tuple[IntArray, IntArray, FloatArray]:
     """Return the nodes' new labels, each one's number among `own`, and the Jaccard indices.
 
     Clusters that halving took under the minimum are sought in a run of their own. A lower minimum

@@ -181,23 +181,28 @@ def _best_split(
     whole: Graph, names: IntArray, nodes: IntArray, coarse: Coarse, problem: Problem
 ) -> Split | None:
     """Split `nodes`, setting aside groups under the minimum (H3 to H5). None: they are final."""
-    minimum, seed, known = problem.minimum, problem.seed, problem.graph.known_splits
-    rest, outliers = nodes, [nodes[:0]]
-    while len(rest) >= 2 * minimum:
+    minimum, known = problem.minimum, problem.graph.known_splits
+
+    def attempt(rest: IntArray) -> tuple[Split | None, IntArray]:
+        """Return a split, or the nodes in small components. The sub-graph is freed on return."""
         key = b"" if known is None else names[rest].tobytes()
         if known and key in known:
-            split, keep = known[key], np.ones(len(rest), bool)
-        else:
-            graph, volumes = whole.restrict(rest), whole.degrees[rest]
-            component = ranked_components(graph)
-            keep = np.bincount(component)[component] >= minimum
-            if not component.any():
-                split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, seed)
-                if known is not None:
-                    known[key] = split
-            elif keep.all():
-                split = _best_threshold(graph, component.astype(np.float64), volumes, 1.0)
-        if keep.all():
+            return known[key], rest[:0]
+        graph, volumes = whole.restrict(rest), whole.degrees[rest]
+        component = ranked_components(graph)
+        if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
+            return None, stranded
+        if component.any():
+            return _best_threshold(graph, component.astype(np.float64), volumes, 1.0), stranded
+        split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, problem.seed)
+        if known is not None:
+            known[key] = split
+        return split, stranded
+
+    rest, outliers = nodes, [nodes[:0]]
+    while len(rest) >= 2 * minimum:
+        split, small = attempt(rest)
+        if not len(small):
             if split is None:
                 return None
             large, small = split.sides
@@ -205,9 +210,8 @@ def _best_split(
                 return split._replace(
                     sides=(rest[large], rest[small]), outliers=np.hstack(outliers)
                 )
-            keep[small] = False
-        outliers.append(rest[~keep])
-        rest = rest[keep]
+        outliers.append(rest[small])
+        rest = np.delete(rest, small)
     return None
 
 
