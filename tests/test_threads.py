@@ -1,11 +1,13 @@
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info
 
-from xdrifter.threads import REQUESTS_IN_FLIGHT, each, side_by_side
+from xdrifter.threads import REQUESTS_IN_FLIGHT, each, serial_blas, side_by_side
 
 
 def test_nested_calls_return_their_results_in_order():
@@ -30,6 +32,20 @@ def test_calls_that_busy_threads_never_began_release_their_arrays():
 
     side_by_side(work, range(5))
     assert freed == [True]
+
+
+def test_any_thread_can_hold_blas_to_one_thread_after_another_has():
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    def held():
+        with serial_blas():
+            return min(counts(), default=1)
+
+    before = counts()
+    with ThreadPoolExecutor(1) as pool:
+        assert [held(), pool.submit(held).result(), held()] == [1, 1, 1]
+    assert counts() == before
 
 
 def test_requests_overlap_and_can_nest():

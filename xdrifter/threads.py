@@ -30,13 +30,14 @@ def controller(api: str) -> ThreadpoolController:
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread. Its sums then also round alike on any number of cores."""
     with _lock:
-        _limits.append(controller("blas").limit(limits=1))
+        # Only as a context does threadpoolctl let other threads set limits afterwards.
+        _limits.append(controller("blas").limit(limits=1).__enter__())
     try:
         yield
     finally:
         # Undone newest first whichever thread leaves, so that the last restores the user's value.
         with _lock:
-            _limits.pop().restore_original_limits()
+            _limits.pop().__exit__(None, None, None)
 
 
 @cache

@@ -60,6 +60,16 @@ def with_strays(seed):
     return counts
 
 
+def test_a_cut_that_reuses_a_finer_cuts_splits_equals_a_fresh_one():
+    counts = with_strays(0)
+    graph = spectral.FactoredGraph.of(counts)
+    graph.known_splits = {}
+    spectral.hierarchical(graph, 9, min_cluster_size=1)
+    assert graph.known_splits
+    reused, fresh = (spectral.hierarchical(each, 5, min_cluster_size=8) for each in (graph, counts))
+    assert np.array_equal(reused.labels, fresh.labels)
+
+
 def test_stray_tracks_become_outliers_instead_of_clusters():
     counts = with_strays(0)
     paper = spectral.hierarchical(counts, 4, min_cluster_size=1)

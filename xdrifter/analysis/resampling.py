@@ -14,6 +14,7 @@ from xdrifter.result import Result
 from xdrifter.spectral import Graph
 from xdrifter.spectral.partition import NothingConnectedError
 from xdrifter.tasks import Plan
+from xdrifter.threads import serial_blas
 
 MAX_REPLICATES = 10_000
 
@@ -37,4 +38,5 @@ def run_each(
     """Call ``function(shared, number)`` on the active scheduler, which gets `shared` once."""
     plan = Plan(title)
     reference = plan.share(shared)
-    return plan.run([plan.add(function, reference, number) for number in numbers])
+    with serial_blas():
+        return plan.run([plan.add(function, reference, number) for number in numbers])
