@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray, wrap
 from xdrifter.counts.bins import Binning, Bins
@@ -77,10 +77,10 @@ def _count_samples(
     visited, columns = bins[runs[:-1]].distinct()
     columns, lengths = columns.astype(np.int32), np.diff(runs).astype(np.int32)
 
-    segments = np.arange(len(samples.row), dtype=np.int32)
-    rows = np.repeat(segments, np.diff(np.searchsorted(runs, samples.offsets)))
-    # By way of CSC, the duplicates are summed and the columns ordered without a sort.
-    matrix = coo_array((lengths, (rows, columns)), (len(segments), len(visited))).tocsc().tocsr()
+    edges = np.searchsorted(runs, samples.offsets).astype(np.int32)
+    # By way of CSC, the columns are ordered without a sort.
+    matrix = csr_array((lengths, columns, edges), (len(edges) - 1, len(visited))).tocsc().tocsr()
+    matrix.sum_duplicates()
     transitions = None
     if lag is not None:
         transitions = Transitions.of(samples, np.repeat(columns, lengths), step, lag)

@@ -44,6 +44,7 @@ class Fixes(ABC):
     def __init__(self, dataset: xr.Dataset, layout: Layout, drop_bad_fixes: bool) -> None:
         self.dataset, self.layout, self.drop_bad_fixes = dataset, layout, drop_bad_fixes
         self._held: list[da.Array] | None = None
+        self._held_blocks: dict[int, Block] = {}
 
     @property
     @abstractmethod
@@ -169,7 +170,13 @@ class Fixes(ABC):
 
     def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
         """Apply a function to blocks of whole trajectories, in one pass and in row order."""
-        return self.map_stored(self._on_block(function))
+        return self.map_stored(self.on_columns(function))
+
+    def on_columns(self, function: Callable[[Block], T]) -> Callable[[StoredBlock], T]:
+        """Adapt a function to the planned blocks of `columns`. Held ones are judged only once."""
+        if self._held is None:
+            return self._on_block(function)
+        return partial(_on_held_block, self.validity, self._held_blocks, function)
 
     def map_stored(self, function: Callable[[StoredBlock], T]) -> list[T]:
         """Like `map_blocks`, before the fixes are sorted and masked."""
@@ -234,6 +241,14 @@ class Fixes(ABC):
 
 def _on_block(validity: Validity, function: Callable[[Block], T], stored: StoredBlock) -> T:
     return function(validity.block(stored))
+
+
+def _on_held_block(
+    validity: Validity, known: dict[int, Block], function: Callable[[Block], T], stored: StoredBlock
+) -> T:
+    if stored.first_row not in known:
+        known[stored.first_row] = validity.block(stored)
+    return function(known[stored.first_row])
 
 
 def _listed(*found: T) -> list[T]:

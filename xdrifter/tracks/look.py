@@ -38,6 +38,10 @@ def look(fixes: Fixes, runs: list[range], function: Callable[[Block], T]) -> lis
         return []
     plan, layout = Plan("Reading the fixes"), fixes.layout
     is_small = fixes.x.size <= SMALL
+    if is_small and len(fixes.columns) == 3 and runs == [range(len(fixes.offsets) - 1)]:
+        # The passes to come need the very same blocks.
+        whole = fixes.plan_blocks(plan, fixes.hold())
+        return plan.run([plan.add(fixes.on_columns(function), each.block) for each in whole])
     if is_small or layout.kind in ("table", "indexed ragged"):
         columns = fixes.hold() if is_small else fixes.columns
         blocks = [
