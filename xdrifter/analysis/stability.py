@@ -17,8 +17,8 @@ from xdrifter.options import Cut
 from xdrifter.result import Result
 from xdrifter.result.archive import own_fixes
 from xdrifter.result.assemble import extended
-from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph
-from xdrifter.spectral.weights import vote, voters, weighted
+from xdrifter.spectral import ExplicitGraph, Graph
+from xdrifter.spectral.weights import vote, voters, weighted_graph
 
 _FEWEST = 2  # Nodes that can show a link.
 _LEEWAY = 0.75  # A replicate may find this share of a cluster's drawn nodes, and still keep them.
@@ -85,7 +85,7 @@ class _Halves:
 
     def cluster(self, drawn: BoolArray, half: csr_array) -> tuple[IntArray, IntArray, FloatArray]:
         """Label the drawn segments and the bins with the result's numbers, and score those."""
-        graph = FactoredGraph(weighted(half, self.cut.weights))
+        graph = weighted_graph(half, self.cut.weights)
         found, numbers, scores = _find_again(graph, self.labels[drawn], self.cut)
         by_bin = vote(voters(half, self.cut.weights), found)
         return renumbered(found, numbers), renumbered(by_bin, numbers), scores

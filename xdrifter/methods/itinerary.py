@@ -13,10 +13,10 @@ from xdrifter.evidence.levels import DEEPEST, supported_level
 from xdrifter.methods import advice
 from xdrifter.methods.method import Method, Outcome, Votes
 from xdrifter.options import USUAL_CLUSTERS, Counting, Cut, Duration, is_auto
-from xdrifter.spectral import ExplicitGraph, FactoredGraph, Graph, Partition, Status
+from xdrifter.spectral import ExplicitGraph, Graph, Partition, Status
 from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.partition import NothingConnectedError
-from xdrifter.spectral.weights import affinities, vote, voters, weighted
+from xdrifter.spectral.weights import affinities, vote, voters, weighted_graph
 from xdrifter.tracks import Fixes
 
 
@@ -104,7 +104,7 @@ class Itinerary(_NormalizedCut):
         return Outcome(method, counts, partition, variables, "evidence")
 
     def graph(self, counts: Counts) -> Graph:
-        return FactoredGraph(weighted(counts.matrix, self.cut.weights))
+        return weighted_graph(counts.matrix, self.cut.weights)
 
     def voters(self, counts: Counts) -> csr_array:
         return voters(counts.matrix, self.cut.weights)

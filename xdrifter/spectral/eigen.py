@@ -13,7 +13,7 @@ from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
-from xdrifter.spectral.kernels import Rows
+from xdrifter.spectral.rows import Rows
 from xdrifter.threads import serial_blas
 
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
@@ -177,10 +177,10 @@ def _solve(
         guess = guess[np.ptp(guess, axis=1) > 0]
         noise = graph.noise(max(1, count - len(guess)), seed) / np.sqrt(graph.degrees)
         guess = np.vstack([guess, noise])
-    if not isinstance(graph, FactoredGraph) or graph.counts.shape[1] >= len(graph):
+    if not isinstance(graph, FactoredGraph) or graph.n_columns >= len(graph):
         return leading_pairs(graph, count, seed, None, tolerance, guess)
     if guess is not None:
-        guess = Rows(graph.counts).spread(guess) / graph.column_sums
+        guess = Rows.of(graph.counts).spread(guess) / graph.column_sums
     values, on_columns = leading_pairs(graph.dual(), count, seed, None, tolerance, guess)
-    on_rows = Rows(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
+    on_rows = Rows.of(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
     return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

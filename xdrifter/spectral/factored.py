@@ -1,99 +1,109 @@
 """The graph Q = GGᵀ, worked on through G alone."""
 
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, vstack
+from scipy.sparse import csr_array, diags_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
-from xdrifter.spectral.graph import Graph, checked_weights, cluster_sums
-from xdrifter.spectral.kernels import Rows, strips
-from xdrifter.threads import side_by_side
+from xdrifter.spectral.graph import Graph, checked_weights
+from xdrifter.spectral.rows import Rows
 
 # A G this full links all its rows in a few steps, and groups would cost more than they save.
 _WELL_MIXED = 0.05
 
 
 class FactoredGraph(Graph):
-    """Rows of G, linked by the columns that they share (Wichmann et al. 2020, Eq. 5)."""
+    """Rows of G, linked by the columns that they share (Wichmann et al. 2020, Eq. 5).
 
-    def __init__(self, counts: csr_array) -> None:
-        self.counts = counts
-        self._rows = Rows(counts)
-        self._arrays = self._rows.arrays
-        self.column_sums = self._rows.spread(np.ones((1, counts.shape[0])))[0]
-        self.degrees = self._rows.collect(self.column_sums[None])[0]
+    With weights, Q = diag(`by_row`) G diag(`by_column`) Gᵀ diag(`by_row`). They stay beside the
+    counts, which can then remain small integers.
+    """
+
+    def __init__(
+        self,
+        counts: csr_array | Rows,
+        by_row: FloatArray | None = None,
+        by_column: FloatArray | None = None,
+    ) -> None:
+        self._rows = rows = counts if isinstance(counts, Rows) else Rows.of(counts)
+        self._by_row = np.ones(rows.n_rows) if by_row is None else by_row
+        self._by_column = np.ones(rows.n_columns) if by_column is None else by_column
+        self.n_columns = rows.n_columns
+        self._totals = rows.spread(self._by_row[None])[0]
+        self.degrees = self._by_row * rows.collect(self._by_column * self._totals[None])[0]
 
     @classmethod
     def of(cls, counts: Any) -> Self:
         """Check a dense or sparse matrix of counts, and return its graph."""
         return cls(checked_weights(counts, "counts"))
 
+    @cached_property
+    def counts(self) -> csr_array:
+        """The matrix H with Q = HHᵀ."""
+        return self._rows.scaled(self._by_row, np.sqrt(self._by_column))
+
+    @property
+    def column_sums(self) -> FloatArray:
+        return np.sqrt(self._by_column) * self._totals
+
     def fastest_order(self, nodes: IntArray) -> IntArray:
         # Equal lengths spare the branch predictor, and close columns the cache.
-        starts = self.counts.indptr[nodes]
-        lengths = (self.counts.indptr[nodes + 1] - starts).astype(np.int64)
-        return nodes[np.argsort((lengths << 32) + self.counts.indices[starts], kind="stable")]
+        indptr, indices, _ = self._rows.arrays
+        lengths = indptr[nodes + 1] - indptr[nodes]
+        return nodes[np.argsort((lengths << 32) + indices[indptr[nodes]], kind="stable")]
 
     def restrict(self, nodes: IntArray) -> Self:
-        if self.is_whole(nodes) and self.column_sums.all():
+        if self.is_whole(nodes) and self._totals.all():
             return self
         # Unused columns go too, or a small leaf would be as slow as the root.
-        rows, edges = np.ascontiguousarray(nodes, np.int64), self.counts.indptr
-        indptr = np.zeros(len(rows) + 1, edges.dtype)
-        np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
-        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-
-        def mark(strip: slice) -> IntArray:
-            used = np.zeros(self.counts.shape[1], np.uint8)
-            kernels.mark_columns(*self._arrays[:2], rows[strip], used)
-            return used
-
-        def copy(strip: slice) -> None:
-            room = indices.view(np.uint32)[indptr[strip.start] :], data[indptr[strip.start] :]
-            kernels.copy_rows(*self._arrays, rows[strip], number, *room)
-
-        used = reduce(np.bitwise_or, side_by_side(mark, strips(indptr)))
-        number = np.cumsum(used, dtype=np.uint32) - used
-        side_by_side(copy, strips(indptr))
-        return type(self)(csr_array((data, indices, indptr), (len(rows), np.count_nonzero(used))))
+        rows, used = self._rows.take(nodes)
+        return type(self)(rows, self._by_row[nodes], self._by_column[used])
 
     def components(self) -> IntArray:
-        indptr, indices, _ = self._arrays
-        return kernels.row_components(indptr, indices, self.counts.shape[1])
+        return kernels.row_components(*self._rows.arrays[:2], self.n_columns)
 
     def sweep(self, order: IntArray) -> FloatArray:
-        return kernels.growing_norms(
-            *self._arrays, np.ascontiguousarray(order), self.counts.shape[1]
+        order, sums, norms = (
+            np.ascontiguousarray(order),
+            np.zeros(self.n_columns),
+            np.empty(len(order)),
         )
+        kernels.growing_norms(*self._rows.arrays, self._by_row, self._by_column, order, sums, norms)
+        return norms
 
     def associations(self, labels: IntArray) -> FloatArray:
-        sums = cluster_sums(self.counts, labels)
-        return (sums * sums).sum(axis=1)
+        sums = self._rows.sums(labels, int(labels.max()) + 1, self._by_row)
+        return sums.power(2) @ self._by_column
 
     def multiply(self, vectors: FloatArray) -> FloatArray:
-        return self._rows.gram(vectors)
+        products = self._rows.gram(vectors * self._by_row, self._by_column)
+        products *= self._by_row
+        return products
 
     @cached_property
     def diagonal(self) -> FloatArray:
-        indptr, _, data = self._arrays
-        return kernels.row_norms(indptr, data)
+        norms = np.empty(len(self))
+        kernels.row_norms(*self._rows.arrays, self._by_column, norms)
+        return norms * self._by_row**2
 
     def noise(self, count: int, seed: int) -> FloatArray:
         # Drawn over the columns, so that the order of the rows cannot matter.
-        columns = np.random.default_rng(seed).uniform(-1, 1, (count, self.counts.shape[1]))
-        return self._rows.collect(columns) / np.sqrt(self.degrees)
+        columns = np.random.default_rng(seed).uniform(-1, 1, (count, self.n_columns))
+        on_rows = self._rows.collect(columns * np.sqrt(self._by_column))
+        return on_rows * (self._by_row / np.sqrt(self.degrees))
 
     def aggregate(self) -> tuple[IntArray, csr_array]:
-        if self.counts.nnz > _WELL_MIXED * np.prod(self.counts.shape, dtype=float):
+        rows = self._rows
+        if len(rows.arrays[1]) > _WELL_MIXED * len(self) * self.n_columns:
             return np.zeros(len(self), np.int32), csr_array((1, 1))
-        groups = kernels.gather_rows(*self._arrays, self.loners_first(), self.counts.shape[1])
-        sums = cluster_sums(self.counts, groups)
-        by_column = sums.T.tocsr()
-        parts = side_by_side(lambda strip: sums[strip] @ by_column, strips(sums.indptr))
-        return groups, vstack(parts, "csr")
+        groups = kernels.gather_rows(*rows.arrays, self.loners_first(), self.n_columns)
+        sums = rows.sums(groups, int(groups.max()) + 1, self._by_row)
+        by_column = Rows.of(sums.T.tocsr())
+        sums.data *= self._by_column.take(sums.indices)
+        return groups, by_column.mixed(sums)
 
     def dual(self) -> Self:
         """Return the graph on the columns whose normalized weights are RᵀR."""

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.spectral import kernels
-from xdrifter.spectral.kernels import Rows
+from xdrifter.spectral.rows import Rows
 
 
 class Graph(ABC):
@@ -74,7 +74,7 @@ class ExplicitGraph(Graph):
 
     def __init__(self, weights: csr_array, offset: float = 0.0) -> None:
         self.weights, self.offset = weights, offset
-        self._rows = Rows(weights)
+        self._rows = Rows.of(weights)
         self.degrees = self.multiply(np.ones((1, weights.shape[0])))[0] + offset
 
     @classmethod
@@ -149,11 +149,13 @@ def ranked(groups: IntArray) -> IntArray:
 
 
 def checked_weights(matrix: Any, name: str) -> csr_array:
-    """Return float64 CSR without duplicates or stored zeros, if all entries are possible."""
+    """Return CSR without duplicates or stored zeros, if all entries are possible."""
     if hasattr(matrix, "dims"):  # A DataArray, such as the accessor's G.
         matrix = matrix.data
     matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
-    weights = csr_array(matrix, dtype=np.float64)
+    weights = csr_array(matrix)
+    # Sums of narrower integers could overflow.
+    weights = weights if weights.dtype in (np.int32, np.int64) else csr_array(weights, dtype=float)
     if weights.ndim != 2 or 0 in weights.shape:
         raise ValueError(f"{name} must be a matrix with rows and columns, not {weights.shape}.")
     least, most = weights.data.min(initial=1), weights.data.max(initial=1)
@@ -168,18 +170,4 @@ def checked_weights(matrix: Any, name: str) -> csr_array:
 
 def cluster_sums(matrix: csr_array, labels: IntArray, n_clusters: int | None = None) -> csr_array:
     """Sum a matrix's rows by cluster, leaving out those labelled -1."""
-    matrix, n_clusters = csr_array(matrix, dtype=np.float64), n_clusters or int(labels.max()) + 1
-    sizes = np.bincount(labels + 1, minlength=n_clusters + 1)
-    # NumPy sorts 16-bit numbers by radix.
-    keys = (labels + 1).astype(np.min_scalar_type(n_clusters))
-    order, edges = np.argsort(keys, kind="stable")[sizes[0] :], np.cumsum(sizes) - sizes[0]
-    indices, data = np.empty(matrix.nnz + 1, np.uint32), np.empty(matrix.nnz)
-    kernels.sum_rows(
-        *kernels.arrays(matrix), order, edges, np.zeros(matrix.shape[1]), indices, data
-    )
-    parts = (
-        data[: edges[-1]],
-        indices[: edges[-1]].view(np.int32),
-        edges.astype(matrix.indptr.dtype),
-    )
-    return csr_array(parts, (n_clusters, matrix.shape[1]))
+    return Rows.of(csr_array(matrix)).sums(labels, n_clusters or int(labels.max()) + 1)

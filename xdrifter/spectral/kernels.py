@@ -1,82 +1,10 @@
 """Inner loops over the rows of a CSR matrix. The eigensolver spends its time in the products."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.threads import side_by_side
-
-_WORTH_A_THREAD = 500_000  # Non-zeros.
-
-
-def strips(indptr: IntArray) -> list[slice]:
-    """Part rows into one strip, or two for two threads. Size alone decides, so sums round alike."""
-    if indptr[-1] <= _WORTH_A_THREAD:
-        return [slice(0, len(indptr) - 1)]
-    middle = int(np.searchsorted(indptr, indptr[-1] // 2))
-    return [slice(0, middle), slice(middle, len(indptr) - 1)]
-
-
-class Rows:
-    """Products with a matrix A."""
-
-    def __init__(self, matrix: csr_array) -> None:
-        self.matrix, self.arrays = matrix, arrays(matrix)
-        self.n_rows, self.n_columns = matrix.shape
-        self._strips = strips(matrix.indptr)
-
-    def collect(self, vectors: FloatArray) -> FloatArray:
-        """Return A times each row of `vectors`."""
-        return _in_batches(self._collect, vectors, self.n_rows)
-
-    def spread(self, vectors: FloatArray) -> FloatArray:
-        """Return Aᵀ times each row of `vectors`."""
-        return _in_batches(self._spread, vectors, self.n_columns)
-
-    def gram(self, vectors: FloatArray) -> FloatArray:
-        """Return AAᵀ times each row of `vectors`."""
-        return _in_batches(lambda x: self._collect(self._spread(x)), vectors, self.n_rows)
-
-    def _collect(self, x: FloatArray) -> FloatArray:
-        y = np.empty((self.n_rows, x.shape[1]))
-        loop = _collect_regrouping if x.shape[1] == 1 else _collect_in_order
-        side_by_side(lambda strip: self._run(loop, strip, x, y[strip]), self._strips)
-        return y
-
-    def _spread(self, x: FloatArray) -> FloatArray:
-        def share(strip: slice) -> FloatArray:
-            y = np.zeros((self.n_columns, x.shape[1]))
-            self._run(_spread, strip, x[strip], y)
-            return y
-
-        total, *others = side_by_side(share, self._strips)
-        for other in others:
-            total += other
-        return total
-
-    def _run(self, loop: kernel, strip: slice, x: FloatArray, y: FloatArray) -> None:
-        indptr, indices, data = self.arrays
-        lanes = (0,) * x.shape[1]
-        loop(indptr[strip.start : strip.stop + 1], indices, data, x.ravel(), y.ravel(), lanes)
-
-
-def _in_batches(
-    product: Callable[[FloatArray], FloatArray], vectors: FloatArray, length: int
-) -> FloatArray:
-    """Take vectors four at a time: interleaved as columns, they cost far less than one by one."""
-    if len(vectors) == 1:
-        return product(vectors.T).T
-    results = np.empty((len(vectors), length))
-    for start in range(0, len(vectors), 4):
-        batch = vectors[start : start + 4]
-        interleaved = np.zeros((vectors.shape[1], 4))
-        interleaved[:, : len(batch)] = batch.T
-        results[start : start + 4] = product(interleaved).T[: len(batch)]
-    return results
-
 
 # `x` and `y` interleave one or four vectors, as many as `lanes` has items. Numba compiles a loop
 # for each length of tuple, so the width is a constant. With one vector the four lanes coincide, and
@@ -107,12 +35,12 @@ def _collect(
 
 
 # A lone sum is vectorised along the row, and four are vectorised across the lanes.
-_collect_regrouping = kernel.summing(_collect)
-_collect_in_order = kernel(_collect)
+collect_regrouping = kernel.summing(_collect)
+collect_in_order = kernel(_collect)
 
 
 @kernel
-def _spread(
+def spread(
     indptr: IntArray,
     indices: IntArray,
     data: FloatArray,
@@ -173,22 +101,24 @@ def sum_rows(
     indptr: IntArray,
     indices: IntArray,
     data: FloatArray,
-    order: IntArray,
+    rows: IntArray,
+    factors: FloatArray,
     edges: IntArray,
     sums: FloatArray,
     new_indices: IntArray,
     new_data: FloatArray,
 ) -> None:
-    """Sum the rows ``order[edges[i]:edges[i + 1]]`` for each i. `edges` becomes the new indptr."""
+    """Sum the `rows`, times their `factors`, between each two `edges`. Those become the indptr."""
     n, stop = np.uint64(0), 0
     for group in range(len(edges) - 1):
         first, start, stop = n, stop, edges[group + 1]
-        for row in order[start:stop]:
+        for member in range(start, stop):
+            row, factor = rows[member], factors[member]
             for k in range(indptr[row], indptr[row + 1]):
                 # Every column is written, but only a new one advances.
                 new_indices[n] = indices[k]
-                n += np.uint64((sums[indices[k]] == 0) & (data[k] != 0))
-                sums[indices[k]] += data[k]
+                n += np.uint64((sums[indices[k]] == 0) & (factor * data[k] != 0))
+                sums[indices[k]] += factor * data[k]
         for place in range(first, n):
             new_data[place], sums[new_indices[place]] = sums[new_indices[place]], 0.0
         edges[group + 1] = n
@@ -235,19 +165,25 @@ def gather_rows(
 
 @kernel
 def growing_norms(
-    indptr: IntArray, indices: IntArray, data: FloatArray, order: IntArray, n_columns: int
-) -> FloatArray:
-    """Return the squared norm of the running sum of the rows, taken in `order`."""
-    sums = np.zeros(n_columns)
-    norms = np.empty(len(order))
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    by_row: FloatArray,
+    by_column: FloatArray,
+    order: IntArray,
+    sums: FloatArray,
+    norms: FloatArray,
+) -> None:
+    """Fill `norms` with the weighted square of the running sum of the rows, taken in `order`."""
     norm = 0.0
     for place in range(len(order)):
-        row = order[place]
+        row, growth = order[place], 0.0
         for k in range(indptr[row], indptr[row + 1]):
-            norm += data[k] * (2 * sums[indices[k]] + data[k])
-            sums[indices[k]] += data[k]
+            entry = by_row[row] * data[k]
+            growth += by_column[indices[k]] * entry * (2 * sums[indices[k]] + entry)
+            sums[indices[k]] += entry
+        norm += growth
         norms[place] = norm
-    return norms
 
 
 @kernel
@@ -288,14 +224,16 @@ def heaviest(indptr: IntArray, indices: IntArray, data: FloatArray) -> IntArray:
     return found
 
 
-@kernel
-def row_norms(indptr: IntArray, data: FloatArray) -> FloatArray:
-    """Return each row's sum of squares."""
-    norms = np.zeros(len(indptr) - 1)
+@kernel.summing
+def row_norms(
+    indptr: IntArray, indices: IntArray, data: FloatArray, by_column: FloatArray, norms: FloatArray
+) -> None:
+    """Fill `norms` with each row's weighted sum of squares."""
     for row in range(len(norms)):
+        norm = 0.0
         for k in range(indptr[row], indptr[row + 1]):
-            norms[row] += data[k] * data[k]
-    return norms
+            norm += by_column[indices[k]] * data[k] * data[k]
+        norms[row] = norm
 
 
 @kernel

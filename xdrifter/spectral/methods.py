@@ -5,12 +5,11 @@ from typing import Any
 
 from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.spectral import score
-from xdrifter.spectral.factored import FactoredGraph
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.hierarchy import hierarchical
 from xdrifter.spectral.partition import Partition
 from xdrifter.spectral.simultaneous import kway
-from xdrifter.spectral.weights import weighted
+from xdrifter.spectral.weights import weighted_graph
 
 
 def cluster(
@@ -33,7 +32,7 @@ def cluster(
     are those of `hierarchical`.
     """
     cut = Cut.among(locals())
-    graph = graph if isinstance(graph, Graph) else FactoredGraph(weighted(graph, weights))
+    graph = graph if isinstance(graph, Graph) else weighted_graph(graph, weights)
     split = partial(
         hierarchical,
         min_cluster_size=min_cluster_size,

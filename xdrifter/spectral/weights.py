@@ -11,8 +11,10 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.options import Cut
+from xdrifter.spectral.factored import FactoredGraph
 from xdrifter.spectral.graph import checked_weights, cluster_sums
-from xdrifter.spectral.kernels import Rows, arrays, heaviest, scale
+from xdrifter.spectral.kernels import arrays, heaviest
+from xdrifter.spectral.rows import Rows
 
 
 def weighted(counts: Any, weights: str = Cut.weights) -> csr_array:
@@ -27,24 +29,29 @@ def weighted(counts: Any, weights: str = Cut.weights) -> csr_array:
         samples, of one over the column's sum, and divides each new column by the root of
         its sum.
     """
-    votes = voters(counts, weights)
-    if weights == "balanced":
-        by_column = np.sqrt(_inverse(Rows(votes).spread(np.ones((1, votes.shape[0])))[0]))
-        scale(*arrays(votes), np.ones(votes.shape[0]), by_column)
-    return votes
+    return weighted_graph(counts, weights).counts
+
+
+def weighted_graph(counts: Any, weights: str) -> FactoredGraph:
+    """Return the graph of `weighted`, without forming that matrix."""
+    rows, by_row = _weighted_rows(counts, weights)
+    if weights == "counts":
+        return FactoredGraph(rows)
+    return FactoredGraph(rows, by_row, _inverse(rows.spread(by_row[None])[0]))
 
 
 def voters(counts: Any, weights: str) -> csr_array:
     """Return the vote that each row has in each column."""
-    matrix = checked_weights(counts, "counts")
+    rows, by_row = _weighted_rows(counts, weights)
+    return rows.scaled(by_row)
+
+
+def _weighted_rows(counts: Any, weights: str) -> tuple[Rows, FloatArray]:
+    rows = Rows.of(checked_weights(counts, "counts"))
     if Cut(weights=weights).weights == "counts":
-        return matrix
-    rows = Rows(matrix)
-    by_column = _inverse(rows.spread(np.ones((1, matrix.shape[0]))))
-    by_row = rows.collect(by_column)[0] * _inverse(rows.collect(np.ones_like(by_column))[0])
-    data = np.repeat(by_row, np.diff(matrix.indptr))
-    data *= matrix.data
-    return csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+        return rows, np.ones(rows.n_rows)
+    by_column = _inverse(rows.spread(np.ones((1, rows.n_rows))))
+    return rows, rows.collect(by_column)[0] * _inverse(rows.collect(np.ones_like(by_column))[0])
 
 
 def vote(votes: csr_array, labels: IntArray) -> IntArray:

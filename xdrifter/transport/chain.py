@@ -14,7 +14,7 @@ from scipy.sparse import block_array, coo_array, csr_array, diags_array
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Transitions
 from xdrifter.jit import kernel
-from xdrifter.spectral.kernels import Rows
+from xdrifter.spectral.rows import Rows
 
 ENOUGH_DRIFTERS = 5
 _STARTS_PER_EXIT = 4  # Those who stay say less about the ways out, but a true sink has no others.
@@ -73,18 +73,18 @@ class Chain:
 
     @cached_property
     def _all_year(self) -> Rows:
-        return Rows(self._shares(_over_seasons(self.counts)))
+        return Rows.of(self._shares(_over_seasons(self.counts)))
 
     @cached_property
     def _seasons(self) -> list[tuple[Rows | None, Rows]]:
         """Each season's own probabilities, and its weights on the all-year ones."""
         if len(self.trust) == 1:
-            return [(None, Rows(self.borrowing))]
+            return [(None, Rows.of(self.borrowing))]
         n = len(self.known)
         return [
             (
-                Rows(_scaled(self._shares(self.counts[season * n : (season + 1) * n]), trust)),
-                Rows(_scaled(self.borrowing, 1 - trust)),
+                Rows.of(_scaled(self._shares(self.counts[season * n : (season + 1) * n]), trust)),
+                Rows.of(_scaled(self.borrowing, 1 - trust)),
             )
             for season, trust in enumerate(self.trust)
         ]

@@ -1,0 +1,160 @@
+"""A sparse matrix in few bytes, with its products and sums of rows."""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray
+from xdrifter.jit import kernel
+from xdrifter.spectral import kernels
+from xdrifter.threads import side_by_side
+
+_WORTH_A_THREAD = 500_000  # Non-zeros.
+_SHORT = 2**16
+
+
+class Rows:
+    """A matrix A as CSR arrays. Products wait for memory, so counts and columns take two bytes."""
+
+    def __init__(self, indptr: IntArray, indices: IntArray, data: Array, n_columns: int) -> None:
+        self.arrays = indptr, indices, data
+        self.n_rows, self.n_columns = len(indptr) - 1, n_columns
+        self._strips = _strips(indptr)
+
+    @classmethod
+    def of(cls, matrix: csr_array) -> "Rows":
+        indptr, indices, data = kernels.arrays(matrix)
+        is_short = data.dtype.kind in "iu" and data.max(initial=0) < _SHORT
+        data = data.astype(np.uint16 if is_short else np.float64, copy=False)
+        if matrix.shape[1] <= _SHORT:
+            indices = indices.astype(np.uint16)
+        return cls(indptr, indices, data, matrix.shape[1])
+
+    @cached_property
+    def matrix(self) -> csr_array:
+        return self.scaled(np.ones(self.n_rows))
+
+    def scaled(self, by_row: FloatArray, by_column: FloatArray | None = None) -> csr_array:
+        """Return a copy for SciPy, with each entry times a factor for its row and its column."""
+        indptr, indices, data = self.arrays
+        entries = np.repeat(by_row, np.diff(indptr).view(np.int64))
+        entries *= data
+        if by_column is not None:
+            entries *= by_column.take(indices)
+        return _csr(indptr, indices, entries, self.n_columns)
+
+    def collect(self, vectors: FloatArray) -> FloatArray:
+        """Return A times each row of `vectors`."""
+        return _in_batches(self._collect, vectors, self.n_rows)
+
+    def spread(self, vectors: FloatArray) -> FloatArray:
+        """Return Aᵀ times each row of `vectors`."""
+        return _in_batches(self._spread, vectors, self.n_columns)
+
+    def gram(self, vectors: FloatArray, by_column: FloatArray) -> FloatArray:
+        """Return A diag(`by_column`) Aᵀ times each row of `vectors`."""
+
+        def product(x: FloatArray) -> FloatArray:
+            between = self._spread(x)
+            between *= by_column[:, None]
+            return self._collect(between)
+
+        return _in_batches(product, vectors, self.n_rows)
+
+    def take(self, rows: IntArray) -> tuple["Rows", BoolArray]:
+        """Return some rows with only the columns that they use, and which those are."""
+        rows, (edges, old_indices, old_data) = np.ascontiguousarray(rows, np.int64), self.arrays
+        indptr = np.zeros(len(rows) + 1, np.uint64)
+        np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
+        indices, data = (np.empty(indptr[-1], old.dtype) for old in (old_indices, old_data))
+
+        def mark(strip: slice) -> BoolArray:
+            used = np.zeros(self.n_columns, bool)
+            kernels.mark_columns(edges, old_indices, rows[strip], used)
+            return used
+
+        def copy(strip: slice) -> None:
+            start = indptr[strip.start]
+            kernels.copy_rows(*self.arrays, rows[strip], number, indices[start:], data[start:])
+
+        used = reduce(np.logical_or, side_by_side(mark, strips := _strips(indptr)))
+        number = np.zeros(self.n_columns, indices.dtype)
+        number[used] = np.arange(n_used := int(np.count_nonzero(used)))
+        side_by_side(copy, strips)
+        return Rows(indptr, indices, data, n_used), used
+
+    def sums(
+        self, labels: IntArray, n_clusters: int, by_row: FloatArray | None = None
+    ) -> csr_array:
+        """Sum the rows by cluster, each times its factor. Those labelled -1 are left out."""
+        sizes = np.bincount(labels + 1, minlength=n_clusters + 1)
+        # NumPy sorts 16-bit numbers by radix.
+        keys = (labels + 1).astype(np.min_scalar_type(n_clusters))
+        rows = np.argsort(keys, kind="stable")[sizes[0] :]
+        factors = np.ones(len(rows)) if by_row is None else by_row[rows]
+        return self._mixed(np.cumsum(sizes) - sizes[0], rows, factors)
+
+    def mixed(self, weights: csr_array) -> csr_array:
+        """Return `weights` times A, in one pass where SciPy takes two. None may be negative."""
+        return self._mixed(weights.indptr, weights.indices, weights.data)
+
+    def _mixed(self, edges: IntArray, rows: IntArray, factors: FloatArray) -> csr_array:
+        edges, rows, indptr = edges.astype(np.int64), rows.astype(np.int64), self.arrays[0]
+        most = min((len(edges) - 1) * self.n_columns, int(np.diff(indptr).take(rows).sum()))
+        indices, data = np.empty(most + 1, np.uint32), np.empty(most)  # Unused pages are free.
+        sums = np.zeros(self.n_columns)
+        kernels.sum_rows(*self.arrays, rows, factors, edges, sums, indices, data)
+        return _csr(edges, indices[: edges[-1]], data[: edges[-1]], self.n_columns)
+
+    def _collect(self, x: FloatArray) -> FloatArray:
+        y = np.empty((self.n_rows, x.shape[1]))
+        loop = kernels.collect_regrouping if x.shape[1] == 1 else kernels.collect_in_order
+        side_by_side(lambda strip: self._run(loop, strip, x, y[strip]), self._strips)
+        return y
+
+    def _spread(self, x: FloatArray) -> FloatArray:
+        def share(strip: slice) -> FloatArray:
+            y = np.zeros((self.n_columns, x.shape[1]))
+            self._run(kernels.spread, strip, x[strip], y)
+            return y
+
+        total, *others = side_by_side(share, self._strips)
+        for other in others:
+            total += other
+        return total
+
+    def _run(self, loop: kernel, strip: slice, x: FloatArray, y: FloatArray) -> None:
+        indptr, indices, data = self.arrays
+        lanes = (0,) * x.shape[1]
+        loop(indptr[strip.start : strip.stop + 1], indices, data, x.ravel(), y.ravel(), lanes)
+
+
+def _strips(indptr: IntArray) -> list[slice]:
+    """Part rows into one strip, or two for two threads. Size alone decides, so sums round alike."""
+    if indptr[-1] <= _WORTH_A_THREAD:
+        return [slice(0, len(indptr) - 1)]
+    middle = int(np.searchsorted(indptr, indptr[-1] // np.uint64(2)))
+    return [slice(0, middle), slice(middle, len(indptr) - 1)]
+
+
+def _csr(indptr: IntArray, indices: IntArray, data: FloatArray, n_columns: int) -> csr_array:
+    kind = np.int32 if len(data) < 2**31 else np.int64
+    parts = data, indices.astype(kind), indptr.astype(kind)
+    return csr_array(parts, (len(indptr) - 1, n_columns))
+
+
+def _in_batches(
+    product: Callable[[FloatArray], FloatArray], vectors: FloatArray, length: int
+) -> FloatArray:
+    """Take vectors four at a time: interleaved as columns, they cost far less than one by one."""
+    if len(vectors) == 1:
+        return product(vectors.T).T
+    results = np.empty((len(vectors), length))
+    for start in range(0, len(vectors), 4):
+        batch = vectors[start : start + 4]
+        interleaved = np.zeros((vectors.shape[1], 4))
+        interleaved[:, : len(batch)] = batch.T
+        results[start : start + 4] = product(interleaved).T[: len(batch)]
+    return results
