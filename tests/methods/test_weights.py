@@ -13,6 +13,7 @@ from xdrifter import spectral
 from xdrifter.analysis.resampling import cluster_again
 from xdrifter.datasets import random_flights
 from xdrifter.result import Result
+from xdrifter.spectral.weights import weighted_graph
 
 BOTH = pytest.mark.parametrize("weights", ["balanced", "counts"])
 SCALES = {"bins": 1, "step": "1D", "segment": "365D"}
@@ -115,8 +116,13 @@ def test_every_spectrum_is_that_of_the_weighted_counts(ds, weights):
 @BOTH
 @pytest.mark.parametrize("analysis", ["stability", "permutation"])
 def test_replicates_are_cut_with_the_results_weights(ds, monkeypatch, weights, analysis):
-    def checked(matrix, cut):
-        labels = cluster_again(matrix, cut)
+    def with_its_counts(counts, weights):
+        graph = weighted_graph(counts, weights)
+        graph.plain = counts
+        return graph
+
+    def checked(given, cut):
+        labels, matrix = cluster_again(given, cut), getattr(given, "plain", given)
         visited = matrix.toarray()[:, matrix.sum(axis=0) > 0]
         expected = spectral.hierarchical(
             dense_weighted(visited, weights), cut.n_clusters, min_cluster_size=2
@@ -125,6 +131,7 @@ def test_replicates_are_cut_with_the_results_weights(ds, monkeypatch, weights, a
         return labels
 
     agreed = []
+    monkeypatch.setattr("xdrifter.analysis.stability.weighted_graph", with_its_counts)
     monkeypatch.setattr(f"xdrifter.analysis.{analysis}.cluster_again", checked)
     out = ds.itinerary.cluster(3, weights=weights)
     if analysis == "stability":

@@ -53,7 +53,7 @@ class FactoredGraph(Graph):
         # Equal lengths spare the branch predictor, and close columns the cache.
         indptr, indices, _ = self._rows.arrays
         lengths = indptr[nodes + 1] - indptr[nodes]
-        return nodes[np.argsort((lengths << 32) + indices[indptr[nodes]], kind="stable")]
+        return nodes[np.argsort((lengths << 32) + indices[indptr[nodes]])]
 
     def restrict(self, nodes: IntArray) -> Self:
         if self.is_whole(nodes) and self._totals.all():

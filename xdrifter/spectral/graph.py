@@ -33,7 +33,7 @@ class Graph(ABC):
 
     def loners_first(self) -> IntArray:
         """Order the nodes by how much they keep to themselves: each may be a mode of its own."""
-        return np.argsort(-self.diagonal / np.maximum(self.degrees, 1e-300), kind="stable")
+        return np.argsort(-self.diagonal / np.maximum(self.degrees, 1e-300))
 
     @abstractmethod
     def restrict(self, nodes: IntArray) -> Self:

@@ -101,12 +101,23 @@ class Rows:
         return self._mixed(weights.indptr, weights.indices, weights.data)
 
     def _mixed(self, edges: IntArray, rows: IntArray, factors: FloatArray) -> csr_array:
-        edges, rows, indptr = edges.astype(np.int64), rows.astype(np.int64), self.arrays[0]
-        most = min((len(edges) - 1) * self.n_columns, int(np.diff(indptr).take(rows).sum()))
-        indices, data = np.empty(most + 1, np.uint32), np.empty(most)  # Unused pages are free.
-        sums = np.zeros(self.n_columns)
-        kernels.sum_rows(*self.arrays, rows, factors, edges, sums, indices, data)
-        return _csr(edges, indices[: edges[-1]], data[: edges[-1]], self.n_columns)
+        edges, rows = edges.astype(np.int64), rows.astype(np.int64)
+        work = np.append(np.uint64(0), np.cumsum(np.diff(self.arrays[0]).take(rows)))[edges]
+
+        def part(strip: slice) -> tuple[IntArray, IntArray, FloatArray]:
+            own, members = edges[strip.start : strip.stop + 1], slice(edges[strip.start], None)
+            most = min((len(own) - 1) * self.n_columns, int(work[strip.stop] - work[strip.start]))
+            indices, data = np.empty(most + 1, np.uint32), np.empty(most)  # Unused pages are free.
+            own, sums = own - own[0], np.zeros(self.n_columns)
+            kernels.sum_rows(
+                *self.arrays, rows[members], factors[members], own, sums, indices, data
+            )
+            return np.diff(own), indices[: own[-1]], data[: own[-1]]
+
+        sizes, indices, data = map(
+            np.concatenate, zip(*side_by_side(part, _strips(work)), strict=True)
+        )
+        return _csr(np.append(0, np.cumsum(sizes)), indices, data, self.n_columns)
 
     def _collect(self, x: FloatArray) -> FloatArray:
         y = np.empty((self.n_rows, x.shape[1]))
