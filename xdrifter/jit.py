@@ -13,8 +13,8 @@ _lock = threading.RLock()
 class kernel:
     """Decorate a loop: compiled on first call, cached on disk, and free of the GIL.
 
-    A kernel may call other kernels of its own module. Numba's cache does not notice edits to
-    other files, so kernels do not call across modules.
+    A kernel may call others. Numba's cache does not notice edits to other files, so only
+    `spectral.fiedler` calls across modules: touch it after editing a kernel that it imports.
     """
 
     caching = True  # Until the cache fails.

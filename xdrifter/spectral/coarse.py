@@ -4,9 +4,7 @@ Basins exchange few drifters, so the leading eigenvalues crowd at 1 and Krylov m
 hundreds of products. Those slow modes are nearly constant on groups of close nodes.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +69,8 @@ class Coarse:
 
     def preconditioner(
         self, graph: Graph, most_groups: int = _MAX_GROUPS
-    ) -> Callable[[FloatArray, FloatArray], None]:
-        """Return a call that fills rows with an approximate inverse of D − Q times other rows."""
+    ) -> tuple[IntArray, FloatArray, FloatArray]:
+        """Return what `two_levels` needs to apply an approximate inverse of D − Q."""
         groups, (first, second, weight) = self._few_groups(min(most_groups, _MAX_GROUPS))
         leak = np.bincount(groups, _SHIFT * self.weights[self.nodes] + graph.offset)
         n = len(leak)
@@ -81,9 +79,9 @@ class Coarse:
         laplacian = flat.reshape(n, n)
         np.fill_diagonal(laplacian, leak + np.bincount(first, weight, n))
         # NumPy's factorisation releases the GIL, and SciPy's does not.
-        factor = np.linalg.cholesky(laplacian)
+        factor = np.vstack([np.linalg.cholesky(laplacian), np.empty(n)])
         jacobi = 1 / np.maximum(graph.degrees - graph.diagonal, _SHIFT * graph.degrees)
-        return partial(_two_levels, groups.astype(np.uint32), jacobi, factor)
+        return groups.astype(np.uint32), jacobi, factor
 
     def _few_groups(self, most: int) -> tuple[IntArray, Links]:
         """Merge groups until a dense solve is cheap. Return the nodes' groups, and their links."""
@@ -176,27 +174,24 @@ def _closest(
 
 
 @kernel.summing
-def _two_levels(
-    groups: IntArray,
-    jacobi: FloatArray,
-    factor: FloatArray,
-    vectors: FloatArray,
-    results: FloatArray,
+def two_levels(
+    groups: IntArray, jacobi: FloatArray, factor: FloatArray, vector: FloatArray, result: FloatArray
 ) -> None:
     """Add Jacobi's step to the exact solution on the groups, whose Laplacian is factor·factorᵀ."""
-    n = len(factor)
-    for v in range(len(vectors)):
-        sums = np.zeros(n)
-        for i in range(len(groups)):
-            sums[groups[i]] += vectors[v, i]
-        for a in range(n):
-            known = 0.0
-            for b in range(a):
-                known += factor[a, b] * sums[b]
-            sums[a] = (sums[a] - known) / factor[a, a]
-        for a in range(n - 1, -1, -1):
-            sums[a] = solved = sums[a] / factor[a, a]
-            for b in range(a):
-                sums[b] -= factor[a, b] * solved
-        for i in range(len(groups)):
-            results[v, i] = jacobi[i] * vectors[v, i] + sums[groups[i]]
+    n = len(factor) - 1
+    sums = factor[n]  # A spare row, since a kernel that makes arrays is slow to compile.
+    for a in range(n):
+        sums[a] = 0.0
+    for i in range(len(groups)):
+        sums[groups[i]] += vector[i]
+    for a in range(n):
+        known = 0.0
+        for b in range(a):
+            known += factor[a, b] * sums[b]
+        sums[a] = (sums[a] - known) / factor[a, a]
+    for a in range(n - 1, -1, -1):
+        sums[a] = solved = sums[a] / factor[a, a]
+        for b in range(a):
+            sums[b] -= factor[a, b] * solved
+    for i in range(len(groups)):
+        result[i] = jacobi[i] * vector[i] + sums[groups[i]]

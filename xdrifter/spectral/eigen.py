@@ -1,15 +1,14 @@
 """The leading eigenvectors of the random walk on a graph, which may be disconnected."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from xdrifter.common import FloatArray, IntArray, whole_number
+from xdrifter.common import Array, FloatArray, IntArray, whole_number
 from xdrifter.memory import require_memory
 from xdrifter.options import Cut
-from xdrifter.spectral.coarse import Coarse
+from xdrifter.spectral.coarse import Coarse, two_levels
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
@@ -70,11 +69,10 @@ def leading_pairs(
     return values, fix_signs(vectors)
 
 
-def _normalized(
-    inverse: Callable[[FloatArray, FloatArray], None], root: FloatArray, vectors: FloatArray
-) -> FloatArray:
+def _normalized(levels: tuple[Array, ...], root: FloatArray, vectors: FloatArray) -> FloatArray:
     results = np.empty(vectors.shape)
-    inverse(np.ascontiguousarray(vectors * root), results)
+    for vector, result in zip(vectors, results, strict=True):
+        two_levels(*levels, vector * root, result)
     return results * root
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph, checked_weights
 from xdrifter.spectral.rows import Rows
@@ -54,6 +54,11 @@ class FactoredGraph(Graph):
         indptr, indices, _ = self._rows.arrays
         lengths = indptr[nodes + 1] - indptr[nodes]
         return nodes[np.argsort((lengths << 32) + indices[indptr[nodes]])]
+
+    def small_factors(self) -> tuple[Array, ...] | None:
+        if self._rows.is_shared:
+            return None
+        return *self._rows.arrays, self._by_row, self._by_column, np.empty(self.n_columns)
 
     def restrict(self, nodes: IntArray) -> Self:
         if self.is_whole(nodes) and self._totals.all():

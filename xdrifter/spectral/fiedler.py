@@ -1,24 +1,30 @@
-"""The Fiedler vector of a connected graph, by locally optimal preconditioned descent (LOBPCG).
+"""The Fiedler vector of a connected graph, by preconditioned conjugate gradients.
 
-A tree needs hundreds of short solves for one vector each. These keep three directions and no
-orthonormal basis, so that a step is one product with Q and a few compiled sweeps.
+A tree needs hundreds of short solves for one vector each. They minimise the Rayleigh quotient of
+L = D − Q and keep no basis, so that a step is one product with Q and a few compiled sweeps.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg.lapack import dsygv
 
-from xdrifter.common import FloatArray
+from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.spectral.coarse import Coarse
+from xdrifter.spectral.coarse import Coarse, two_levels
 from xdrifter.spectral.davidson import NOT_CONVERGED
 from xdrifter.spectral.graph import Graph
+from xdrifter.spectral.kernels import collect_regrouping, spread
 
-_MAX_ITERATIONS = 5000
-_ROUNDING = 1e-28  # Of a residual's energy.
+_MAX_STEPS = 5000
+_ROUNDING = 1e-28  # Of a residual's square.
 _FEW_GROUPS, _GROUPS_PER_ROOT = 250, 2.6  # The solve on the groups then costs less than a product.
+_SMOOTHINGS = 6
 _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
+
+# The rows of the state. Vector and direction have length 1 and are orthogonal, in the metric of D.
+_VECTOR, _IMAGE, _DIRECTION, _PRODUCT, _RESIDUAL, _EARLIER, _CORRECTION, _MOMENTUM = range(8)
+# Its figures: the quotient, the error's energy, and the direction's length before it was scaled.
+_GAP, _ENERGY, _LENGTH = range(3)
 
 
 def fiedler(
@@ -30,83 +36,143 @@ def fiedler(
     alike, nothing is yielded.
     """
     n_groups = max(_FEW_GROUPS, int(_GROUPS_PER_ROOT * len(graph) ** 0.5))
-    degrees, precondition = graph.degrees, coarse.preconditioner(graph, n_groups)
-    # As rows: the vector, the new direction and the last step, and then the Laplacian of each.
-    state, residual = np.zeros((6, len(graph))), np.empty((1, len(graph)))
-    direction, grams = state[1:2], np.empty((2, 3, 3))
-    noise = graph.noise(1, seed) / np.sqrt(degrees)
-    if _centre(noise[0], degrees) < 1e-12:
+    # Any direction beats a quotient of 3, so the first step takes the start whole.
+    state, figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0])
+    problem = state, graph.degrees, *coarse.preconditioner(graph, n_groups)
+    if not _start(*problem, graph.noise(1, seed)[0] / np.sqrt(graph.degrees)):
         return
-    direction[:] = noise
-    for _ in range(6):
-        precondition(direction * degrees, direction)
-        _centre(state[1], degrees)
-    direction += _LASTING_NOISE * noise
-
-    pending, used = list(tolerances), [slice(1, 2)]
-    for _ in range(_MAX_ITERATIONS):
-        _project(state, graph.multiply(direction)[0], degrees, grams)
-        for own in used:  # Near the end, the three directions may be only two, or one.
-            values, mixes, failed = dsygv(grams[0, own, own], grams[1, own, own], uplo="L")
-            if not failed:
+    factors = graph.small_factors()
+    for tolerance in tolerances:
+        if factors is not None:
+            _descend(*problem, figures, tolerance, *factors)
+        for _ in range(_MAX_STEPS if factors is None else 0):
+            if figures[_ENERGY] <= tolerance**2 * abs(figures[_GAP]):
                 break
-        gap, mix = values[0], np.zeros(3)
-        mix[own] = mixes[:, 0]
-        used = [slice(0, n) for n in range(3 if mix[0] else 2, 0, -1)]
-        _advance(state, mix, gap, degrees, residual[0])
-        precondition(residual, direction)
-        energy = np.vdot(residual, direction) if own != slice(0, 1) else 0
-        while energy <= max(pending[0] ** 2 * abs(gap), _ROUNDING):
-            # One more step of the walk gives equal nodes equal entries.
-            yield 1 - gap, state[0] - state[3] / degrees
-            del pending[0]
-            if not pending:
-                return
-        _centre(state[1], degrees)
-    raise RuntimeError(NOT_CONVERGED)
+            state[_PRODUCT] = graph.multiply(state[_DIRECTION][None])
+            _step(*problem, figures)
+        if figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]):
+            raise RuntimeError(NOT_CONVERGED)
+        # One more step of the walk gives equal nodes equal entries.
+        yield 1 - figures[_GAP], state[_VECTOR] - state[_IMAGE] / graph.degrees
+
+
+@kernel
+def _descend(
+    state: FloatArray,
+    degrees: FloatArray,
+    groups: IntArray,
+    jacobi: FloatArray,
+    factor: FloatArray,
+    figures: FloatArray,
+    tolerance: float,
+    indptr: IntArray,
+    indices: IntArray,
+    data: Array,
+    by_row: FloatArray,
+    by_column: FloatArray,
+    between: FloatArray,
+) -> None:
+    """Take steps without returning for the GIL, so that threads can solve small graphs at once."""
+    direction, product = state[_DIRECTION], state[_PRODUCT]
+    for _ in range(_MAX_STEPS):
+        if figures[_ENERGY] <= tolerance**2 * abs(figures[_GAP]):
+            break
+        for i in range(len(product)):
+            product[i] = by_row[i] * direction[i]
+        for j in range(len(between)):
+            between[j] = 0.0
+        spread(indptr, indices, data, product, between, (0,))
+        for j in range(len(between)):
+            between[j] *= by_column[j]
+        collect_regrouping(indptr, indices, data, between, product, (0,))
+        for i in range(len(product)):
+            product[i] *= by_row[i]
+        _step(state, degrees, groups, jacobi, factor, figures)
 
 
 @kernel.summing
-def _centre(vector: FloatArray, degrees: FloatArray) -> float:
-    """Make a vector orthogonal to the constant and of length 1. Return the share that was left."""
-    volume = total = squares = left = 0.0
+def _start(
+    state: FloatArray,
+    degrees: FloatArray,
+    groups: IntArray,
+    jacobi: FloatArray,
+    factor: FloatArray,
+    noise: FloatArray,
+) -> bool:
+    """Bring out the slow modes of some noise as the first direction, unless it is constant."""
+    vector, direction, weighted = state[_VECTOR], state[_DIRECTION], state[_RESIDUAL]
+    squares = 0.0
+    for i in range(len(noise)):
+        squares += degrees[i] * noise[i] ** 2
+    if not _orthonormal(noise, vector, degrees) > 1e-12 * np.sqrt(squares):
+        return False
+    for smoothing in range(_SMOOTHINGS):
+        for i in range(len(noise)):
+            weighted[i] = degrees[i] * (direction[i] if smoothing else noise[i])
+        two_levels(groups, jacobi, factor, weighted, direction)
+        _orthonormal(direction, vector, degrees)
+    for i in range(len(noise)):
+        direction[i] += _LASTING_NOISE * noise[i]
+    _orthonormal(direction, vector, degrees)
+    return True
+
+
+@kernel.summing
+def _step(
+    state: FloatArray,
+    degrees: FloatArray,
+    groups: IntArray,
+    jacobi: FloatArray,
+    factor: FloatArray,
+    figures: FloatArray,
+) -> None:
+    """Given Q times the direction, turn the vector to the least quotient, and aim anew."""
+    vector, image, direction = state[_VECTOR], state[_IMAGE], state[_DIRECTION]
+    product, residual, earlier = state[_PRODUCT], state[_RESIDUAL], state[_EARLIER]
+    correction, momentum = state[_CORRECTION], state[_MOMENTUM]
+    across = along = 0.0
     for i in range(len(vector)):
+        product[i] = degrees[i] * direction[i] - product[i]
+        across += direction[i] * image[i]
+        along += direction[i] * product[i]
+    angle = np.arctan2(-2 * across, along - figures[_GAP]) / 2
+    keep, turn, length, gap, mass = np.cos(angle), np.sin(angle), figures[_LENGTH], 0.0, 0.0
+    for i in range(len(vector)):
+        momentum[i] = length * (keep * direction[i] - turn * vector[i])
+        vector[i] = keep * vector[i] + turn * direction[i]
+        image[i] = keep * image[i] + turn * product[i]
+        gap += vector[i] * image[i]
+        mass += degrees[i] * vector[i] ** 2
+    gap, left = gap / mass, 0.0
+    for i in range(len(vector)):
+        earlier[i], residual[i] = residual[i], image[i] - gap * degrees[i] * vector[i]
+        left += residual[i] ** 2 / degrees[i]
+
+    two_levels(groups, jacobi, factor, residual, correction)
+    size, energy, overlap = _orthonormal(correction, vector, degrees), 0.0, 0.0
+    for i in range(len(vector)):
+        energy += size * correction[i] * residual[i]
+        overlap += size * correction[i] * earlier[i]
+    carried = max((energy - overlap) / figures[_ENERGY], 0.0)  # Polak and Ribière's.
+    for i in range(len(vector)):
+        direction[i] = size * correction[i] + carried * momentum[i]
+    figures[_LENGTH] = _orthonormal(direction, vector, degrees)
+    figures[_GAP], figures[_ENERGY] = gap, energy if left > _ROUNDING and energy > 0 else 0.0
+
+
+@kernel.summing
+def _orthonormal(values: FloatArray, vector: FloatArray, degrees: FloatArray) -> float:
+    """Take the constant and `vector` out of `values`, scale them to 1, and return their length."""
+    volume = mean = share = squares = 0.0
+    for i in range(len(values)):
         volume += degrees[i]
-        total += degrees[i] * vector[i]
-        squares += degrees[i] * vector[i] ** 2
-    for i in range(len(vector)):
-        left += degrees[i] * (vector[i] - total / volume) ** 2
-    mean, scale = total / volume, 1 / np.sqrt(left)
-    for i in range(len(vector)):
-        vector[i] = (vector[i] - mean) * scale
-    return np.sqrt(left / squares)
-
-
-@kernel.summing
-def _project(
-    state: FloatArray, product: FloatArray, degrees: FloatArray, grams: FloatArray
-) -> None:
-    """Take in Q times the new direction. Fill the lower triangles of L and D on all three."""
-    for i in range(len(degrees)):
-        state[4, i] = degrees[i] * state[1, i] - product[i]
-    for a in range(3):
-        for b in range(a + 1):
-            energy = mass = 0.0
-            for i in range(len(degrees)):
-                energy += state[a, i] * state[3 + b, i]
-                mass += state[a, i] * state[b, i] * degrees[i]
-            grams[0, a, b], grams[1, a, b] = energy, mass
-
-
-@kernel.summing
-def _advance(
-    state: FloatArray, mix: FloatArray, gap: float, degrees: FloatArray, residual: FloatArray
-) -> None:
-    keep, new, last = mix[0], mix[1], mix[2]
-    for first in (0, 3):
-        vector, direction, step = state[first], state[first + 1], state[first + 2]
-        for i in range(len(degrees)):
-            step[i] = new * direction[i] + last * step[i]
-            vector[i] = keep * vector[i] + step[i]
-    for i in range(len(degrees)):
-        residual[i] = state[3, i] - gap * degrees[i] * state[0, i]
+        mean += degrees[i] * values[i]
+        share += degrees[i] * values[i] * vector[i]
+    mean /= volume
+    for i in range(len(values)):
+        values[i] -= mean + share * vector[i]
+        squares += degrees[i] * values[i] ** 2
+    scale = 1 / np.sqrt(squares)
+    for i in range(len(values)):
+        values[i] *= scale
+    return np.sqrt(squares)

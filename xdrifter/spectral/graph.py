@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.spectral import kernels
 from xdrifter.spectral.rows import Rows
 
@@ -26,6 +26,13 @@ class Graph(ABC):
     def fastest_order(self, nodes: IntArray) -> IntArray:
         """Order nodes so that products with their sub-graph run fastest."""
         return nodes
+
+    def small_factors(self) -> tuple[Array, ...] | None:
+        """If one thread multiplies by Q = diag(a) G diag(c) Gᵀ diag(a), return what a kernel needs.
+
+        That is G's three arrays, a, c, and room for a vector on the columns.
+        """
+        return None
 
     def is_whole(self, nodes: IntArray) -> bool:
         """Say whether these are all the nodes, in order."""

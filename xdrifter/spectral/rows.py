@@ -22,6 +22,7 @@ class Rows:
         self.arrays = indptr, indices, data
         self.n_rows, self.n_columns = len(indptr) - 1, n_columns
         self._strips = _strips(indptr)
+        self.is_shared = len(self._strips) > 1  # Between two threads.
 
     @classmethod
     def of(cls, matrix: csr_array) -> "Rows":
