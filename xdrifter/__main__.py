@@ -10,6 +10,7 @@ def run() -> int:
     from xdrifter.cli import main
 
     gc.freeze()
+    gc.set_threshold(100_000)  # Later imports and compilation make many objects too.
     gc.enable()
     status = main()
     gc.freeze()  # Else the interpreter takes every object apart as it exits.

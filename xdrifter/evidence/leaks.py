@@ -130,9 +130,9 @@ def held_out_maps(voters: csr_array, labels: IntArray, drifter: IntArray) -> Int
     by_fold = np.zeros((FOLDS, entry[-1]))
     by_fold[voted_in, entry[:-1]] = by_bin.data
     places = label[is_new[:-1]], entry[by_bin.indptr].astype(by_bin.indptr.dtype)
-    *structure, _ = arrays(csr_array((by_fold[0], *places), (voters.shape[1], n_labels)))
+    indptr, indices, _ = arrays(csr_array((by_fold[0], *places), (voters.shape[1], n_labels)))
     for own in range(FOLDS):
-        maps[own, :-1] = heaviest(*structure, np.delete(by_fold, own, axis=0).sum(axis=0))
+        maps[own, :-1] = heaviest(indptr, indices, np.delete(by_fold, own, axis=0).sum(axis=0))
     return maps
 
 

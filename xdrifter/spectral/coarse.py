@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xdrifter.common import FloatArray, IntArray
+from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
 from xdrifter.spectral.graph import Graph
 
@@ -122,14 +122,13 @@ def _join(links: Links, leaving: IntArray, welcome: FloatArray) -> IntArray:
     stranded = leaving[closest[leaving] < 0]
     closest[stranded] = stranded[:1]
     hosts = np.arange(len(welcome))
-    _move(leaving, closest, hosts)
+    _move(leaving, closest, hosts, np.zeros(len(hosts), bool))
     return np.unique(hosts, return_inverse=True)[1]
 
 
 @kernel
-def _move(leaving: IntArray, closest: IntArray, hosts: IntArray) -> None:
+def _move(leaving: IntArray, closest: IntArray, hosts: IntArray, hosting: BoolArray) -> None:
     """No guest becomes a host, or an even chain would collapse into one long group."""
-    hosting = np.zeros(len(hosts), np.bool_)
     for group in leaving:
         host = closest[group]
         if hosts[host] == host and not hosting[group]:

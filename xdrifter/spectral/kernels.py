@@ -6,6 +6,8 @@ from scipy.sparse import csr_array
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
 
+# No kernel makes an array, which would add about 0.1 s to its first compilation.
+
 # `x` and `y` interleave one or four vectors, as many as `lanes` has items. Numba compiles a loop
 # for each length of tuple, so the width is a constant. With one vector the four lanes coincide, and
 # the compiler folds them into one. A loop over the lanes would be up to a fifth slower.
@@ -124,7 +126,6 @@ def sum_rows(
         edges[group + 1] = n
 
 
-@kernel
 def gather_rows(
     indptr: IntArray, indices: IntArray, data: FloatArray, order: IntArray, n_columns: int
 ) -> IntArray:
@@ -133,8 +134,22 @@ def gather_rows(
     In `order`, a row with 90% of its weight in unclaimed columns claims them and founds a group.
     Every other row joins the group that holds most of its weight.
     """
-    owner = np.zeros(n_columns, np.uint32)  # Groups count from 1 until the end, so 0 is none.
-    groups = np.zeros(len(order), np.int32)
+    groups, owner = np.zeros(len(order), np.int32), np.zeros(n_columns, np.uint32)
+    _gather(indptr, indices, data, order, owner, np.zeros(len(order) + 1), groups)
+    return groups - 1
+
+
+@kernel
+def _gather(
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    order: IntArray,
+    owner: IntArray,
+    votes: FloatArray,
+    groups: IntArray,
+) -> None:
+    """Groups count from 1 here, so 0 is none."""
     n_groups = 0
     for row in order:
         total = claimed = 0.0
@@ -147,7 +162,6 @@ def gather_rows(
             for k in range(indptr[row], indptr[row + 1]):
                 if owner[indices[k]] == 0:
                     owner[indices[k]] = n_groups
-    votes = np.zeros(n_groups + 1)
     for row in range(len(order)):
         if groups[row] == 0:
             for k in range(indptr[row], indptr[row + 1]):
@@ -159,8 +173,6 @@ def gather_rows(
                     most = votes[group]
                     groups[row] = group
                 votes[group] = 0.0
-        groups[row] -= 1
-    return groups
 
 
 @kernel
@@ -186,14 +198,16 @@ def growing_norms(
         norms[place] = norm
 
 
-@kernel
 def row_components(indptr: IntArray, indices: IntArray, n_columns: int) -> IntArray:
     """Return, for each row, a row that stands for all those linked to it by shared columns."""
-    n_rows = len(indptr) - 1
-    parent = np.empty(n_rows, np.int32)
-    visitor = np.empty(n_columns, np.int32)
-    for column in range(n_columns):
-        visitor[column] = -1
+    parent = np.empty(len(indptr) - 1, np.int32)
+    _unite(indptr, indices, np.full(n_columns, -1, np.int32), parent)
+    return parent
+
+
+@kernel
+def _unite(indptr: IntArray, indices: IntArray, visitor: IntArray, parent: IntArray) -> None:
+    n_rows = len(parent)
     for row in range(n_rows):
         parent[row] = root = row
         for k in range(indptr[row], indptr[row + 1]):
@@ -202,26 +216,29 @@ def row_components(indptr: IntArray, indices: IntArray, n_columns: int) -> IntAr
                 while parent[other] != other:
                     parent[other] = parent[parent[other]]
                     other = parent[other]
-                parent[max(root, other)] = min(root, other)
-                root = min(root, other)
+                if other < root:
+                    root, other = other, root
+                parent[other] = root
             visitor[indices[k]] = root
     for row in range(n_rows):  # A parent precedes its children, so it is already final.
         parent[row] = parent[parent[row]]
-    return parent
+
+
+def heaviest(indptr: IntArray, indices: IntArray, data: FloatArray) -> IntArray:
+    """Return the column of each row's largest entry, or -1. Ties go to the lowest column."""
+    found = np.full(len(indptr) - 1, -1, np.int32)
+    _heaviest(indptr, indices, data, found)
+    return found
 
 
 @kernel
-def heaviest(indptr: IntArray, indices: IntArray, data: FloatArray) -> IntArray:
-    """Return the column of each row's largest entry, or -1. Ties go to the lowest column."""
-    found = np.empty(len(indptr) - 1, np.int32)
+def _heaviest(indptr: IntArray, indices: IntArray, data: FloatArray, found: IntArray) -> None:
     for row in range(len(found)):
-        found[row] = -1
         most = 0.0
         for k in range(indptr[row], indptr[row + 1]):
             if data[k] > most or (data[k] == most and indices[k] < found[row]):
                 found[row] = indices[k]
                 most = data[k]
-    return found
 
 
 @kernel.summing
