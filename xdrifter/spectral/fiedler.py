@@ -28,18 +28,18 @@ _GAP, _ENERGY, _LENGTH = range(3)
 
 
 def fiedler(
-    graph: Graph, coarse: Coarse, seed: int, tolerances: list[float]
+    graph: Graph, coarse: Coarse, noise: FloatArray, tolerances: list[float]
 ) -> Iterator[tuple[float, FloatArray]]:
     """Yield the second eigenvalue of D⁻¹Q and its vector, at each of some falling tolerances.
 
-    A tolerance bounds the error's energy relative to one less the eigenvalue. If all nodes are
-    alike, nothing is yielded.
+    A tolerance bounds the error's energy relative to one less the eigenvalue. The `noise` is
+    used up. If it is constant, as when all nodes are alike, nothing is yielded.
     """
     n_groups = max(_FEW_GROUPS, int(_GROUPS_PER_ROOT * len(graph) ** 0.5))
     # Any direction beats a quotient of 3, so the first step takes the start whole.
     state, figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0])
     problem = state, graph.degrees, *coarse.preconditioner(graph, n_groups)
-    if not _start(*problem, graph.noise(1, seed)[0] / np.sqrt(graph.degrees)):
+    if not _start(*problem, noise):
         return
     factors = graph.small_factors()
     for tolerance in tolerances:

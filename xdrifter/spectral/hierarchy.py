@@ -145,7 +145,7 @@ def _splits(
 
     def solve(leaf: _Leaf) -> None:
         leaf.coarse = leaf.coarse.restrict(leaf.nodes)
-        split = _best_split(graph, names, leaf.nodes, leaf.coarse, problem)
+        split = _best_split(graph, names, noise, leaf.nodes, leaf.coarse, problem)
         leaf.split = split and split.larger_first(names)
 
     def children(leaf: _Leaf) -> list[_Leaf]:
@@ -154,7 +154,7 @@ def _splits(
         leaf.children = [_Leaf(nodes, cost, leaf.coarse) for nodes, cost in sides]
         return leaf.children
 
-    coarse = Coarse.of(graph)
+    coarse, noise = Coarse.of(graph), graph.noise(1, problem.seed)[0] / np.sqrt(graph.degrees)
     leaves = [_Leaf(root, 0.0, coarse) for root in roots]
     unsolved = list(leaves)
     for left in range(problem.n_clusters - len(roots), 0, -1):
@@ -178,7 +178,12 @@ def _splits(
 
 
 def _best_split(
-    whole: Graph, names: IntArray, nodes: IntArray, coarse: Coarse, problem: Problem
+    whole: Graph,
+    names: IntArray,
+    noise: FloatArray,
+    nodes: IntArray,
+    coarse: Coarse,
+    problem: Problem,
 ) -> Split | None:
     """Split `nodes`, setting aside groups under the minimum (H3 to H5). None: they are final."""
     minimum, known = problem.minimum, problem.graph.known_splits
@@ -194,7 +199,7 @@ def _best_split(
             return None, stranded
         if component.any():
             return _best_threshold(graph, component.astype(np.float64), volumes, 1.0), stranded
-        split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, problem.seed)
+        split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, noise[rest])
         if known is not None:
             known[key] = split
         return split, stranded
@@ -216,14 +221,16 @@ def _best_split(
 
 
 def _spectral_split(
-    graph: Graph, volumes: FloatArray, coarse: Coarse, minimum: int, seed: int
+    graph: Graph, volumes: FloatArray, coarse: Coarse, minimum: int, noise: FloatArray
 ) -> Split | None:
     """Split a connected graph by its Fiedler vector.
 
     A few strays stand so far from the rest that a half-converged vector already shows them.
     """
     split, is_final, easing = None, False, min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
-    for value, vector in fiedler(graph, coarse, seed, [easing * _FOR_STRAYS, easing * _FOR_SPLITS]):
+    for value, vector in fiedler(
+        graph, coarse, noise, [easing * _FOR_STRAYS, easing * _FOR_SPLITS]
+    ):
         if value < NEGLIGIBLE and is_final:
             return None
         if is_final or _rests_on_few(vector**2 * graph.degrees, minimum - 1):

@@ -212,7 +212,8 @@ def _unite(indptr: IntArray, indices: IntArray, visitor: IntArray, parent: IntAr
         parent[row] = root = row
         for k in range(indptr[row], indptr[row + 1]):
             other = visitor[indices[k]]
-            if other >= 0 and other != root:
+            other = root if other < 0 else other  # A choice of value, and so no branch.
+            if other != root:
                 while parent[other] != other:
                     parent[other] = parent[parent[other]]
                     other = parent[other]
