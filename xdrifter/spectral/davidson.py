@@ -1,6 +1,6 @@
 """The smallest eigenpairs of a symmetric operator, by a preconditioned block Davidson method."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg.lapack import dsyevd
@@ -24,15 +24,14 @@ def davidson(
     fresh: FloatArray,
     known: FloatArray,
     count: int,
-    tolerances: list[float],
-) -> Iterator[tuple[FloatArray, FloatArray]]:
-    """Yield the `count` smallest pairs orthogonal to `known`, once for each falling tolerance.
+    tolerance: float,
+) -> tuple[FloatArray, FloatArray]:
+    """Return the `count` smallest pairs orthogonal to `known`.
 
-    Vectors are rows, and `fresh` holds the first ones to try. A tolerance bounds the error's
+    Vectors are rows, and `fresh` holds the first ones to try. The tolerance bounds the error's
     energy relative to the eigenvalue.
     """
     space = _SearchSpace(operator, known, capacity=max(len(fresh), 4 + 5 * count))
-    pending = list(tolerances)
     previous = np.empty((0, 0))
     for _ in range(_MAX_ITERATIONS):
         lacking = count - space.size - len(fresh)
@@ -51,14 +50,9 @@ def davidson(
         energy = np.vecdot(corrections, residuals)
         # Nothing more can be gained once only rounding is left, or the space has stopped growing.
         improvable = (np.vecdot(residuals, residuals) > _ROUNDING**2) & (n_added > 0)
-        while True:
-            unsettled = improvable & (energy > pending[0] ** 2 * np.abs(wanted))
-            if unsettled.any() or space.size < count:
-                break
-            yield wanted, vectors
-            del pending[0]
-            if not pending:
-                return
+        unsettled = improvable & (energy > tolerance**2 * np.abs(wanted))
+        if not unsettled.any() and space.size >= count:
+            return wanted, vectors
 
         fresh = corrections[unsettled]
         if space.size + len(fresh) > len(space.basis):

@@ -12,7 +12,6 @@ from xdrifter.spectral.coarse import Coarse, two_levels
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
-from xdrifter.spectral.rows import Rows
 from xdrifter.threads import serial_blas
 
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
@@ -61,7 +60,7 @@ def leading_pairs(
             start = _smoothed(graph.noise(count, seed), precondition, known)
         else:
             start = guess * root
-    gaps, found = next(davidson(laplacian, precondition, start, known, count, [tolerance]))
+    gaps, found = davidson(laplacian, precondition, start, known, count, tolerance)
     values, vectors = 1 - gaps, found / root
     # One more step of the walk gives equal nodes exactly equal entries.
     walked = np.abs(values) > 1e-6
@@ -178,7 +177,7 @@ def _solve(
     if not isinstance(graph, FactoredGraph) or graph.n_columns >= len(graph):
         return leading_pairs(graph, count, seed, None, tolerance, guess)
     if guess is not None:
-        guess = Rows.of(graph.counts).spread(guess) / graph.column_sums
+        guess = graph.on_columns(guess)
     values, on_columns = leading_pairs(graph.dual(), count, seed, None, tolerance, guess)
-    on_rows = Rows.of(graph.counts).collect(on_columns * graph.column_sums) / graph.degrees
+    on_rows = graph.on_rows(on_columns)
     return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

@@ -45,10 +45,6 @@ class FactoredGraph(Graph):
         """The matrix H with Q = HHᵀ."""
         return self._rows.scaled(self._by_row, np.sqrt(self._by_column))
 
-    @property
-    def column_sums(self) -> FloatArray:
-        return np.sqrt(self._by_column) * self._totals
-
     def fastest_order(self, nodes: IntArray) -> IntArray:
         # Equal lengths spare the branch predictor, and close columns the cache.
         indptr, indices, _ = self._rows.arrays
@@ -112,9 +108,17 @@ class FactoredGraph(Graph):
 
     def dual(self) -> Self:
         """Return the graph on the columns whose normalized weights are RᵀR."""
-        columns = self.counts.tocsc()
-        kernels.scale(*kernels.arrays(columns), self.column_sums, self.degrees**-0.5)
-        return type(self)(columns.T)
+        by_row = self._by_column * self._totals
+        return type(self)(self._rows.transposed(), by_row, self._by_row**2 / self.degrees)
+
+    def on_columns(self, vectors: FloatArray) -> FloatArray:
+        """Take a step of the walk from the nodes to those of the `dual`."""
+        return self._rows.spread(vectors * self._by_row) / self._totals
+
+    def on_rows(self, vectors: FloatArray) -> FloatArray:
+        """Take a step of the walk back from the nodes of the `dual`."""
+        sums = self._rows.collect(vectors * (self._by_column * self._totals))
+        return sums * (self._by_row / self.degrees)
 
 
 def as_graph(graph: Any) -> Graph:

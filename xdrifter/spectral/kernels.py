@@ -212,7 +212,7 @@ def _unite(indptr: IntArray, indices: IntArray, visitor: IntArray, parent: IntAr
         parent[row] = root = row
         for k in range(indptr[row], indptr[row + 1]):
             other = visitor[indices[k]]
-            other = root if other < 0 else other  # A choice of value, and so no branch.
+            other = root if other < 0 else parent[other]  # Mostly the root already.
             if other != root:
                 while parent[other] != other:
                     parent[other] = parent[parent[other]]
@@ -252,13 +252,3 @@ def row_norms(
         for k in range(indptr[row], indptr[row + 1]):
             norm += by_column[indices[k]] * data[k] * data[k]
         norms[row] = norm
-
-
-@kernel
-def scale(
-    indptr: IntArray, indices: IntArray, data: FloatArray, by_row: FloatArray, by_column: FloatArray
-) -> None:
-    """Multiply each entry by a factor for its row and one for its column."""
-    for row in range(len(by_row)):
-        for k in range(indptr[row], indptr[row + 1]):
-            data[k] *= by_row[row] * by_column[indices[k]]

@@ -46,6 +46,10 @@ class Rows:
             entries *= by_column.take(indices)
         return _csr(indptr, indices, entries, self.n_columns)
 
+    def transposed(self) -> "Rows":
+        indptr, indices, data = self.arrays
+        return Rows.of(_csr(indptr, indices, data, self.n_columns).T.tocsr())
+
     def collect(self, vectors: FloatArray) -> FloatArray:
         """Return A times each row of `vectors`."""
         return _in_batches(self._collect, vectors, self.n_rows)
