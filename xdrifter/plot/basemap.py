@@ -12,11 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
 
 from xdrifter import land
 from xdrifter.common import wrap
 from xdrifter.plot.colours import LAND
-from xdrifter.plot.view import View
+from xdrifter.plot.view import View, is_straight
 
 # Data lies between land and coast, so that a coarse coast never hides it.
 _LAND: dict[str, Any] = {"facecolor": LAND, "edgecolor": "none", "zorder": 0.5}
@@ -46,25 +47,32 @@ def land_and_coasts(scale: str) -> tuple[list[Any], list[Any]]:
 def draw_land(ax: Axes, scale: str) -> None:
     """Fill the land and outline it."""
     polygons, coasts = land_and_coasts(scale)
-    if isinstance(ax, GeoAxes):
+    # Cartopy leaves out what is not in view, which repays its slow projection only at fine scales.
+    if isinstance(ax, GeoAxes) and (scale != "110m" or not is_straight(ax.projection)):
         ax.add_geometries(polygons, ccrs.PlateCarree(), **_LAND)
         ax.add_geometries(coasts, ccrs.PlateCarree(), **_COAST)
         return
-    for turn in ([-360, 0], [0, 0], [360, 0]):
-        paths = [
-            Path.make_compound_path(
-                *(Path(shapely.get_coordinates(ring) + turn) for ring in shapely.get_rings(polygon))
-            )
-            for polygon in polygons
-        ]
-        lines = [shapely.get_coordinates(coast) + turn for coast in coasts]
-        ax.add_collection(PathCollection(paths, **_LAND), autolim=False)
-        ax.add_collection(LineCollection(lines, **_COAST), autolim=False)
+    paths = [
+        Path.make_compound_path(*map(Path, map(shapely.get_coordinates, shapely.get_rings(each))))
+        for each in polygons
+    ]
+    lines, origin = [shapely.get_coordinates(coast) for coast in coasts], _origin(ax)
+    for turn in (-360, 0, 360):
+        moved = Affine2D().translate(turn - origin, 0) + ax.transData
+        ax.add_collection(PathCollection(paths, transform=moved, **_LAND), autolim=False)
+        ax.add_collection(LineCollection(lines, transform=moved, **_COAST), autolim=False)
+
+
+def _origin(ax: Axes) -> float:
+    """Return the longitude at zero on axes whose meridians are straight."""
+    if isinstance(ax, GeoAxes):
+        return float(ccrs.PlateCarree().transform_point(0, 0, ax.projection)[0])
+    return 0.0
 
 
 def draw_graticule(ax: Axes, view: View) -> None:
     """Draw and label meridians and parallels."""
-    if isinstance(ax, GeoAxes) and not isinstance(ax.projection, ccrs.PlateCarree):
+    if isinstance(ax, GeoAxes) and not is_straight(ax.projection):
         polar = isinstance(ax.projection, ccrs.NorthPolarStereo | ccrs.SouthPolarStereo)
         lines = ax.gridlines(
             draw_labels={"bottom": "x", "left": "x" if polar else "y"},
@@ -78,9 +86,7 @@ def draw_graticule(ax: Axes, view: View) -> None:
         lines.xlabel_style = lines.ylabel_style = {"size": "small"}
         return
     # Where both are straight, ordinary ticks do the job far sooner than cartopy's gridlines.
-    origin = 0.0
-    if isinstance(ax, GeoAxes):
-        origin = ccrs.PlateCarree().transform_point(0, 0, ax.projection)[0]
+    origin = _origin(ax)
     ax.xaxis.set_major_locator(_Meridians(origin))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=_DEGREE_STEPS))
     ax.xaxis.set_major_formatter(lambda x, _: _spell(wrap(np.add(x, origin)), "WE"))

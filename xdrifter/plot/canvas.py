@@ -133,6 +133,7 @@ class BinImage(Artist):
         super().__init__()
         self._frame, self._grid, self._keys = frame, grid, keys
         self._rgba = np.round(255 * np.vstack([rgba, np.zeros(4)])).astype(np.uint8)
+        self._last: tuple[FloatArray, FloatArray, Array] | None = None
         self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:
@@ -140,15 +141,19 @@ class BinImage(Artist):
             return
         box = Bbox(np.round(self.axes.bbox.get_points()))
         scale = renderer.get_image_magnification()
-        columns, rows = np.meshgrid(
-            *(np.arange(low + 0.5 / scale, high, 1 / scale) for low, high in box.get_points().T)
+        columns, rows = (
+            np.arange(low + 0.5 / scale, high, 1 / scale) for low, high in box.get_points().T
         )
-        pixels = np.column_stack([columns.ravel(), rows.ravel()])
-        x, y = self.axes.transData.inverted().transform(pixels).T
-        image = self._colours_at(*self._frame.unproject(x, y)).reshape(*rows.shape, 4)
+        to_data = self.axes.transData.inverted().transform
+        x = to_data(np.column_stack([columns, np.full(len(columns), box.y0)]))[:, 0]
+        y = to_data(np.column_stack([np.full(len(rows), box.x0), rows]))[:, 1]
+        # A figure is drawn once for its layout, and again for good.
+        if self._last is None or not all(map(np.array_equal, (x, y), self._last)):
+            colours = self._colours_at(*self._frame.unproject_mesh(x, y))
+            self._last = x, y, colours.reshape(len(y), len(x), 4)
         context = renderer.new_gc()
         context.set_clip_path(cast(TransformedPath | None, self.get_clip_path()))
-        renderer.draw_image(context, box.x0, box.y0, image)
+        renderer.draw_image(context, box.x0, box.y0, self._last[2])
         context.restore()
 
     def _colours_at(self, x: FloatArray, y: FloatArray) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.lines import Line2D
@@ -63,6 +64,7 @@ def exchange(
     title = f"Exchange after {lag if isinstance(lag, str) else format(lag, 'g')}"
     title = ", ".join(filter(None, [title, subtitle]))
     if drawn.any():
+        canvas.ax.add_artist(_BadgeEdges(list(badges.values())))
         largest = probability[drawn].max()
         for origin, destination in np.argwhere(drawn):
             width = _width(probability[origin, destination], largest)
@@ -99,17 +101,17 @@ class _RegionImage(BinImage):
         return self._rgba.take(self._named.at(x, y), axis=0)
 
 
-class _Arrow(FancyArrowPatch):
-    """An arrow that stops at the edges of badges, which are drawn after it."""
+class _BadgeEdges(Artist):
+    """Finds the edges at which arrows stop, since the badges are drawn after those."""
 
-    def __init__(self, badges: list[Text], *ends: Any, **style: Any) -> None:
-        super().__init__(*ends, **style)
+    def __init__(self, badges: list[Text]) -> None:
+        super().__init__()
         self._badges = badges
+        self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:
         for text in self._badges:
             text.update_bbox_position_size(renderer)
-        super().draw(renderer)
 
 
 def _named_canvas(named: NamedRegions, sphere: bool, ax: Axes | None, coast: str | None) -> Canvas:
@@ -147,8 +149,7 @@ def _arrow(
 ) -> None:
     """Every arrow bends to its own right, so that the way back lies beside the way there."""
     head = 2 * width + 3.5
-    arrow = _Arrow(
-        [text for text in (leaves, reaches) if text],
+    arrow = FancyArrowPatch(
         tuple(start),
         tuple(end),
         arrowstyle=f"simple,tail_width={width},head_width={head},head_length={head}",

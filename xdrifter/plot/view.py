@@ -88,6 +88,18 @@ class Frame:
             return x, y
         return x, np.where(np.abs(y) <= 90, y, np.nan)
 
+    def unproject_mesh(self, x: FloatArray, y: FloatArray) -> list[FloatArray]:
+        """Return the positions of all columns `x` in each of the rows `y`."""
+        if is_straight(self.projection):
+            x, y = self.unproject(x, np.zeros(len(x)))[0], self.unproject(np.zeros(len(y)), y)[1]
+            return [each.ravel() for each in np.meshgrid(x, y)]
+        return list(self.unproject(*(each.ravel() for each in np.meshgrid(x, y))))
+
+
+def is_straight(projection: ccrs.Projection | None) -> bool:
+    """Say whether x depends on longitude alone, and y on latitude alone, both in proportion."""
+    return projection is None or isinstance(projection, ccrs.PlateCarree)
+
 
 def _transform(
     source: ccrs.CRS, target: ccrs.CRS, x: FloatArray, y: FloatArray
