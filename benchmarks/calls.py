@@ -15,6 +15,7 @@ import xdrifter
 from benchmarks import inputs
 from benchmarks.floor import read_floor
 from benchmarks.measure import Call, profile, report
+from benchmarks.transport import SOURCE, TARGET
 from benchmarks.yardstick import open_raw, plain_clusters, plain_counts, plain_script
 
 K = 20
@@ -45,6 +46,8 @@ def _measure(size: str, path: Path, folder: Path) -> None:
         (folder / f"{size}{i}" for i in itertools.count()),
     )
     stable, flows, compared = on.stability(2), on.exchange("30D"), on.compare(other)
+    judged, model = on.boundaries(), it.transport("30D", bins=2).itinerary
+    plume, passage = model.forward(SOURCE, "1Y"), model.travel_time(SOURCE, TARGET, "3Y")
     calls: dict[str, tuple[Call, dict[str, Call]]] = {
         "`xr.open_dataset`": (
             partial(xr.open_dataset, path, chunks={}),
@@ -60,6 +63,7 @@ def _measure(size: str, path: Path, folder: Path) -> None:
                 "counts": it.counts,
                 "predict": partial(on.predict, ds),
                 "exchange": partial(on.exchange, "30D"),
+                "transport": it.transport,
             },
         ),
         "plain script": (
@@ -82,6 +86,9 @@ def _measure(size: str, path: Path, folder: Path) -> None:
         "`cluster`": (
             partial(it.cluster, K),
             {
+                "cluster()": it.cluster,
+                "boundaries": on.boundaries,
+                "repr of a result": partial(repr, judged.itinerary),
                 "cut": partial(on.cut, 5),
                 "regions": on.regions,
                 "summary": on.summary,
@@ -98,6 +105,10 @@ def _measure(size: str, path: Path, folder: Path) -> None:
             _saved(partial(_plain_map, out)),
             {f"plot.{name}": _saved(getattr(on.plot, name)) for name in _PLOTS}
             | {
+                "plot.regions with boundaries": _saved(judged.itinerary.plot.regions),
+                "plot.plume": _saved(plume.itinerary.plot.plume),
+                "plot.arrival": _saved(passage.itinerary.plot.arrival),
+                "plot.survival": _saved(flows.itinerary.plot.survival),
                 "plot.stability": _saved(stable.itinerary.plot.stability),
                 "plot.exchange": _saved(flows.itinerary.plot.exchange),
                 "plot.comparison": _saved(compared.itinerary.plot.comparison),

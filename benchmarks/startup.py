@@ -36,15 +36,17 @@ def run() -> None:
     calls = partial(_python, "-c", _OURS, path), partial(_python, "-c", _PLAIN, path), uncached
     ours, plain, first = seconds(*calls, repeats=3)
     report("open and `cluster(12)`, imports included", ours, "plain script", plain, 1)
-    report("first-ever compilation", first - ours, "the limit", 5, 1)
+    report("first-ever compilation", first - ours, "the limit", 3, 1)
 
     with tempfile.TemporaryDirectory() as name:
         folder, labels = Path(name), Path(name, "labels.zarr")
+        model, source, target = folder / "model.nc", "-80,-72,26,34", "-30,-20,34,46"
         for arguments in [
             ("info", path),
             ("cluster", path, "-k12", "-o", labels, "--overwrite", "--plot", folder / "map.png"),
             ("demo", "-o", folder / "demo.zarr", "--overwrite", "--plot", folder / "demo.png"),
             ("convert", path, folder / "ragged.zarr"),
+            ("boundaries", labels, "--archive", path),
             ("stability", labels),
             ("sensitivity", labels, "--archive", path, "--bins", "1,2,4"),
             ("compare", labels, labels),
@@ -52,6 +54,12 @@ def run() -> None:
             ("exchange", labels, "--archive", path, "--lag", "30D"),
             ("geojson", labels, "-o", folder / "regions.json"),
             ("report", labels, "--archive", path, "-o", folder / "report.html"),
+            ("transport", path, "-o", model),
+            ("forward", model, "--source", source, "--duration", "1Y"),
+            ("backward", model, "--target", target, "--duration", "1Y"),
+            ("travel-time", model, "--source", source, "--target", target, "--within", "3Y"),
+            ("connectivity", model, "--region", f"a={source}", "--duration", "1Y"),
+            ("skill", model),
         ]:
             start = time.perf_counter()
             _python("-m", "xdrifter", *arguments)
