@@ -86,3 +86,10 @@ def test_a_restart_is_refused_only_with_a_jump(jump):
     time = pd.Timestamp("2021") + pd.to_timedelta(hours, "h")
     frame = pd.DataFrame({"time": time, "lon": hours / 100 + jump * (hours < 40), "lat": 10.0})
     assert ("id=False" in repr(xdrifter.open_dataset(frame).itinerary)) == bool(jump)
+
+
+def test_minutes_are_not_added_again_where_only_some_offsets_have_a_half_hour(tmp_path):
+    rows = ["1,2021-03-13T01:00+00:00,0,70.0,10.0", "1,2021-03-13T12:30+05:30,30,70.1,10.1"]
+    (tmp_path / "a.csv").write_text("\n".join(["id,time,minute,lon,lat", *rows]))
+    expected = np.array(["2021-03-13T01:00", "2021-03-13T07:00"], "M8[ns]")
+    np.testing.assert_array_equal(xdrifter.open_dataset(tmp_path / "a.csv").time, expected)

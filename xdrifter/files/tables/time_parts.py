@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from xdrifter.common import DAY, Array, FloatArray
-from xdrifter.files.tables.cells import Columns
+from xdrifter.files.tables.cells import ZONED, Columns
 from xdrifter.files.tables.dates import Dates, clock_seconds
 from xdrifter.files.tables.time_columns import (
     FROM_ZERO,
@@ -67,9 +68,6 @@ def best_clocks(clocks: list[str], columns: Columns) -> list[str]:
 def with_finer_parts(times: Array, sources: list[str], columns: Columns) -> Array:
     """Add a column of minutes to times on whole hours, and of seconds to whole minutes."""
     words = {word(name) for name in columns}
-    # An offset of half an hour can turn a time that has its minutes into a whole hour.
-    if any(all_like(columns[name].values, r".*:\d\d.*[+-]\d\d:?(30|45)") for name in sources):
-        return times
     parts = time_parts(name for name in columns if holds_numbers(name, columns))
     for part, whole in (("minute", "M8[h]"), ("second", "M8[m]")):
         for name in parts.get(part, [])[:1]:
@@ -79,10 +77,19 @@ def with_finer_parts(times: Array, sources: list[str], columns: Columns) -> Arra
                 words & {"min", "max"}
             )
             on_a_clock = not ((values >= 60) & ~np.isin(values, (99, 999, 9999))).any()
-            if on_a_clock and not is_other and not (times > times.astype(whole)).any():
+            is_whole = on_a_clock and not is_other and not (times > times.astype(whole)).any()
+            if is_whole and not any(_may_hold(values, columns[each]) for each in sources):
                 amounts = np.nan_to_num(_part(name, columns, 0, 60))
                 times = times + timedeltas(amounts * _SECONDS[part])
     return times
+
+
+def _may_hold(minutes: FloatArray, source: xr.Variable) -> bool:
+    """An offset of half an hour can turn a time that has its minutes into a whole hour."""
+    if source.encoding.get(ZONED):  # Its offsets were applied as it was parsed.
+        return bool(np.isin(np.nan_to_num(minutes), (0, 30, 45)).all())
+    texts = pd.Series(source.values if source.dtype.kind in "OU" else [], dtype=str)
+    return bool(texts.str.contains(r":\d\d.*[+-]\d\d:?(?:30|45)\s*$", na=False).any())
 
 
 def time_of_day(
