@@ -16,6 +16,8 @@ from xdrifter.spectral.graph import Graph
 _WHOLE = 0.7  # The share of its volume that a group must keep in a sub-graph.
 _MAX_GROUPS = 800  # A dense factorisation of this size costs a few products with a large graph.
 _WORTH_SHRINKING = 0.8
+_FEW_GROUPS, _GROUPS_PER_ROOT = 250, 2.6
+_STILL_FITS = 0.97
 _SHIFT = 1e-8  # Makes the Laplacian definite.
 
 
@@ -33,6 +35,14 @@ class Links(NamedTuple):
         return Links(*(part[:n] for part in found))
 
 
+class Solution(NamedTuple):
+    """The Laplacian of merged groups, as its Cholesky factor."""
+
+    factor: FloatArray
+    merged: IntArray  # Which of them each group of the first graph joined.
+    volume: float  # Of the nodes that it was made for.
+
+
 @dataclass(frozen=True)
 class Coarse:
     """Each node's group and weight, and the groups' volumes and links in the graph first seen."""
@@ -43,6 +53,7 @@ class Coarse:
     links: Links
     nodes: IntArray | slice  # Those of the graph first seen that are left.
     numbers: IntArray  # What each of its groups is called now.
+    solution: Solution | None = None
 
     @classmethod
     def of(cls, graph: Graph) -> "Coarse":
@@ -58,21 +69,33 @@ class Coarse:
 
         It is approximate, which can only cost iterations.
         """
+        # Few nodes go at a time as strays are set aside, and the solution then serves again.
+        if self.solution and self.weights[nodes].sum() > _STILL_FITS * self.solution.volume:
+            return replace(self, nodes=nodes)
         used = np.bincount(self.numbers[self.groups[nodes]], minlength=len(self.volumes)) > 0
         if used.sum() > _WORTH_SHRINKING * len(used):
-            return replace(self, nodes=nodes)
+            return replace(self, nodes=nodes, solution=None)
         number = np.cumsum(used) - 1
         links, volumes = self.links.regrouped(number, used.astype(float)), self.volumes[used]
-        return replace(
-            self, nodes=nodes, numbers=number[self.numbers], links=links, volumes=volumes
-        )
+        return Coarse(self.groups, self.weights, volumes, links, nodes, number[self.numbers])
 
-    def preconditioner(
-        self, graph: Graph, most_groups: int = _MAX_GROUPS
-    ) -> tuple[IntArray, FloatArray, FloatArray]:
+    def preconditioner(self, graph: Graph) -> tuple[IntArray, FloatArray, FloatArray]:
         """Return what `two_levels` needs to apply an approximate inverse of D − Q."""
-        groups, (first, second, weight) = self._few_groups(min(most_groups, _MAX_GROUPS))
-        leak = np.bincount(groups, _SHIFT * self.weights[self.nodes] + graph.offset)
+        factor, merged, _ = self.solution or self._solve(_MAX_GROUPS, graph.offset)
+        jacobi = 1 / np.maximum(graph.degrees - graph.diagonal, _SHIFT * graph.degrees)
+        return merged.take(self.groups[self.nodes]), jacobi, factor
+
+    def for_one_vector(self) -> "Coarse":
+        """Solve on so few groups that a step on them costs less than a product."""
+        if self.solution:
+            return self
+        most = _GROUPS_PER_ROOT * len(self.groups[self.nodes]) ** 0.5
+        return replace(self, solution=self._solve(int(min(max(most, _FEW_GROUPS), _MAX_GROUPS)), 0))
+
+    def _solve(self, most_groups: int, offset: float) -> Solution:
+        merged, (first, second, weight) = self._few_groups(most_groups)
+        weights = self.weights[self.nodes]
+        leak = np.bincount(merged[self.groups[self.nodes]], _SHIFT * weights + offset)
         n = len(leak)
         # Without links, bincount gives integers.
         flat = np.bincount(first * n + second, -weight, n * n).astype(float, copy=False)
@@ -80,11 +103,10 @@ class Coarse:
         np.fill_diagonal(laplacian, leak + np.bincount(first, weight, n))
         # NumPy's factorisation releases the GIL, and SciPy's does not.
         factor = np.vstack([np.linalg.cholesky(laplacian), np.empty(n)])
-        jacobi = 1 / np.maximum(graph.degrees - graph.diagonal, _SHIFT * graph.degrees)
-        return groups.astype(np.uint32), jacobi, factor
+        return Solution(factor, merged.astype(np.uint32), weights.sum())
 
     def _few_groups(self, most: int) -> tuple[IntArray, Links]:
-        """Merge groups until a dense solve is cheap. Return the nodes' groups, and their links."""
+        """Merge groups until a dense solve is cheap. Return what each joined, and the links."""
         groups = self.numbers[self.groups[self.nodes]]
         volumes = np.bincount(groups, self.weights[self.nodes], len(self.volumes))
         used = volumes > 0
@@ -104,7 +126,7 @@ class Coarse:
             links = links.regrouped(number, np.ones(len(number)))
             excess = len(volumes) - most
             if excess <= 0:
-                return merged[groups], links
+                return merged[self.numbers], links
             # The groups that leak most are the least likely to hold a slow mode of their own.
             # At least two leave, so that even groups without links find a partner.
             leaks = np.bincount(links.first, links.weight, len(volumes)) / volumes

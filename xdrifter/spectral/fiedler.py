@@ -17,7 +17,6 @@ from xdrifter.spectral.kernels import collect_regrouping, spread
 
 _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
-_FEW_GROUPS, _GROUPS_PER_ROOT = 250, 2.6  # The solve on the groups then costs less than a product.
 _SMOOTHINGS = 6
 _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
 
@@ -35,10 +34,9 @@ def fiedler(
     A tolerance bounds the error's energy relative to one less the eigenvalue. The `noise` is
     used up. If it is constant, as when all nodes are alike, nothing is yielded.
     """
-    n_groups = max(_FEW_GROUPS, int(_GROUPS_PER_ROOT * len(graph) ** 0.5))
     # Any direction beats a quotient of 3, so the first step takes the start whole.
     state, figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0])
-    problem = state, graph.degrees, *coarse.preconditioner(graph, n_groups)
+    problem = state, graph.degrees, *coarse.preconditioner(graph)
     if not _start(*problem, noise):
         return
     factors = graph.small_factors()

@@ -144,8 +144,7 @@ def _splits(
     """
 
     def solve(leaf: _Leaf) -> None:
-        leaf.coarse = leaf.coarse.restrict(leaf.nodes)
-        split = _best_split(graph, names, noise, leaf.nodes, leaf.coarse, problem)
+        split = _best_split(graph, names, noise, leaf, problem)
         leaf.split = split and split.larger_first(names)
 
     def children(leaf: _Leaf) -> list[_Leaf]:
@@ -181,11 +180,10 @@ def _best_split(
     whole: Graph,
     names: IntArray,
     noise: FloatArray,
-    nodes: IntArray,
-    coarse: Coarse,
+    leaf: _Leaf,
     problem: Problem,
 ) -> Split | None:
-    """Split `nodes`, setting aside groups under the minimum (H3 to H5). None: they are final."""
+    """Split a leaf, setting aside groups under the minimum (H3 to H5). None: it is final."""
     minimum, known = problem.minimum, problem.graph.known_splits
 
     def attempt(rest: IntArray) -> tuple[Split | None, IntArray]:
@@ -199,12 +197,13 @@ def _best_split(
             return None, stranded
         if component.any():
             return _best_threshold(graph, component.astype(np.float64), volumes, 1.0), stranded
-        split = _spectral_split(graph, volumes, coarse.restrict(rest), minimum, noise[rest])
+        leaf.coarse = leaf.coarse.restrict(rest).for_one_vector()
+        split = _spectral_split(graph, volumes, leaf.coarse, minimum, noise[rest])
         if known is not None:
             known[key] = split
         return split, stranded
 
-    rest, outliers = nodes, [nodes[:0]]
+    rest, outliers = leaf.nodes, [leaf.nodes[:0]]
     while len(rest) >= 2 * minimum:
         split, small = attempt(rest)
         if not len(small):
