@@ -110,6 +110,17 @@ class Counts:
         }
         return self.segments.variables | self.bins.variables(self.source.clock) | dropped
 
+    @property
+    def samples_by_segment(self) -> IntArray:
+        """The sums of the rows. SciPy's own sum would copy G in wider numbers."""
+        return (self.matrix @ np.ones(self.matrix.shape[1], np.int32)).astype(np.int64)
+
+    @cached_property
+    def samples_by_bin(self) -> IntArray:
+        """The sums of the columns."""
+        kind = np.int32 if self.matrix.data.sum() < 2**31 else np.int64
+        return (np.ones(self.matrix.shape[0], kind) @ self.matrix).astype(np.int64)
+
     def means(self, values: FloatArray, segments: IntArray, groups: IntArray) -> FloatArray:
         """Average values on the bins, given as rows, over the samples of groups of segments."""
         rows = self.matrix[segments]

@@ -41,7 +41,7 @@ class Contacts:
         steps = _ones(
             np.concatenate([*inside, own]), np.concatenate([*inside[::-1], own]), (n_bins, n_bins)
         )
-        ends, samples = _ends_in_bins(counts), counts.matrix.sum(axis=0)
+        ends, samples = _ends_in_bins(counts), counts.samples_by_bin
         totals = [np.bincount(labels + 1, values)[1:] for values in (ends, samples)]
         both_ends, both_samples = (total[first] + total[second] for total in totals)
 

@@ -47,7 +47,7 @@ class Journeys:
     def read(cls, fixes: Fixes, counts: Counts) -> "Journeys":
         """Take one more pass over the fixes that were counted."""
         sampler = Sampler.of(fixes, counts.counting, counts.source.origin)
-        by_track = np.bincount(counts.segments.rows, counts.matrix.sum(axis=1))
+        by_track = np.bincount(counts.segments.rows, counts.samples_by_segment)
         # The track that the median sample lies in should hold a few journeys.
         ordered = np.sort(by_track)
         usual = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]

@@ -100,7 +100,7 @@ def warn_of_omissions(
         )
         return
 
-    samples = counts.matrix.sum(axis=0 if on_bins else 1)
+    samples = counts.samples_by_bin if on_bins else counts.samples_by_segment
     if (share := samples[partition.labels < 0].sum() / samples.sum()) > NOTABLE_SHARE:
         coarser = "coarser bins or a shorter lag" if on_bins else "coarser bins"
         warn(

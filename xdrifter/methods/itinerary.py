@@ -16,7 +16,7 @@ from xdrifter.options import USUAL_CLUSTERS, Counting, Cut, Duration, is_auto
 from xdrifter.spectral import ExplicitGraph, Graph, Partition, Status
 from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.partition import NothingConnectedError
-from xdrifter.spectral.weights import affinities, vote, voters, weighted_graph
+from xdrifter.spectral.weights import affinities, vote, weighted_graph
 from xdrifter.tracks import Fixes
 
 
@@ -106,8 +106,9 @@ class Itinerary(_NormalizedCut):
     def graph(self, counts: Counts) -> Graph:
         return weighted_graph(counts.matrix, self.cut.weights)
 
-    def voters(self, counts: Counts) -> csr_array:
-        return voters(counts.matrix, self.cut.weights)
+    @property
+    def vote_weights(self) -> str:
+        return self.cut.weights
 
     def cut_of_counts(self, call: str) -> Cut:
         return self.cut

@@ -13,7 +13,7 @@ from xdrifter.evidence import Contacts, Crossings, Journeys, boundary_variables
 from xdrifter.methods.advice import LeftOut
 from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.spectral import Graph, Partition, Status
-from xdrifter.spectral.weights import vote, voters
+from xdrifter.spectral.weights import voters, weighted_vote
 from xdrifter.tracks import Fixes
 
 
@@ -58,12 +58,17 @@ class Method:
         # The background votes too, or a vortex would own every bin that it ever crossed.
         spare = partition.n_clusters
         labels = np.where(partition.status == Status.BACKGROUND, spare, partition.labels)
-        bins = vote(self.voters(counts), labels)
+        bins = weighted_vote(counts.matrix, self.vote_weights, labels)
         return Votes(partition, np.where(bins == spare, -1, bins))
+
+    @property
+    def vote_weights(self) -> str:
+        """How the segments' samples are weighed when they vote."""
+        return "counts"
 
     def voters(self, counts: Counts) -> csr_array:
         """Return the vote that each segment has in each bin."""
-        return counts.matrix
+        return voters(counts.matrix, self.vote_weights)
 
     def warn_of_omissions(
         self, counts: Counts, partition: Partition, votes: Votes, left_out: LeftOut
@@ -143,8 +148,9 @@ class Predicted(Method):
     def record(self) -> dict[str, object]:
         return self.cut.arguments() | {"method": "predicted"}
 
-    def voters(self, counts: Counts) -> csr_array:
-        return voters(counts.matrix, self.cut.weights)
+    @property
+    def vote_weights(self) -> str:
+        return self.cut.weights
 
     def closeness(self) -> None:
         raise self._refusal("sensitivity")

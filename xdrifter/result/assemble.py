@@ -36,13 +36,11 @@ def assemble(dataset: xr.Dataset, fixes: Fixes | None, outcome: Outcome) -> xr.D
     segments, bin_labels = votes = method.vote(counts, partition)
     labels = segments.labels.astype(np.int32)
     by_trajectory = _majority(
-        counts.segments.rows, labels, matrix.sum(axis=1), source.n_trajectories
+        counts.segments.rows, labels, counts.samples_by_segment, source.n_trajectories
     )
     sizes = np.bincount(labels[labels >= 0], minlength=partition.n_clusters)
-    purity, left_out = (
-        _purity(matrix, cluster_sums(matrix, labels), bin_labels),
-        LeftOut.of(counts, segments),
-    )
+    purity = _purity(counts.samples_by_bin, cluster_sums(matrix, labels), bin_labels)
+    left_out = LeftOut.of(counts, segments)
 
     variables = {
         **counts.coords,
@@ -120,11 +118,11 @@ def _majority(groups: IntArray, labels: IntArray, weights: Array, n_groups: int)
     return heaviest(*arrays(votes.tocsr()))
 
 
-def _purity(matrix: csr_array, sums: csr_array, column_labels: IntArray) -> FloatArray:
+def _purity(totals: IntArray, sums: csr_array, column_labels: IntArray) -> FloatArray:
     """Return the share of each column that the column's own cluster holds."""
     own = np.repeat(np.arange(sums.shape[0]), np.diff(sums.indptr)) == column_labels[sums.indices]
-    held = np.bincount(sums.indices, sums.data * own, matrix.shape[1]).astype(float)
-    return np.divide(held, matrix.sum(axis=0), out=held, where=held > 0)
+    held = np.bincount(sums.indices, sums.data * own, len(totals)).astype(float)
+    return np.divide(held, totals, out=held, where=held > 0)
 
 
 def _left_out_variables(left_out: LeftOut, axes: tuple[str, str]) -> Variables:

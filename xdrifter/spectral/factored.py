@@ -48,7 +48,7 @@ class FactoredGraph(Graph):
     def fastest_order(self, nodes: IntArray) -> IntArray:
         # Equal lengths spare the branch predictor, and close columns the cache.
         indptr, indices, _ = self._rows.arrays
-        lengths = indptr[nodes + 1] - indptr[nodes]
+        lengths = (indptr[nodes + 1] - indptr[nodes]).astype(np.uint64, copy=False)
         return nodes[np.argsort((lengths << 32) + indices[indptr[nodes]])]
 
     def small_factors(self) -> tuple[Array, ...] | None:

@@ -13,6 +13,7 @@ from xdrifter.threads import side_by_side
 
 _WORTH_A_THREAD = 500_000  # Non-zeros.
 _SHORT = 2**16
+_HUGE = 2**24  # Non-zeros. From here on, memory is worth compiling the loops for more types.
 
 
 class Rows:
@@ -26,11 +27,13 @@ class Rows:
 
     @classmethod
     def of(cls, matrix: csr_array) -> "Rows":
+        """Narrow a matrix. A huge one is read where it lies, and only what is taken is narrowed."""
         indptr, indices, data = kernels.arrays(matrix)
+        if len(data) > _HUGE and data.dtype == matrix.indptr.dtype == np.int32:
+            return cls(matrix.indptr.view(np.uint32), indices, data, matrix.shape[1])
         is_short = data.dtype.kind in "iu" and data.max(initial=0) < _SHORT
         data = data.astype(np.uint16 if is_short else np.float64, copy=False)
-        if matrix.shape[1] <= _SHORT:
-            indices = indices.astype(np.uint16)
+        indices = indices.astype(_index_type(matrix.shape[1]), copy=False)
         return cls(indptr, indices, data, matrix.shape[1])
 
     @cached_property
@@ -40,7 +43,7 @@ class Rows:
     def scaled(self, by_row: FloatArray, by_column: FloatArray | None = None) -> csr_array:
         """Return a copy for SciPy, with each entry times a factor for its row and its column."""
         indptr, indices, data = self.arrays
-        entries = np.repeat(by_row, np.diff(indptr).view(np.int64))
+        entries = np.repeat(by_row, np.diff(indptr).astype(np.int64))
         entries *= data
         if by_column is not None:
             entries *= by_column.take(indices)
@@ -71,9 +74,11 @@ class Rows:
     def take(self, rows: IntArray) -> tuple["Rows", BoolArray]:
         """Return some rows with only the columns that they use, and which those are."""
         rows, (edges, old_indices, old_data) = np.ascontiguousarray(rows, np.int64), self.arrays
-        indptr = np.zeros(len(rows) + 1, np.uint64)
+        indptr = np.zeros(len(rows) + 1, edges.dtype)
         np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
-        indices, data = (np.empty(indptr[-1], old.dtype) for old in (old_indices, old_data))
+        kind = np.min_scalar_type(old_data.max()) if old_data.dtype == np.int32 else old_data.dtype
+        indices = np.empty(indptr[-1], _index_type(self.n_columns))
+        data = np.empty(indptr[-1], kind)
 
         def mark(strip: slice) -> BoolArray:
             used = np.zeros(self.n_columns, bool)
@@ -106,7 +111,7 @@ class Rows:
         return self._mixed(weights.indptr, weights.indices, weights.data)
 
     def _mixed(self, edges: IntArray, rows: IntArray, factors: FloatArray) -> csr_array:
-        edges, rows = edges.astype(np.int64), rows.astype(np.int64)
+        edges, rows = edges.astype(np.int64), rows.astype(np.int64, copy=False)
         work = np.append(np.uint64(0), np.cumsum(np.diff(self.arrays[0]).take(rows)))[edges]
 
         def part(strip: slice) -> tuple[IntArray, IntArray, FloatArray]:
@@ -147,11 +152,15 @@ class Rows:
         loop(indptr[strip.start : strip.stop + 1], indices, data, x.ravel(), y.ravel(), lanes)
 
 
+def _index_type(n_columns: int) -> type:
+    return np.uint16 if n_columns <= _SHORT else np.uint32
+
+
 def _strips(indptr: IntArray) -> list[slice]:
     """Part rows into one strip, or two for two threads. Size alone decides, so sums round alike."""
     if indptr[-1] <= _WORTH_A_THREAD:
         return [slice(0, len(indptr) - 1)]
-    middle = int(np.searchsorted(indptr, indptr[-1] // np.uint64(2)))
+    middle = int(np.searchsorted(indptr, indptr[-1] // indptr.dtype.type(2)))
     return [slice(0, middle), slice(middle, len(indptr) - 1)]
 
 

@@ -56,7 +56,16 @@ def _weighted_rows(counts: Any, weights: str) -> tuple[Rows, FloatArray]:
 
 def vote(votes: csr_array, labels: IntArray) -> IntArray:
     """Return the cluster of rows that has most `votes` in each column, or -1."""
-    return heaviest(*arrays(cluster_sums(votes, labels, max(labels.max() + 1, 1)).T.tocsr()))
+    return _winners(Rows.of(csr_array(votes)), None, labels)
+
+
+def weighted_vote(counts: Any, weights: str, labels: IntArray) -> IntArray:
+    """Return the `vote` of the `voters`, without forming that matrix."""
+    return _winners(*_weighted_rows(counts, weights), labels)
+
+
+def _winners(rows: Rows, by_row: FloatArray | None, labels: IntArray) -> IntArray:
+    return heaviest(*arrays(rows.sums(labels, max(int(labels.max()) + 1, 1), by_row).T.tocsr()))
 
 
 def affinities(counts: Any, labels: IntArray, n_clusters: int, weights: str) -> csr_array:

@@ -17,7 +17,7 @@ from xdrifter.tracks.fixes import Fixes, Planned
 class PaddedFixes(Fixes):
     """Fixes in chunks that span whole rows, so that each chunk is a block. Padding is invalid."""
 
-    @cached_property
+    @property
     def offsets(self) -> IntArray:
         return np.arange(self.x.shape[0] + 1) * self.x.shape[1]
 
