@@ -2,18 +2,24 @@
 
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
 
 import xdrifter
 from benchmarks import inputs
 from benchmarks.measure import in_a_process, report
 
+_RELEASE = 100_000  # Particles.
 _OURS = """
 import shutil, tempfile, xarray as xr, xdrifter
 ds = xr.open_zarr({path!r})
 def job():
     with tempfile.TemporaryDirectory() as folder:
         ds.itinerary.cluster(20).itinerary.to_zarr(folder, obs=True)
+"""
+_CLUSTER = """
+import xarray as xr, xdrifter
+job = lambda: xr.open_zarr({path!r}).itinerary.cluster(20)
 """
 _PLAIN = """
 from benchmarks.yardstick import plain_script
@@ -37,13 +43,27 @@ def _million(path: Path) -> None:
         ocean = xdrifter.datasets.simulated_ocean(
             31_000, region="global", step="1D", random_state=release
         )
-        part = inputs.pieces(ocean, 100_000, 100)
-        if release:
-            part.to_zarr(path, append_dim="trajectory")
-        else:
-            part.to_zarr(
-                path, zarr_format=2, encoding={name: {"chunks": (100_000, 1)} for name in part}
-            )
+        _append(inputs.pieces(ocean, _RELEASE, 100), path)
+
+
+def _ten_million(path: Path) -> None:
+    """Ten copies of the million, in which each track is shifted by up to a quarter of a degree."""
+    million = xr.open_zarr(inputs.cached("million.zarr", _million), decode_times=False)
+    rng = np.random.default_rng(0)
+    for first in range(0, million.sizes["trajectory"], _RELEASE):
+        part = million.isel(trajectory=slice(first, first + _RELEASE)).drop_encoding().load()
+        for _ in range(10):
+            east, north = rng.uniform(-0.25, 0.25, (2, _RELEASE, 1)).astype("f4")
+            _append(part.assign(lon=part.lon + east, lat=part.lat + north), path)
+
+
+def _append(part: xr.Dataset, path: Path) -> None:
+    """Add a release in chunks of one time each, as Parcels writes them."""
+    if path.exists():
+        part.to_zarr(path, append_dim="trajectory")
+    else:
+        encoding = {name: {"chunks": (_RELEASE, 1)} for name in part}
+        part.to_zarr(path, zarr_format=2, encoding=encoding)
 
 
 def run() -> None:
@@ -60,3 +80,9 @@ def run() -> None:
     title = f"the same, {xr.open_zarr(path).sizes['trajectory']:,} particles of 100 fixes"
     report(title, million.gigabytes, "the limit", 4, 1, "GB")
     report(title, million.seconds, "the hourly archive", ours.seconds, None)
+
+    paths = path, inputs.cached("ten-million.zarr", _ten_million)
+    one, ten = (in_a_process(_CLUSTER.format(path=str(each))) for each in paths)
+    title = "`cluster`, ten million particles of 100 fixes"
+    report(title, ten.gigabytes, "the limit", 6, 1, "GB")
+    report(title, ten.seconds, "a million", one.seconds, 12)

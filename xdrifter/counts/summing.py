@@ -1,6 +1,5 @@
 """Count each block's samples by segment and bin, and stack the blocks' counts into G."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,10 +13,13 @@ from xdrifter.counts.sampler import Sampler
 from xdrifter.counts.sampling import Dropped, Samples, sample
 from xdrifter.counts.transitions import Transitions
 from xdrifter.counts.variables import described, position_variable
+from xdrifter.memory import give_back
 from xdrifter.options import Duration
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.screen import ORDINARY_LONGITUDE
 from xdrifter.tracks.selection import Selection, empty_selection
+
+_WORTH_GIVING_BACK = 2**24  # Non-zeros. Memory that was given back is slow to use again.
 
 
 class _Ends(NamedTuple):
@@ -46,8 +48,8 @@ def count(fixes: Fixes, sampler: Sampler, lag: float | None = None) -> Counts:
 
 def count_on_grids(fixes: Fixes, samplers: list[Sampler], lag: float | None = None) -> list[Counts]:
     """Count for several samplers that differ in their grid alone, in one pass."""
-    by_grid = zip(*fixes.map_blocks(partial(_count_block, samplers, lag)), strict=True)
-    return [_stack(parts, fixes, sampler) for parts, sampler in zip(by_grid, samplers, strict=True)]
+    by_block = fixes.map_blocks(partial(_count_block, samplers, lag))
+    return [_stack([own.pop(0) for own in by_block], fixes, sampler) for sampler in samplers]
 
 
 def count_routes(fixes: Fixes, counts: Counts, lag: Duration) -> Transitions:
@@ -110,25 +112,32 @@ def _ends(samples: Samples) -> _Ends:
     return _Ends(samples.row, start, end, reach)
 
 
-def _stack(parts: Sequence[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
-    """Join parts that are given in row order."""
+def _stack(parts: list[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
+    """Join parts that are given in row order, and empty the list to free them."""
     dropped = Dropped.total(part.dropped for part in parts)
     bins, places = Bins.union([part.bins for part in parts])
     if not len(bins):
         raise why_empty(fixes, dropped)
     columns = [own.astype(np.int32) for own in places]
 
-    data = np.concatenate([part.matrix.data for part in parts])
-    pairs = list(zip(parts, columns, strict=True))
-    indices = np.concatenate([own.take(part.matrix.indices) for part, own in pairs])
-    sizes = np.concatenate([[0], *(np.diff(part.matrix.indptr) for part in parts)])
-    indptr = np.cumsum(sizes, dtype=np.int32 if len(data) < 2**31 else np.int64)
-    routes = [part.transitions.renumbered(own) for part, own in pairs if part.transitions]
-
-    binning = sampler.binning
+    routes = [
+        part.transitions.renumbered(own)
+        for part, own in zip(parts, columns, strict=True)
+        if part.transitions
+    ]
+    matrices, ends = [part.matrix for part in parts], [part.ends for part in parts]
+    parts.clear()
+    is_large = sum(each.nnz for each in matrices) > _WORTH_GIVING_BACK
+    tidy, binning = give_back if is_large else lambda: None, sampler.binning
+    tidy()
+    matrix = _joined(matrices, columns, len(bins))
+    tidy()
+    segments = _segments(ends, fixes, binning)
+    del ends
+    tidy()
     return Counts(
-        csr_array((data, indices, indptr), (len(indptr) - 1, len(bins))),
-        _segments([part.ends for part in parts], fixes, binning),
+        matrix,
+        segments,
         bins,
         dropped,
         sampler.counting,
@@ -136,6 +145,19 @@ def _stack(parts: Sequence[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
         Source.of(fixes, None if binning.window_length is None else binning.origin),
         Transitions.joined(routes).matrix(len(bins)) if routes else None,
     )
+
+
+def _joined(matrices: list[csr_array], columns: list[IntArray], n_columns: int) -> csr_array:
+    """Stack matrices with their `columns` renumbered, taking each out of the list."""
+    sizes = np.concatenate([[0], *(np.diff(each.indptr) for each in matrices)])
+    stop, n_entries = 0, int(sizes.sum())
+    indptr = np.cumsum(sizes, dtype=np.int32 if n_entries < 2**31 else np.int64)
+    data, indices = (np.empty(n_entries, np.int32) for _ in range(2))
+    for own in columns:
+        matrix = matrices.pop(0)
+        start, stop = stop, stop + matrix.nnz
+        data[start:stop], indices[start:stop] = matrix.data, own.take(matrix.indices)
+    return csr_array((data, indices, indptr), (len(indptr) - 1, n_columns))
 
 
 def _segments(parts: list[_Ends], fixes: Fixes, binning: Binning) -> Segments:

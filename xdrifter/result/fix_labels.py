@@ -47,7 +47,7 @@ def fix_labels(fixes: Fixes, counts: Counts, labels: IntArray) -> xr.Variable:
     """Return ``obs_cluster``. A segment's first and last fix bound all its others."""
     layout, segments = fixes.layout, counts.segments
     start, end = segments.times("start"), segments.times("end")
-    margin = time_margin(layout.clock, np.append(start, end))
+    margin = max(time_margin(layout.clock, times) for times in (start, end))
     reach = np.full(len(labels), ORDINARY_LONGITUDE if layout.sphere else np.inf)
     if "segment_reach" in segments.variables:
         reach = segments.variables["segment_reach"].values

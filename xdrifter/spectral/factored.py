@@ -84,11 +84,12 @@ class FactoredGraph(Graph):
         products *= self._by_row
         return products
 
-    @cached_property
+    @property
     def diagonal(self) -> FloatArray:
         norms = np.empty(len(self))
         kernels.row_norms(*self._rows.arrays, self._by_column, norms)
-        return norms * self._by_row**2
+        norms *= self._by_row**2
+        return norms
 
     def noise(self, count: int, seed: int) -> FloatArray:
         # Drawn over the columns, so that the order of the rows cannot matter.
