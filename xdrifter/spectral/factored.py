@@ -31,7 +31,7 @@ class FactoredGraph(Graph):
         self._rows = rows = counts if isinstance(counts, Rows) else Rows.of(counts)
         self._by_row = np.ones(rows.n_rows) if by_row is None else by_row
         self._by_column = np.ones(rows.n_columns) if by_column is None else by_column
-        self.n_columns = rows.n_columns
+        self.n_columns, self.is_huge = rows.n_columns, rows.is_huge
         self._totals = rows.spread(self._by_row[None])[0]
         self.degrees = self._by_row * rows.collect(self._by_column * self._totals[None])[0]
 

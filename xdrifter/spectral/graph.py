@@ -17,6 +17,7 @@ class Graph(ABC):
 
     degrees: FloatArray
     offset = 0.0  # The part of each degree that no link accounts for.
+    is_huge = False  # Whether a copy should be spared, even at some cost in time.
     # Set to {} to let hierarchical cuts with one seed and rising minimum sizes share their work.
     known_splits: dict[bytes, Any] | None = None
 

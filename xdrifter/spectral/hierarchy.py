@@ -100,10 +100,9 @@ def hierarchical(
     steps = [(-1, 0.0, 1.0)] * n_roots  # Each label's parent, NCut and eigenvalue.
     if n_roots < n_clusters:
         kept = graph.fastest_order(np.flatnonzero(branch >= 0))
-        graph = graph.restrict(kept)
         roots = [np.flatnonzero(branch[kept] == root) for root in range(n_roots)]
         with serial_blas(), progress("Splitting", n_clusters - n_roots) as advance:
-            splits = _splits(graph, kept, roots, problem)
+            splits = _splits(kept, roots, problem)
             for parent, split, ncut in splits:
                 if cut.max_ncut is not None and ncut > cut.max_ncut:
                     break
@@ -135,13 +134,14 @@ class _Leaf:
 
 
 def _splits(
-    graph: Graph, names: IntArray, roots: list[IntArray], problem: Problem
+    names: IntArray, roots: list[IntArray], problem: Problem
 ) -> Iterator[tuple[int, Split, float]]:
     """Yield the label of the leaf to split next, its split, and the NCut that follows.
 
     Each leaf keeps its best split, so a step costs two eigenproblems. `names` holds the nodes'
     numbers as the caller knows them, which decide between equally large sides.
     """
+    graph = problem.graph.restrict(names)
 
     def solve(leaf: _Leaf) -> None:
         split = _best_split(graph, names, noise, leaf, problem)
@@ -156,6 +156,8 @@ def _splits(
     coarse, noise = Coarse.of(graph), graph.noise(1, problem.seed)[0] / np.sqrt(graph.degrees)
     leaves = [_Leaf(root, 0.0, coarse) for root in roots]
     unsolved = list(leaves)
+    if problem.graph.is_huge:
+        graph = problem.graph  # Sub-graphs are slower to copy from this, but one copy is spared.
     for left in range(problem.n_clusters - len(roots), 0, -1):
         unsolved.sort(key=lambda leaf: -len(leaf.nodes))
         is_large = len(unsolved) > 1 and len(unsolved[1].nodes) > _WORTH_A_THREAD
@@ -191,7 +193,8 @@ def _best_split(
         key = b"" if known is None else names[rest].tobytes()
         if known and key in known:
             return known[key], rest[:0]
-        graph, volumes = whole.restrict(rest), whole.degrees[rest]
+        graph = whole.restrict(names[rest] if whole is problem.graph else rest)
+        volumes = coarse.weights[rest]
         component = ranked_components(graph)
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
@@ -263,12 +266,17 @@ def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     halves = order[: len(order) // 2], order[: len(order) // 2 : -1]
     both = side_by_side if len(order) > _WORTH_TWO_SWEEPS else map
     from_low, from_high = both(graph.sweep, halves)
-    links = np.cumsum(graph.degrees[order])
-    excess = links[-1] - 2 * links[:-1]
-    within_low = np.append(from_low, from_high[::-1] - excess[len(from_low) :])
-    within_high = np.append(from_low + excess[: len(from_low)], from_high[::-1])
-    ordered = volumes[order]
-    low = 1 - within_low / np.cumsum(ordered[:-1])
-    high = 1 - within_high / np.cumsum(ordered[:0:-1])[::-1]
-    tied = np.diff(vector[order]) <= _TIED * np.ptp(vector)
-    return Sweep(order, np.where(tied, np.inf, low), high)
+    middle, low = len(from_low), np.append(from_low, from_high[::-1])
+    del from_low, from_high  # A large graph's memory peaks here, so the rest is done in place.
+    sums = np.cumsum(graph.degrees[order])
+    high, total, excess = low.copy(), sums[-1], sums[:-1]
+    excess *= -2
+    excess += total
+    low[middle:] -= excess[middle:]
+    high[:middle] += excess[:middle]
+    for within, side in ((low, order[:-1]), (high[::-1], order[:0:-1])):
+        within /= np.cumsum(volumes[side], out=sums[:-1])
+        np.subtract(1, within, out=within)
+    sums[:] = vector[order]
+    low[np.diff(sums) <= _TIED * np.ptp(vector)] = np.inf
+    return Sweep(order, low, high)

@@ -13,7 +13,7 @@ from xdrifter.threads import side_by_side
 
 _WORTH_A_THREAD = 500_000  # Non-zeros.
 _SHORT = 2**16
-_HUGE = 2**24  # Non-zeros. From here on, memory is worth compiling the loops for more types.
+_HUGE = 2**24  # Non-zeros. From here on, memory counts for more than time.
 
 
 class Rows:
@@ -22,7 +22,7 @@ class Rows:
     def __init__(self, indptr: IntArray, indices: IntArray, data: Array, n_columns: int) -> None:
         self.arrays = indptr, indices, data
         self.n_rows, self.n_columns = len(indptr) - 1, n_columns
-        self._strips = _strips(indptr)
+        self._strips, self.is_huge = _strips(indptr), len(data) > _HUGE
         self.is_shared = len(self._strips) > 1  # Between two threads.
 
     @classmethod
@@ -39,6 +39,11 @@ class Rows:
     @cached_property
     def matrix(self) -> csr_array:
         return self.scaled(np.ones(self.n_rows))
+
+    @cached_property
+    def _narrowest(self) -> np.dtype:
+        data = self.arrays[2]
+        return np.min_scalar_type(data.max()) if data.dtype == np.int32 else data.dtype
 
     def scaled(self, by_row: FloatArray, by_column: FloatArray | None = None) -> csr_array:
         """Return a copy for SciPy, with each entry times a factor for its row and its column."""
@@ -73,12 +78,11 @@ class Rows:
 
     def take(self, rows: IntArray) -> tuple["Rows", BoolArray]:
         """Return some rows with only the columns that they use, and which those are."""
-        rows, (edges, old_indices, old_data) = np.ascontiguousarray(rows, np.int64), self.arrays
+        rows, (edges, old_indices, _) = np.ascontiguousarray(rows, np.int64), self.arrays
         indptr = np.zeros(len(rows) + 1, edges.dtype)
         np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
-        kind = np.min_scalar_type(old_data.max()) if old_data.dtype == np.int32 else old_data.dtype
         indices = np.empty(indptr[-1], _index_type(self.n_columns))
-        data = np.empty(indptr[-1], kind)
+        data = np.empty(indptr[-1], self._narrowest)
 
         def mark(strip: slice) -> BoolArray:
             used = np.zeros(self.n_columns, bool)
