@@ -4,6 +4,8 @@ import ctypes
 import sys
 from pathlib import Path
 
+HUGE = 2**24  # Non-zeros of a matrix. From here on, memory counts for more than time.
+
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -18,10 +20,13 @@ def available_bytes() -> int:
     return int(free)
 
 
-def give_back() -> None:
-    """Return freed memory to the system. Glibc keeps a thread's small arrays for that thread."""
-    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
-        library.malloc_trim(0)
+def give_back(n_entries: int) -> None:
+    """Return freed memory to the system, amid work on a matrix that is `HUGE`.
+
+    Glibc keeps the room of small arrays for the thread that made them, useless to large ones.
+    """
+    if n_entries > HUGE and sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)(0)
 
 
 def require_memory(needed: float, what: str, remedy: str) -> None:

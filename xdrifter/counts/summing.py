@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from xdrifter import memory
 from xdrifter.common import FloatArray, IntArray, wrap
 from xdrifter.counts.bins import Binning, Bins
 from xdrifter.counts.matrix import Counts, Segments, Source
@@ -13,13 +14,10 @@ from xdrifter.counts.sampler import Sampler
 from xdrifter.counts.sampling import Dropped, Samples, sample
 from xdrifter.counts.transitions import Transitions
 from xdrifter.counts.variables import described, position_variable
-from xdrifter.memory import give_back
 from xdrifter.options import Duration
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.screen import ORDINARY_LONGITUDE
 from xdrifter.tracks.selection import Selection, empty_selection
-
-_WORTH_GIVING_BACK = 2**24  # Non-zeros. Memory that was given back is slow to use again.
 
 
 class _Ends(NamedTuple):
@@ -127,14 +125,13 @@ def _stack(parts: list[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
     ]
     matrices, ends = [part.matrix for part in parts], [part.ends for part in parts]
     parts.clear()
-    is_large = sum(each.nnz for each in matrices) > _WORTH_GIVING_BACK
-    tidy, binning = give_back if is_large else lambda: None, sampler.binning
-    tidy()
+    n_entries, binning = sum(each.nnz for each in matrices), sampler.binning
+    memory.give_back(n_entries)
     matrix = _joined(matrices, columns, len(bins))
-    tidy()
+    memory.give_back(n_entries)
     segments = _segments(ends, fixes, binning)
     del ends
-    tidy()
+    memory.give_back(n_entries)
     return Counts(
         matrix,
         segments,

@@ -13,6 +13,7 @@ from xdrifter.spectral.rows import Rows
 
 # A G this full links all its rows in a few steps, and groups would cost more than they save.
 _WELL_MIXED = 0.05
+_NEAR = 2**14  # Rows.
 
 
 class FactoredGraph(Graph):
@@ -49,7 +50,10 @@ class FactoredGraph(Graph):
         # Equal lengths spare the branch predictor, and close columns the cache.
         indptr, indices, _ = self._rows.arrays
         lengths = (indptr[nodes + 1] - indptr[nodes]).astype(np.uint64, copy=False)
-        return nodes[np.argsort((lengths << 32) + indices[indptr[nodes]])]
+        keys = (lengths << 32) + indices[indptr[nodes]]
+        if self.is_huge:  # Rows stay near their places, or copying them would wait for memory.
+            keys += (nodes // _NEAR).astype(np.uint64) << 46
+        return nodes[np.argsort(keys)]
 
     def small_factors(self) -> tuple[Array, ...] | None:
         if self._rows.is_shared:

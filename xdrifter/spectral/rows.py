@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy.sparse import csr_array
 
+from xdrifter import memory
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
 from xdrifter.spectral import kernels
@@ -13,7 +14,6 @@ from xdrifter.threads import side_by_side
 
 _WORTH_A_THREAD = 500_000  # Non-zeros.
 _SHORT = 2**16
-_HUGE = 2**24  # Non-zeros. From here on, memory counts for more than time.
 
 
 class Rows:
@@ -22,14 +22,14 @@ class Rows:
     def __init__(self, indptr: IntArray, indices: IntArray, data: Array, n_columns: int) -> None:
         self.arrays = indptr, indices, data
         self.n_rows, self.n_columns = len(indptr) - 1, n_columns
-        self._strips, self.is_huge = _strips(indptr), len(data) > _HUGE
+        self._strips, self.is_huge = _strips(indptr), len(data) > memory.HUGE
         self.is_shared = len(self._strips) > 1  # Between two threads.
 
     @classmethod
     def of(cls, matrix: csr_array) -> "Rows":
         """Narrow a matrix. A huge one is read where it lies, and only what is taken is narrowed."""
         indptr, indices, data = kernels.arrays(matrix)
-        if len(data) > _HUGE and data.dtype == matrix.indptr.dtype == np.int32:
+        if len(data) > memory.HUGE and data.dtype == matrix.indptr.dtype == np.int32:
             return cls(matrix.indptr.view(np.uint32), indices, data, matrix.shape[1])
         is_short = data.dtype.kind in "iu" and data.max(initial=0) < _SHORT
         data = data.astype(np.uint16 if is_short else np.float64, copy=False)
