@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 
 import xdrifter
-from xdrifter import spectral
+from xdrifter import memory, spectral
 from xdrifter.analysis.resampling import cluster_again
 from xdrifter.datasets import random_flights
 from xdrifter.result import Result
@@ -204,3 +204,22 @@ def test_a_result_records_what_chose_its_number_of_clusters(uneven):
     assert chosen(auto) == ("evidence", 2)
     assert chosen(auto.itinerary.cut(3)) == ("user", 3)
     assert chosen(uneven.itinerary.cluster(time_bins="100D", **SCALES)) == ("default", 10)
+
+
+@BOTH
+@pytest.mark.parametrize("method", ["hierarchical", "kway"])
+def test_sparing_memory_changes_no_answer(ds, monkeypatch, weights, method):
+    def cluster():
+        return ds.itinerary.cluster(4, weights=weights, method=method, **SCALES)
+
+    usual = cluster()
+    monkeypatch.setattr(memory, "HUGE", 0)
+    xr.testing.assert_allclose(cluster(), usual, atol=1e-6)
+
+
+@pytest.mark.parametrize("most", [255, 256, 70_000])
+def test_a_huge_matrix_keeps_its_counts_when_rows_are_taken(monkeypatch, most):
+    monkeypatch.setattr(memory, "HUGE", 0)
+    counts = np.array([[most, 0, 1], [2, 0, 0], [0, 3, 4]], np.int32)
+    taken = weighted_graph(csr_array(counts), "counts").restrict(np.array([1, 0]))
+    assert_array_equal(taken.counts.toarray(), [[2, 0], [most, 1]])

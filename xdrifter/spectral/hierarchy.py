@@ -229,18 +229,19 @@ def _spectral_split(
 
     A few strays stand so far from the rest that a half-converged vector already shows them.
     """
-    split, is_final, easing = None, False, min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
-    for value, vector in fiedler(
-        graph, coarse, noise, [easing * _FOR_STRAYS, easing * _FOR_SPLITS]
-    ):
-        if value < NEGLIGIBLE and is_final:
-            return None
-        if is_final or _rests_on_few(vector**2 * graph.degrees, minimum - 1):
-            split = _best_threshold(graph, fix_signs(vector[None])[0], volumes, value)
-            if len(split.sides[1]) < minimum:
-                break
-        is_final = True
-    return split
+    easing = min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
+    solutions = fiedler(graph, coarse, noise, [easing * _FOR_STRAYS, easing * _FOR_SPLITS])
+    if (rough := next(solutions, None)) is None:
+        return None
+    if _rests_on_few(rough[1] ** 2 * graph.degrees, minimum - 1):
+        split = _best_threshold(graph, fix_signs(rough[1][None])[0], volumes, rough[0])
+        if len(split.sides[1]) < minimum:
+            return split
+    del rough
+    [(value, vector)] = solutions  # Running to its end frees the solver's state before the sweep.
+    if value < NEGLIGIBLE:
+        return None
+    return _best_threshold(graph, fix_signs(vector[None])[0], volumes, value)
 
 
 def _rests_on_few(masses: FloatArray, few: int) -> bool:
