@@ -194,7 +194,7 @@ def _best_split(
         if known and key in known:
             return known[key], rest[:0]
         graph = whole.restrict(names[rest] if whole is problem.graph else rest)
-        volumes = coarse.weights[rest]
+        volumes = leaf.coarse.weights[rest]
         component = ranked_components(graph)
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
