@@ -81,7 +81,7 @@ class Binning:
 
     def at(self, positions: FloatArray) -> "Bins":
         """Return the bins of positions, which are given as rows, in the first window."""
-        x, y = positions[:2]
+        x, y = map(np.ascontiguousarray, positions[:2])
         keys, sheets = self.grid.keys(x, y), np.zeros(len(x), np.int64)
         if self.depth_edges is not None:
             sheets = self.layers_at(positions[2])

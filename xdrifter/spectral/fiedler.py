@@ -72,6 +72,7 @@ def _descend(
 ) -> None:
     """Take steps without returning for the GIL, so that threads can solve small graphs at once."""
     direction, product = state[_DIRECTION], state[_PRODUCT]
+    lanes = (len(product),)  # One lane. A literal would have the products compiled again.
     for _ in range(_MAX_STEPS):
         if figures[_ENERGY] <= tolerance**2 * abs(figures[_GAP]):
             break
@@ -79,10 +80,10 @@ def _descend(
             product[i] = by_row[i] * direction[i]
         for j in range(len(between)):
             between[j] = 0.0
-        spread(indptr, indices, data, product, between, (0,))
+        spread(indptr, indices, data, product, between, lanes)
         for j in range(len(between)):
             between[j] *= by_column[j]
-        collect_regrouping(indptr, indices, data, between, product, (0,))
+        collect_regrouping(indptr, indices, data, between, product, lanes)
         for i in range(len(product)):
             product[i] *= by_row[i]
         _step(state, degrees, groups, jacobi, factor, figures)
