@@ -104,9 +104,9 @@ class Rows:
         self, labels: IntArray, n_clusters: int, by_row: FloatArray | None = None
     ) -> csr_array:
         """Sum the rows by cluster, each times its factor. Those labelled -1 are left out."""
-        sizes = np.bincount(labels + 1, minlength=n_clusters + 1)
-        # NumPy sorts 16-bit numbers by radix.
-        keys = (labels + 1).astype(np.min_scalar_type(n_clusters))
+        # NumPy sorts 16-bit numbers by radix. The labels' own type may have no room for one more.
+        keys = (labels.astype(np.min_scalar_type(n_clusters)) + 1) * (labels >= 0)
+        sizes = np.bincount(keys, minlength=n_clusters + 1)
         rows = np.argsort(keys, kind="stable")[sizes[0] :]
         factors = np.ones(len(rows)) if by_row is None else by_row[rows]
         return self._mixed(np.cumsum(sizes) - sizes[0], rows, factors)
