@@ -14,9 +14,8 @@ from benchmarks.measure import in_a_process, report, seconds
 _PLAIN = """
 import sys
 from benchmarks.yardstick import plain_script
-plain_script(sys.argv[1], 12)
+plain_script(sys.argv[1], 20)
 """
-_OURS = "import sys, xdrifter; xdrifter.open_dataset(sys.argv[1]).itinerary.cluster(12)"
 
 
 def _python(*arguments: object, **environment: str) -> None:
@@ -26,16 +25,17 @@ def _python(*arguments: object, **environment: str) -> None:
 
 def run() -> None:
     path = inputs.small()
+    command = "-m", "xdrifter", "cluster", path, "-k20"
     imported = in_a_process("import xarray\njob = lambda: __import__('xdrifter')").seconds
     report("`import xdrifter` after `xarray`", imported, "the limit", 0.1, 1)
 
     def uncached() -> None:
         with tempfile.TemporaryDirectory() as empty:
-            _python("-c", _OURS, path, NUMBA_CACHE_DIR=empty)
+            _python(*command, NUMBA_CACHE_DIR=empty)
 
-    calls = partial(_python, "-c", _OURS, path), partial(_python, "-c", _PLAIN, path), uncached
+    calls = partial(_python, *command), partial(_python, "-c", _PLAIN, path), uncached
     ours, plain, first = seconds(*calls, repeats=3)
-    report("open and `cluster(12)`, imports included", ours, "plain script", plain, 1)
+    report("`xdrifter cluster -k20`", ours, "plain script", plain, 1)
     report("first-ever compilation", first - ours, "the limit", 3, 1)
 
     with tempfile.TemporaryDirectory() as name:
@@ -64,7 +64,7 @@ def run() -> None:
             start = time.perf_counter()
             _python("-m", "xdrifter", *arguments)
             report(
-                f"`xdrifter {arguments[0]}`",
+                f"`xdrifter {arguments[0]}`" + " with `--plot`" * ("--plot" in arguments),
                 time.perf_counter() - start,
                 "plain script",
                 plain,
