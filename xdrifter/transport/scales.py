@@ -96,6 +96,6 @@ def _e_folding(products: FloatArray) -> float:
     if not products[0]:
         return 0.0
     falling = np.minimum.accumulate(products / products[0])
-    after = int(np.argmax(np.append(falling, 0) < 1 / np.e))
+    after = int(np.argmax(np.append(falling, 0) < np.exp(-1)))
     around = slice(after - 1, after + 1)
-    return float(np.interp(-1 / np.e, -falling[around], np.arange(len(falling))[around]))
+    return float(np.interp(-np.exp(-1), -falling[around], np.arange(len(falling))[around]))
