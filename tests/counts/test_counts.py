@@ -161,3 +161,8 @@ def test_float32_positions_on_the_plane_give_the_same_bins():
     for dtype in ("f4", "f8"):
         counts = ds.assign(x=ds.x.astype(dtype)).itinerary.counts(bins=0.04, geometry="plane")
         np.testing.assert_allclose(np.sort(counts.bin_x), x + 0.02, atol=1e-9)
+
+
+def test_edges_given_as_a_pair_are_refused_with_the_right_form():
+    with pytest.raises(ValueError, match="a dict of edges"):
+        ragged(walks(3)).itinerary.counts(bins=([0, 1, 2], [0, 1]))

@@ -95,7 +95,8 @@ class RegularGrid(Grid):
     """Rectangles of `size`, a number or a pair (x, y)."""
 
     def __init__(self, size: Any, sphere: bool) -> None:
-        sizes = np.asarray(size)
+        is_nested = isinstance(size, tuple | list) and any(map(np.ndim, size))
+        sizes = np.asarray(None if is_nested else size)  # NumPy would refuse uneven edges itself.
         usable = sizes.dtype.kind in "iuf" and sizes.shape in ((), (2,))
         if not usable or not np.all((sizes > 0) & np.isfinite(sizes)):
             raise ValueError(
