@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.counts.bins import Bins
-from xdrifter.counts.sampling import DROP_REASONS, Dropped
-from xdrifter.counts.variables import Variables, described
+from xdrifter.counts.sampling import Dropped
+from xdrifter.counts.variables import Variables
 from xdrifter.options import Counting
 from xdrifter.tracks import Clock, Fixes, find_layout
 from xdrifter.tracks.selection import Selection
@@ -104,10 +104,7 @@ class Counts:
     @cached_property
     def coords(self) -> Variables:
         """Describe the segments, the bins and the dropped fixes."""
-        dropped = {
-            f"dropped_{reason}": described((), number, DROP_REASONS[reason])
-            for reason, number in self.dropped._asdict().items()
-        }
+        dropped = self.dropped.variables()
         return self.segments.variables | self.bins.variables(self.source.clock) | dropped
 
     @property

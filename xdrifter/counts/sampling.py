@@ -8,6 +8,7 @@ import numpy as np
 
 from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
 from xdrifter.counts.aground import going_nowhere, slower_than
+from xdrifter.counts.variables import Variables, described
 from xdrifter.jit import kernel
 from xdrifter.tracks import Block, Clock
 from xdrifter.tracks.periods import MIDNIGHT_MARGIN, days_left_in_season
@@ -44,6 +45,12 @@ class Dropped(NamedTuple):
     @classmethod
     def total(cls, parts: Iterable["Dropped"]) -> "Dropped":
         return cls(*map(sum, zip(*parts, strict=True)))
+
+    def variables(self) -> Variables:
+        return {
+            f"dropped_{reason}": described((), number, DROP_REASONS[reason])
+            for reason, number in self._asdict().items()
+        }
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from xdrifter.common import FloatArray, IntArray
 from xdrifter.counts.sampling import Samples
 from xdrifter.jit import kernel
 
-_TOLERANCE = 1e-4  # Of the lag. Model times are sums of rounded steps, often in float32.
+LAG_TOLERANCE = 1e-4  # Of the lag. Model times are sums of rounded steps, often in float32.
 
 
 class Transitions(NamedTuple):
@@ -43,7 +43,7 @@ class Transitions(NamedTuple):
         clock, length = (
             (samples.elapsed, lag) if step is None else (samples.slots(step), lag / step)
         )
-        later = _partners(offsets, clock, length, _TOLERANCE * lag if step is None else 0.5)
+        later = _partners(offsets, clock, length, LAG_TOLERANCE * lag if step is None else 0.5)
         routes = np.empty((5, len(later)), np.int32)
         ends = (
             each.astype(np.int32, copy=False)

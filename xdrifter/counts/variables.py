@@ -1,13 +1,13 @@
 """Variables with their CF attributes."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
 
-from xdrifter.common import FloatArray
+from xdrifter.common import Array, FloatArray
 
 Variables: TypeAlias = dict[str, xr.Variable]
 
@@ -40,3 +40,11 @@ def matrix_variables(name: str, symbol: str, matrix: csr_array) -> Variables:
         f"{name}_indices": described(entry, matrix.indices, f"column of each entry of {symbol}"),
         f"{name}_indptr": described(edge, matrix.indptr, f"first entry of each row of {symbol}"),
     }
+
+
+def read_matrix(values: Callable[[str], Array], name: str, *shape: int) -> csr_array:
+    """Read back what `matrix_variables` wrote. `values` looks a variable up by its name."""
+    parts = tuple(values(f"{name}_{part}") for part in ("data", "indices", "indptr"))
+    matrix = csr_array(parts, shape)
+    matrix.check_format()  # The kernels trust these indices, and they come from a file.
+    return matrix

@@ -16,12 +16,12 @@ from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from xdrifter.common import DAY, Array, BoolArray, FloatArray, IntArray, wrap
+from xdrifter.common import DAY, TRANSPORT, Array, BoolArray, FloatArray, IntArray, wrap
 from xdrifter.counts import Bins
 from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.colours import INK, MARKED
 from xdrifter.plot.view import View
-from xdrifter.transport.model import RECORD, Record
+from xdrifter.transport.model import Record
 
 PLACE_COLOURS = {"source": INK, "target": MARKED}
 
@@ -38,7 +38,7 @@ class Answer:
 
     @classmethod
     def of(cls, dataset: xr.Dataset, plot: str, *questions: str) -> "Answer":
-        if RECORD not in dataset.attrs or dataset.attrs.get("question") not in questions:
+        if TRANSPORT not in dataset.attrs or dataset.attrs.get("question") not in questions:
             calls = " or ".join(f"model.itinerary.{question}(...)" for question in questions)
             raise ValueError(
                 f"plot.{plot} draws what {calls} returns, and this Dataset is not that. Make the "

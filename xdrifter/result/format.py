@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from xdrifter.common import Array, IntArray, refuse_transport
 from xdrifter.counts import Binning, Bins, Counts, Segments
 from xdrifter.counts.sampling import Dropped
+from xdrifter.counts.variables import read_matrix
 from xdrifter.methods import Method
 from xdrifter.result.recipe import FORMAT_VERSION, Recipe
 from xdrifter.spectral import Graph, Tree
@@ -165,10 +166,7 @@ class Result:
 
     def matrix(self, name: str, *shape: int) -> csr_array:
         """Return a sparse matrix that is stored as CSR arrays."""
-        parts = tuple(self[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
-        matrix = csr_array(parts, shape)
-        matrix.check_format()  # The kernels trust these indices, and they come from a file.
-        return matrix
+        return read_matrix(self.__getitem__, name, *shape)
 
     def refuse_reselection(self) -> None:
         """Raise an error if a selection was made after clustering, which G knows nothing of."""

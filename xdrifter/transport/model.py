@@ -10,9 +10,8 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import TRANSPORT, Array, FloatArray, IntArray
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
-from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.counts.survey import Survey
-from xdrifter.counts.variables import Variables, described, matrix_variables
+from xdrifter.counts.variables import Variables, described, matrix_variables, read_matrix
 from xdrifter.options import Counting, Duration, is_auto
 from xdrifter.result.archive import require_fixes
 from xdrifter.tracks import Clock, Fixes
@@ -25,7 +24,6 @@ from xdrifter.transport.moves import Moves, Paths, with_leavers
 from xdrifter.transport.scales import choose_lag, finest_bins, least_bins, velocity_memory
 from xdrifter.transport.seasons import Seasons
 
-RECORD = TRANSPORT
 FORMAT_VERSION = 1
 
 _ROUTE_MEANINGS = {
@@ -75,7 +73,7 @@ def transport(
     variables["undrogued_share"] = described(
         (), undrogued_share(selected), "share of the selected fixes of known state", units="1"
     )
-    attrs = {"lag": record["lag"], RECORD: json.dumps(record)}
+    attrs = {"lag": record["lag"], TRANSPORT: json.dumps(record)}
     return xr.Dataset(variables, moves.bins.variables(), attrs)
 
 
@@ -139,14 +137,12 @@ def _variables(moves: Moves, chain: Chain, seasons: Seasons) -> Variables:
     ):
         for (name, meaning), values in zip(meanings.items(), columns, strict=True):
             variables[f"{dim}_{name}"] = described(dim, values, meaning)
-    for reason, number in moves.dropped._asdict().items():
-        variables[f"dropped_{reason}"] = described((), number, DROP_REASONS[reason])
-    return variables
+    return variables | moves.dropped.variables()
 
 
 def is_model(dataset: xr.Dataset) -> bool:
     """Say whether `transport` made this Dataset."""
-    return RECORD in dataset.attrs and "bin_known" in dataset
+    return TRANSPORT in dataset.attrs and "bin_known" in dataset
 
 
 @dataclass(frozen=True)
@@ -160,7 +156,7 @@ class Record:
 
     @classmethod
     def of(cls, dataset: xr.Dataset) -> "Record":
-        record = json.loads(dataset.attrs[RECORD])
+        record = json.loads(dataset.attrs[TRANSPORT])
         if record["format"] > FORMAT_VERSION:
             raise ValueError(
                 f"This model has format {record['format']}. This release is too old: upgrade it."
@@ -245,7 +241,11 @@ class Model:
         self, question: str, variables: Variables, coords: Variables, month: object = None
     ) -> xr.Dataset:
         """Return findings as a Dataset that can be drawn without the model."""
-        attrs = {"question": question, "lag": self.record.lag, RECORD: self.dataset.attrs[RECORD]}
+        attrs = {
+            "question": question,
+            "lag": self.record.lag,
+            TRANSPORT: self.dataset.attrs[TRANSPORT],
+        }
         if np.isfinite(undrogued := float(self["undrogued_share"])):
             attrs["undrogued_share"] = undrogued
         if any("bin" in variable.dims for variable in variables.values()):
@@ -260,10 +260,7 @@ class Model:
         return described(dim, np.rint(lengths * 1e3).astype("m8[ms]"), meaning)
 
     def _matrix(self, name: str, *shape: int) -> csr_array:
-        parts = tuple(self[f"{name}_{part}"] for part in ("data", "indices", "indptr"))
-        matrix = csr_array(parts, shape)
-        matrix.check_format()  # The kernels trust these indices, and they come from a file.
-        return matrix
+        return read_matrix(self.__getitem__, name, *shape)
 
 
 def _within(numbers: IntArray, size: int) -> bool:

@@ -13,13 +13,12 @@ from xdrifter.counts import Bins, Sampler, Transitions
 from xdrifter.counts.grids import OUTSIDE
 from xdrifter.counts.sampling import Dropped, Samples, sample
 from xdrifter.counts.summing import runs_in_bins, why_empty
+from xdrifter.counts.transitions import LAG_TOLERANCE
 from xdrifter.evidence.leaks import drifter_numbers
 from xdrifter.tracks import SELECTED, Block, Fixes
 from xdrifter.tracks.regions import Region, read_region
 from xdrifter.tracks.selection import Selection, select
 from xdrifter.transport.seasons import Seasons
-
-_TOLERANCE = 1e-4  # Of the lag, as for transitions.
 
 
 class Paths(NamedTuple):
@@ -80,8 +79,6 @@ def with_leavers(dataset: xr.Dataset, drop_bad_fixes: bool) -> xr.Dataset:
     """Select again what only ``within`` left out, or water would seem to turn back at its edge."""
     criteria = Selection.of(dataset).criteria
     areas = [each for each in criteria if each.name == "within"]
-    if not areas:
-        return dataset
     mask, whole = dataset.variables[SELECTED], dataset.drop_vars(SELECTED)
     geometry = mask.attrs["geometry"]
     beyond = ~select(whole, areas, geometry).variables[SELECTED]
@@ -129,7 +126,7 @@ def _paths(
     elapsed = samples.elapsed if step is None else samples.slots(step) * step
     lags = elapsed * (1 / lag)
     steps = np.rint(lags)
-    kept = np.flatnonzero((np.abs(lags - steps) <= _TOLERANCE) & (places < n))
+    kept = np.flatnonzero((np.abs(lags - steps) <= LAG_TOLERANCE) & (places < n))
     rows = samples.row[np.searchsorted(samples.offsets, kept, "right") - 1]
     return Paths(rows, steps[kept].astype(np.int64), t[kept], places[kept])
 
