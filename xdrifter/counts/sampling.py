@@ -192,38 +192,52 @@ def _pick(
     A segment is its row, its first and last fix, and its first pick.
     A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
     """
-    n_picks, n_segments = np.uint64(0), 0
     per_step, per_segment = 1 / step, 1 / segment
+
+    def slots(elapsed: float) -> float:
+        return elapsed * per_step + (_JITTER + _ROUNDING)
+
+    def windows(elapsed: float) -> float:
+        return (np.floor(slots(elapsed)) * step if step else elapsed) * per_segment + _ROUNDING
+
+    def is_past(time: float, origin: float, next_window: float, next_break: float) -> bool:
+        return windows(time - origin) >= next_window or time >= next_break
+
+    n_picks, n_segments = np.uint64(0), 0
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         while start < stop and not valid[start]:
             start += 1
         if start == stop:
             continue
-        origin, next_slot, next_window, next_break = t[start], 0.0, 0.0, np.inf
-        origins[row], latest = origin, np.int64(-1)
+        origins[row] = origin = t[start]
+        pick, next_slot = np.int64(n_picks), 0.0
         for i in range(np.uint64(start), np.uint64(stop)):
-            if not selected[i]:
-                continue
-            elapsed = t[i] - origin
-            slots = elapsed * per_step + (_JITTER + _ROUNDING) if step else next_slot
-            if slots >= next_slot or t[i] >= next_break:
-                slot = np.floor(slots)
-                windows = (slot * step if step else elapsed) * per_segment + _ROUNDING
-                if windows >= next_window or t[i] >= next_break:
-                    day = np.floor((t[i] + MIDNIGHT_MARGIN) / DAY)
-                    next_break = (day + season[int(day % len(season))]) * DAY - MIDNIGHT_MARGIN
-                    next_window = np.floor(windows) + 1
-                    if latest >= 0:
-                        segments[n_segments - 1, 2] = latest
-                    segments[n_segments, 0], segments[n_segments, 1] = row, i
-                    segments[n_segments, 3] = n_picks
-                    n_segments += 1
-                if slots >= next_slot:
-                    next_slot = slot + 1
-                    picks[n_picks] = i
-                    n_picks += np.uint64(1)
-            latest = np.int64(i)
-        if latest >= 0:
-            segments[n_segments - 1, 2] = latest
+            slot = slots(t[i] - origin) if step else next_slot
+            if slot >= next_slot and selected[i]:
+                picks[n_picks], next_slot = i, np.floor(slot) + 1
+                n_picks += np.uint64(1)
+
+        fix = picks[pick] if pick < np.int64(n_picks) else stop
+        while fix < stop:
+            found = segments[n_segments]
+            found[0], found[1], found[3] = row, fix, pick
+            n_segments += 1
+            day = np.floor((t[fix] + MIDNIGHT_MARGIN) / DAY)
+            next_break = (day + season[int(day % len(season))]) * DAY - MIDNIGHT_MARGIN
+            next_window, beyond = np.floor(windows(t[fix] - origin)) + 1, np.int64(n_picks)
+            while pick < beyond:
+                middle = (pick + beyond) // 2
+                if is_past(t[picks[middle]], origin, next_window, next_break):
+                    beyond = middle
+                else:
+                    pick = middle + 1
+            # A season may end between two picks.
+            found[2] = fix = max(fix, picks[pick - 1])
+            fix += 1
+            while fix < stop and not (
+                selected[fix] and is_past(t[fix], origin, next_window, next_break)
+            ):
+                found[2] = fix if selected[fix] else found[2]
+                fix += 1
     return n_picks, n_segments

@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from xdrifter.common import Array, FloatArray, IntArray
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray
 from xdrifter.tasks import compute
 from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.roles import Variables
@@ -82,6 +82,10 @@ def seams(block: StoredBlock) -> Seams:
     start, stop = block.offsets[filled], block.offsets[filled + 1]
     ends = at(np.column_stack([start, np.maximum(stop - 2, start), stop - 1]))
 
+    # Where no row runs on, nothing inside the rows can count against them.
+    if len(ends) > _STRETCH and not (_run_on(ends).any() or _in_order_of_time(ends)):
+        return Seams(ends, np.zeros(len(ends), np.int64), False)
+
     most = len(t) // 4
     turns = np.flatnonzero(t[1:] < t[:-1]) + 1
     mingled = False
@@ -108,16 +112,11 @@ def check_seams(evidence: Sequence[Seams]) -> None:
     if len(ends) < 2:
         return
     mingled = sum(len(part.fixes) for part in evidence if part.mingled)
-    if mingled > len(ends) / 2 and np.all(ends[1:, 0, 0] >= ends[:-1, 2, 0]):
+    if mingled > len(ends) / 2 and _in_order_of_time(ends):
         raise _reordered("all fixes are in order of time, and rows leap between drifters")
 
-    elapsed, moved = _steps(np.concatenate([ends[:-1, 1:], ends[1:, :1]], axis=1))
-    with np.errstate(all="ignore"):
-        pace = elapsed[:, 1] / elapsed[:, 0]
-    window = np.ones(min(len(moved), _STRETCH), int)
-    run_on = np.convolve(
-        (pace > 0) & (pace <= 3) & (moved[:, 1] <= 5 * moved[:, 0]), window, "valid"
-    )
+    window = np.ones(min(len(ends) - 1, _STRETCH), int)
+    run_on = np.convolve(_run_on(ends), window, "valid")
     by_row = np.concatenate([part.restarts for part in evidence])
     restarts = np.convolve(by_row, np.append(window, 1), "valid")
     n = len(window)
@@ -127,6 +126,18 @@ def check_seams(evidence: Sequence[Seams]) -> None:
             f"of {n + 1} consecutive rows, {run_on[first]} run on into the next, and tracks start "
             f"afresh {restarts[first]} times inside them"
         )
+
+
+def _run_on(ends: FloatArray) -> BoolArray:
+    """Say which rows the next one carries on, at about their own pace."""
+    elapsed, moved = _steps(np.concatenate([ends[:-1, 1:], ends[1:, :1]], axis=1))
+    with np.errstate(all="ignore"):
+        pace = elapsed[:, 1] / elapsed[:, 0]
+    return (pace > 0) & (pace <= 3) & (moved[:, 1] <= 5 * moved[:, 0])
+
+
+def _in_order_of_time(ends: FloatArray) -> bool:
+    return bool(np.all(ends[1:, 0, 0] >= ends[:-1, 2, 0]))
 
 
 def _steps(fixes: FloatArray) -> tuple[FloatArray, FloatArray]:
