@@ -10,7 +10,7 @@ from xdrifter.common import FloatArray, IntArray, warn, whole_number
 from xdrifter.plot.colours import INK, MARKED, badge, cluster_colours
 from xdrifter.plot.figures import check_plain_axes, new_axes
 from xdrifter.result import Result
-from xdrifter.spectral.hierarchy import sweep as score_thresholds
+from xdrifter.spectral.bisection import sweep as score_thresholds
 
 
 def dendrogram(result: Result, ax: Axes | None) -> Axes:

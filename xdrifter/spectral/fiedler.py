@@ -4,8 +4,6 @@ A tree needs hundreds of short solves for one vector each. They minimise the Ray
 L = D − Q and keep no basis, so that a step is one product with Q and a few compiled sweeps.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from xdrifter.common import Array, FloatArray, IntArray
@@ -19,39 +17,52 @@ _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
 _SMOOTHINGS = 6
 _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
+_DOUBT_OF_A_GUESS = 0.01  # The share of the usual start, in case another mode has taken the lead.
 
 # The rows of the state. Vector and direction have length 1 and are orthogonal, in the metric of D.
 _VECTOR, _IMAGE, _DIRECTION, _PRODUCT, _RESIDUAL, _EARLIER, _CORRECTION, _MOMENTUM = range(8)
-# Its figures: the quotient, the error's energy, and the direction's length before it was scaled.
-_GAP, _ENERGY, _LENGTH = range(3)
+# Its figures: the quotient, the error's energy, the direction's length before it was scaled, and
+# the steps taken.
+_GAP, _ENERGY, _LENGTH, _STEPS = range(4)
 
 
-def fiedler(
-    graph: Graph, coarse: Coarse, noise: FloatArray, tolerances: list[float]
-) -> Iterator[tuple[float, FloatArray]]:
-    """Yield the second eigenvalue of D⁻¹Q and its vector, at each of some falling tolerances.
+class Fiedler:
+    """A search for the second eigenvalue of D⁻¹Q and its vector, which can be taken further.
 
-    A tolerance bounds the error's energy relative to one less the eigenvalue. The `noise` is
-    used up. If it is constant, as when all nodes are alike, nothing is yielded.
+    It starts from `noise`, which is used up, or from a `guess` that has little to learn.
     """
-    # Any direction beats a quotient of 3, so the first step takes the start whole.
-    state, figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0])
-    problem = state, graph.degrees, *coarse.preconditioner(graph)
-    if not _start(*problem, noise):
-        return
-    factors = graph.small_factors()
-    for tolerance in tolerances:
-        if factors is not None:
-            _descend(*problem, figures, tolerance, *factors)
-        for _ in range(_MAX_STEPS if factors is None else 0):
-            if figures[_ENERGY] <= tolerance**2 * abs(figures[_GAP]):
-                break
+
+    def __init__(
+        self, graph: Graph, coarse: Coarse, noise: FloatArray, guess: FloatArray | None = None
+    ) -> None:
+        # Any direction beats a quotient of 3, so the first step takes the start whole.
+        self._state, self._figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0, 0])
+        self._graph, self._levels = graph, coarse.preconditioner(graph)
+        # If all nodes are alike, so is their noise.
+        self.is_possible = _start(self._state, graph.degrees, *self._levels, noise)
+        if guess is not None:
+            direction = self._state[_DIRECTION]
+            direction *= _DOUBT_OF_A_GUESS
+            direction += guess
+            _orthonormal(direction, self._state[_VECTOR], graph.degrees)
+
+    @property
+    def steps(self) -> int:
+        return int(self._figures[_STEPS])
+
+    def solve(self, tolerance: float) -> tuple[float, FloatArray]:
+        """Go on until the error's energy is `tolerance`² times one less the eigenvalue."""
+        graph, state, figures = self._graph, self._state, self._figures
+        problem = state, graph.degrees, *self._levels, figures
+        if (factors := graph.small_factors()) is not None:
+            _descend(*problem, tolerance, *factors)
+        while figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]):
+            if figures[_STEPS] >= _MAX_STEPS:
+                raise RuntimeError(NOT_CONVERGED)
             state[_PRODUCT] = graph.multiply(state[_DIRECTION][None])
-            _step(*problem, figures)
-        if figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]):
-            raise RuntimeError(NOT_CONVERGED)
+            _step(*problem)
         # One more step of the walk gives equal nodes equal entries.
-        yield 1 - figures[_GAP], state[_VECTOR] - state[_IMAGE] / graph.degrees
+        return 1 - figures[_GAP], state[_VECTOR] - state[_IMAGE] / graph.degrees
 
 
 @kernel
@@ -73,9 +84,7 @@ def _descend(
     """Take steps without returning for the GIL, so that threads can solve small graphs at once."""
     direction, product = state[_DIRECTION], state[_PRODUCT]
     lanes = (len(product),)  # One lane. A literal would have the products compiled again.
-    for _ in range(_MAX_STEPS):
-        if figures[_ENERGY] <= tolerance**2 * abs(figures[_GAP]):
-            break
+    while figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]) and figures[_STEPS] < _MAX_STEPS:
         for i in range(len(product)):
             product[i] = by_row[i] * direction[i]
         for j in range(len(between)):
@@ -157,6 +166,7 @@ def _step(
         direction[i] = size * correction[i] + carried * momentum[i]
     figures[_LENGTH] = _orthonormal(direction, vector, degrees)
     figures[_GAP], figures[_ENERGY] = gap, energy if left > _ROUNDING and energy > 0 else 0.0
+    figures[_STEPS] += 1
 
 
 @kernel.summing

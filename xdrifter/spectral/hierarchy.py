@@ -2,57 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.progress import progress
+from xdrifter.spectral.bisection import Split, bisect, sweep
 from xdrifter.spectral.coarse import Coarse
-from xdrifter.spectral.eigen import NEGLIGIBLE, fix_signs
-from xdrifter.spectral.fiedler import fiedler
+from xdrifter.spectral.fiedler import Fiedler
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.partition import Partition, Problem, Tree
 from xdrifter.threads import serial_blas, side_by_side
 
 _WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, under the GIL.
-_WORTH_TWO_SWEEPS = 5000
 _SURE_AMONG, _MOST_AHEAD = 4, 4  # One leaf for every four splits that remain, and four at most.
-_FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
-# Among a few nodes, one that changes sides alters all later splits. Among many it does not.
-_FEW_NODES, _MOST_EASING = 50, 200
-_MOST_OF_IT = 0.5
-_TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
-
-
-class Sweep(NamedTuple):
-    """Every threshold on a vector. Threshold i parts ``order[:i + 1]`` from the rest.
-
-    `low` and `high` are the two sides' terms of NCut, infinite where values are tied.
-    """
-
-    order: IntArray
-    low: FloatArray
-    high: FloatArray
-
-
-class Split(NamedTuple):
-    """Two sides, the larger first, with their terms of NCut, and the outliers met on the way."""
-
-    sides: tuple[IntArray, IntArray]
-    costs: tuple[float, float]
-    outliers: IntArray
-    eigenvalue: float
-
-    def larger_first(self, names: IntArray) -> "Split":
-        """Order the sides. Of two equally large ones, that with the lowest name goes first."""
-        first, second = self.sides
-        if len(first) == len(second):
-            in_order = names[first].min() < names[second].min()
-        else:
-            in_order = len(first) > len(second)
-        return self if in_order else self._replace(sides=(second, first), costs=self.costs[::-1])
+_BARELY_CHANGED = 0.9  # The share of its nodes, and of its vector, that a graph must keep.
 
 
 def hierarchical(
@@ -124,6 +90,7 @@ class _Leaf:
     nodes: IntArray
     cost: float
     coarse: Coarse
+    guess: FloatArray | None = None  # For the next graph to be solved: its own, or a child's.
     split: Split | None = None
     children: list["_Leaf"] = field(default_factory=list)
 
@@ -151,6 +118,7 @@ def _splits(
         assert leaf.split is not None
         sides = zip(leaf.split.sides, leaf.split.costs, strict=True)
         leaf.children = [_Leaf(nodes, cost, leaf.coarse) for nodes, cost in sides]
+        leaf.children[0].guess, leaf.guess = leaf.guess, None
         return leaf.children
 
     coarse, noise = Coarse.of(graph), graph.noise(1, problem.seed)[0] / np.sqrt(graph.degrees)
@@ -190,6 +158,7 @@ def _best_split(
 
     def attempt(rest: IntArray) -> tuple[Split | None, IntArray]:
         """Return a split, or the nodes in small components. The sub-graph is freed on return."""
+        guess, leaf.guess = leaf.guess, None
         key = b"" if known is None else names[rest].tobytes()
         if known and key in known:
             return known[key], rest[:0]
@@ -199,9 +168,12 @@ def _best_split(
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
         if component.any():
-            return _best_threshold(graph, component.astype(np.float64), volumes, 1.0), stranded
+            return sweep(graph, component.astype(np.float64), volumes).best(1.0), stranded
         leaf.coarse = leaf.coarse.restrict(rest).for_one_vector()
-        split = _spectral_split(graph, volumes, leaf.coarse, minimum, noise[rest])
+        found = bisect(graph, volumes, Fiedler(graph, leaf.coarse, noise[rest], guess), minimum)
+        split, vector = found or (None, None)
+        if split and vector is not None:
+            leaf.guess = _guess(graph, vector, split)
         if known is not None:
             known[key] = split
         return split, stranded
@@ -222,62 +194,8 @@ def _best_split(
     return None
 
 
-def _spectral_split(
-    graph: Graph, volumes: FloatArray, coarse: Coarse, minimum: int, noise: FloatArray
-) -> Split | None:
-    """Split a connected graph by its Fiedler vector.
-
-    A few strays stand so far from the rest that a half-converged vector already shows them.
-    """
-    easing = min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
-    solutions = fiedler(graph, coarse, noise, [easing * _FOR_STRAYS, easing * _FOR_SPLITS])
-    if (rough := next(solutions, None)) is None:
-        return None
-    if _rests_on_few(rough[1] ** 2 * graph.degrees, minimum - 1):
-        split = _best_threshold(graph, fix_signs(rough[1][None])[0], volumes, rough[0])
-        if len(split.sides[1]) < minimum:
-            return split
-    del rough
-    [(value, vector)] = solutions  # Running to its end frees the solver's state before the sweep.
-    if value < NEGLIGIBLE:
-        return None
-    return _best_threshold(graph, fix_signs(vector[None])[0], volumes, value)
-
-
-def _rests_on_few(masses: FloatArray, few: int) -> bool:
-    return few > 0 and np.partition(masses, -few)[-few:].sum() > _MOST_OF_IT * masses.sum()
-
-
-def _best_threshold(
-    graph: Graph, vector: FloatArray, volumes: FloatArray, eigenvalue: float
-) -> Split:
-    order, low, high = sweep(graph, vector, volumes)
-    best = int(np.argmin(low + high))
-    below = np.zeros(len(order), bool)
-    below[order[: best + 1]] = True
-    sides = np.flatnonzero(below), np.flatnonzero(~below)
-    split = Split(sides, (low[best], high[best]), outliers=order[:0], eigenvalue=eigenvalue)
-    return split.larger_first(np.arange(len(order)))
-
-
-def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
-    """Score all thresholds exactly, with `volumes` from the whole graph."""
-    order = np.argsort(vector)
-    # Each end is swept to the middle. Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S).
-    halves = order[: len(order) // 2], order[: len(order) // 2 : -1]
-    both = side_by_side if len(order) > _WORTH_TWO_SWEEPS else map
-    from_low, from_high = both(graph.sweep, halves)
-    middle, low = len(from_low), np.append(from_low, from_high[::-1])
-    del from_low, from_high  # A large graph's memory peaks here, so the rest is done in place.
-    sums = np.cumsum(graph.degrees[order])
-    high, total, excess = low.copy(), sums[-1], sums[:-1]
-    excess *= -2
-    excess += total
-    low[middle:] -= excess[middle:]
-    high[:middle] += excess[:middle]
-    for within, side in ((low, order[:-1]), (high[::-1], order[:0:-1])):
-        within /= np.cumsum(volumes[side], out=sums[:-1])
-        np.subtract(1, within, out=within)
-    sums[:] = vector[order]
-    low[np.diff(sums) <= _TIED * np.ptp(vector)] = np.inf
-    return Sweep(order, low, high)
+def _guess(graph: Graph, vector: FloatArray, split: Split) -> FloatArray | None:
+    """Return the vector on the larger side, if that side will have nearly the same one."""
+    large, small = split.sides
+    lost = len(small) / len(graph), graph.degrees[small] @ vector[small] ** 2
+    return vector[large] if 1 - max(lost) > _BARELY_CHANGED else None
