@@ -20,9 +20,12 @@ _FEW_GROUPS, _GROUPS_PER_ROOT = 250, 2.6
 _STILL_FITS = 0.97
 _SHIFT = 1e-8  # Makes the Laplacian definite.
 
+# Each node's group, its inverse diagonal, the groups' Cholesky factor, and room for their sums.
+Levels = tuple[IntArray, FloatArray, FloatArray, FloatArray]
+
 
 class Links(NamedTuple):
-    """Weights between groups. A pair may be listed several times."""
+    """Weights between groups. A pair may be listed several times, in either order."""
 
     first: IntArray
     second: IntArray
@@ -31,8 +34,14 @@ class Links(NamedTuple):
     def regrouped(self, number: IntArray, share: FloatArray) -> "Links":
         """Renumber the groups and scale both ends. Links within a group, or to none, go."""
         found = Links(*map(np.empty_like, self))
-        n = _regroup(*self, number.astype(np.int32), share, *found)
+        n = _regroup(*self, number.astype(np.uint32), share, *found)
         return Links(*(part[:n] for part in found))
+
+    def totals(self, n_groups: int) -> FloatArray:
+        """Return the weight of each group's links."""
+        totals = np.zeros(n_groups)
+        _add_to_ends(*self, totals)
+        return totals
 
 
 class Solution(NamedTuple):
@@ -60,7 +69,9 @@ class Coarse:
         """Build the likeness of a graph."""
         groups, matrix = graph.aggregate()
         between = matrix.tocoo()
-        links = Links(between.row.astype(np.int32), between.col.astype(np.int32), between.data)
+        once = between.row < between.col
+        ends = (end[once].astype(np.uint32) for end in between.coords)
+        links = Links(*ends, between.data[once])
         volumes = np.bincount(groups, graph.degrees)
         return cls(groups, graph.degrees, volumes, links, slice(None), np.arange(len(volumes)))
 
@@ -79,11 +90,11 @@ class Coarse:
         links, volumes = self.links.regrouped(number, used.astype(float)), self.volumes[used]
         return Coarse(self.groups, self.weights, volumes, links, nodes, number[self.numbers])
 
-    def preconditioner(self, graph: Graph) -> tuple[IntArray, FloatArray, FloatArray]:
+    def preconditioner(self, graph: Graph) -> Levels:
         """Return what `two_levels` needs to apply an approximate inverse of D − Q."""
         factor, merged, _ = self.solution or self._solve(_MAX_GROUPS, graph.offset)
         jacobi = 1 / np.maximum(graph.degrees - graph.diagonal, _SHIFT * graph.degrees)
-        return merged.take(self.groups[self.nodes]), jacobi, factor
+        return merged.take(self.groups[self.nodes]), jacobi, factor, np.empty(len(factor))
 
     def for_one_vector(self) -> "Coarse":
         """Solve on so few groups that a step on them costs less than a product."""
@@ -93,17 +104,13 @@ class Coarse:
         return replace(self, solution=self._solve(int(min(max(most, _FEW_GROUPS), _MAX_GROUPS)), 0))
 
     def _solve(self, most_groups: int, offset: float) -> Solution:
-        merged, (first, second, weight) = self._few_groups(most_groups)
+        merged, links = self._few_groups(most_groups)
         weights = self.weights[self.nodes]
         leak = np.bincount(merged[self.groups[self.nodes]], _SHIFT * weights + offset)
-        n = len(leak)
-        # Without links, bincount gives integers.
-        flat = np.bincount(first * n + second, -weight, n * n).astype(float, copy=False)
-        laplacian = flat.reshape(n, n)
-        np.fill_diagonal(laplacian, leak + np.bincount(first, weight, n))
+        laplacian = np.diag(leak + links.totals(len(leak)))
+        _subtract_below(*links, laplacian)
         # NumPy's factorisation releases the GIL, and SciPy's does not.
-        factor = np.vstack([np.linalg.cholesky(laplacian), np.empty(n)])
-        return Solution(factor, merged.astype(np.uint32), weights.sum())
+        return Solution(np.linalg.cholesky(laplacian), merged.astype(np.uint32), weights.sum())
 
     def _few_groups(self, most: int) -> tuple[IntArray, Links]:
         """Merge groups until a dense solve is cheap. Return what each joined, and the links."""
@@ -129,7 +136,7 @@ class Coarse:
                 return merged[self.numbers], links
             # The groups that leak most are the least likely to hold a slow mode of their own.
             # At least two leave, so that even groups without links find a partner.
-            leaks = np.bincount(links.first, links.weight, len(volumes)) / volumes
+            leaks = links.totals(len(volumes)) / volumes
             order = np.argsort(-leaks, kind="stable")
             leaving = order[: min(excess, len(volumes) // 2) + 1]
             welcome = volumes**-0.5
@@ -145,7 +152,7 @@ def _join(links: Links, leaving: IntArray, welcome: FloatArray) -> IntArray:
     closest[stranded] = stranded[:1]
     hosts = np.arange(len(welcome))
     _move(leaving, closest, hosts, np.zeros(len(hosts), bool))
-    return np.unique(hosts, return_inverse=True)[1]
+    return (np.cumsum(hosts == np.arange(len(hosts))) - 1)[hosts]
 
 
 @kernel
@@ -169,13 +176,29 @@ def _regroup(
     new_second: IntArray,
     new_weight: FloatArray,
 ) -> int:
-    n = 0
+    n = np.uint64(0)
     for k in range(len(weight)):
-        new_first[n], new_second[n] = number[first[k]], number[second[k]]
-        new_weight[n] = weight[k] * share[first[k]] * share[second[k]]
+        one, other = number[first[k]], number[second[k]]
+        scaled = weight[k] * share[first[k]] * share[second[k]]
+        new_first[n], new_second[n], new_weight[n] = one, other, scaled
         # Every link is written, but only those kept advance: a branch would be mispredicted.
-        n += (new_weight[n] > 0) & (new_first[n] != new_second[n])
-    return n
+        n += np.uint64((scaled > 0) & (one != other))
+    return int(n)
+
+
+@kernel
+def _add_to_ends(first: IntArray, second: IntArray, weight: FloatArray, totals: FloatArray) -> None:
+    for k in range(len(weight)):
+        totals[first[k]] += weight[k]
+        totals[second[k]] += weight[k]
+
+
+@kernel
+def _subtract_below(
+    first: IntArray, second: IntArray, weight: FloatArray, matrix: FloatArray
+) -> None:
+    for k in range(len(weight)):
+        matrix[max(first[k], second[k]), min(first[k], second[k])] -= weight[k]
 
 
 @kernel
@@ -188,19 +211,19 @@ def _closest(
     closest: IntArray,
 ) -> None:
     for k in range(len(weight)):
-        pull = weight[k] * welcome[second[k]]
-        if pull > most[first[k]]:
-            most[first[k]] = pull
-            closest[first[k]] = second[k]
+        for guest, host in ((first[k], second[k]), (second[k], first[k])):
+            pull = weight[k] * welcome[host]
+            if pull > most[guest]:
+                most[guest], closest[guest] = pull, host
 
 
 @kernel.summing
 def two_levels(
-    groups: IntArray, jacobi: FloatArray, factor: FloatArray, vector: FloatArray, result: FloatArray
+    levels: Levels, vector: FloatArray, result: FloatArray
 ) -> None:
     """Add Jacobi's step to the exact solution on the groups, whose Laplacian is factor·factorᵀ."""
-    n = len(factor) - 1
-    sums = factor[n]  # A spare row, since a kernel that makes arrays is slow to compile.
+    groups, jacobi, factor, sums = levels
+    n = len(factor)
     for a in range(n):
         sums[a] = 0.0
     for i in range(len(groups)):

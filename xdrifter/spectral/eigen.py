@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xdrifter.common import Array, FloatArray, IntArray, whole_number
+from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.memory import require_memory
 from xdrifter.options import Cut
-from xdrifter.spectral.coarse import Coarse, two_levels
+from xdrifter.spectral.coarse import Coarse, Levels, two_levels
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
@@ -68,10 +68,10 @@ def leading_pairs(
     return values, fix_signs(vectors)
 
 
-def _normalized(levels: tuple[Array, ...], root: FloatArray, vectors: FloatArray) -> FloatArray:
+def _normalized(levels: Levels, root: FloatArray, vectors: FloatArray) -> FloatArray:
     results = np.empty(vectors.shape)
     for vector, result in zip(vectors, results, strict=True):
-        two_levels(*levels, vector * root, result)
+        two_levels(levels, vector * root, result)
     return results * root
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.spectral.coarse import Coarse, two_levels
+from xdrifter.spectral.coarse import Coarse, Levels, two_levels
 from xdrifter.spectral.davidson import NOT_CONVERGED
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.kernels import collect_regrouping, spread
@@ -39,7 +39,7 @@ class Fiedler:
         self._state, self._figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0, 0])
         self._graph, self._levels = graph, coarse.preconditioner(graph)
         # If all nodes are alike, so is their noise.
-        self.is_possible = _start(self._state, graph.degrees, *self._levels, noise)
+        self.is_possible = _start(self._state, graph.degrees, self._levels, noise)
         if guess is not None:
             direction = self._state[_DIRECTION]
             direction *= _DOUBT_OF_A_GUESS
@@ -53,7 +53,7 @@ class Fiedler:
     def solve(self, tolerance: float) -> tuple[float, FloatArray]:
         """Go on until the error's energy is `tolerance`² times one less the eigenvalue."""
         graph, state, figures = self._graph, self._state, self._figures
-        problem = state, graph.degrees, *self._levels, figures
+        problem = state, graph.degrees, self._levels, figures
         if (factors := graph.small_factors()) is not None:
             _descend(*problem, tolerance, *factors)
         while figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]):
@@ -69,9 +69,7 @@ class Fiedler:
 def _descend(
     state: FloatArray,
     degrees: FloatArray,
-    groups: IntArray,
-    jacobi: FloatArray,
-    factor: FloatArray,
+    levels: Levels,
     figures: FloatArray,
     tolerance: float,
     indptr: IntArray,
@@ -95,16 +93,14 @@ def _descend(
         collect_regrouping(indptr, indices, data, between, product, lanes)
         for i in range(len(product)):
             product[i] *= by_row[i]
-        _step(state, degrees, groups, jacobi, factor, figures)
+        _step(state, degrees, levels, figures)
 
 
 @kernel.summing
 def _start(
     state: FloatArray,
     degrees: FloatArray,
-    groups: IntArray,
-    jacobi: FloatArray,
-    factor: FloatArray,
+    levels: Levels,
     noise: FloatArray,
 ) -> bool:
     """Bring out the slow modes of some noise as the first direction, unless it is constant."""
@@ -117,7 +113,7 @@ def _start(
     for smoothing in range(_SMOOTHINGS):
         for i in range(len(noise)):
             weighted[i] = degrees[i] * (direction[i] if smoothing else noise[i])
-        two_levels(groups, jacobi, factor, weighted, direction)
+        two_levels(levels, weighted, direction)
         _orthonormal(direction, vector, degrees)
     for i in range(len(noise)):
         direction[i] += _LASTING_NOISE * noise[i]
@@ -129,9 +125,7 @@ def _start(
 def _step(
     state: FloatArray,
     degrees: FloatArray,
-    groups: IntArray,
-    jacobi: FloatArray,
-    factor: FloatArray,
+    levels: Levels,
     figures: FloatArray,
 ) -> None:
     """Given Q times the direction, turn the vector to the least quotient, and aim anew."""
@@ -156,7 +150,7 @@ def _step(
         earlier[i], residual[i] = residual[i], image[i] - gap * degrees[i] * vector[i]
         left += residual[i] ** 2 / degrees[i]
 
-    two_levels(groups, jacobi, factor, residual, correction)
+    two_levels(levels, residual, correction)
     size, energy, overlap = _orthonormal(correction, vector, degrees), 0.0, 0.0
     for i in range(len(vector)):
         energy += size * correction[i] * residual[i]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.jit import kernel
+from xdrifter.jit import kernel, prefetch
 
 # No kernel makes an array, which would add about 0.1 s to its first compilation.
 
@@ -107,23 +107,25 @@ def sum_rows(
     factors: FloatArray,
     edges: IntArray,
     sums: FloatArray,
+    seen_by: IntArray,
     new_indices: IntArray,
     new_data: FloatArray,
 ) -> None:
     """Sum the `rows`, times their `factors`, between each two `edges`. Those become the indptr."""
     n, stop = np.uint64(0), 0
-    for group in range(len(edges) - 1):
-        first, start, stop = n, stop, edges[group + 1]
+    for group in range(1, len(edges)):
+        first, start, stop = n, stop, edges[group]
         for member in range(start, stop):
             row, factor = rows[member], factors[member]
-            for k in range(indptr[row], indptr[row + 1]):
+            for k in range(indptr[row], indptr[row + (factor != 0)]):
                 # Every column is written, but only a new one advances.
-                new_indices[n] = indices[k]
-                n += np.uint64((sums[indices[k]] == 0) & (factor * data[k] != 0))
-                sums[indices[k]] += factor * data[k]
+                new_indices[n] = column = indices[k]
+                n += np.uint64(seen_by[column] != group)
+                seen_by[column] = group
+                sums[column] += factor * data[k]
         for place in range(first, n):
             new_data[place], sums[new_indices[place]] = sums[new_indices[place]], 0.0
-        edges[group + 1] = n
+        edges[group] = n
 
 
 def gather_rows(
@@ -187,13 +189,22 @@ def growing_norms(
     norms: FloatArray,
 ) -> None:
     """Fill `norms` with the weighted square of the running sum of the rows, taken in `order`."""
-    norm = 0.0
+    norm, last = 0.0, len(order) - 1
     for place in range(len(order)):
+        # The rows come in no order of memory, so those to come are asked for early.
+        later, soon = order[min(place + 16, last)], indptr[order[min(place + 8, last)]]
+        prefetch(indptr, later)
+        prefetch(by_row, later)
+        for k in (np.int64(soon), np.int64(soon) + 32):
+            prefetch(indices, k)
+            prefetch(data, k)
         row, growth = order[place], 0.0
+        factor = by_row[row]
         for k in range(indptr[row], indptr[row + 1]):
-            entry = by_row[row] * data[k]
-            growth += by_column[indices[k]] * entry * (2 * sums[indices[k]] + entry)
-            sums[indices[k]] += entry
+            column, entry = indices[k], factor * data[k]
+            before = sums[column]
+            sums[column] = after = before + entry
+            growth += by_column[column] * entry * (before + after)
         norm += growth
         norms[place] = norm
 

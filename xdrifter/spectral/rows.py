@@ -123,9 +123,9 @@ class Rows:
             own, members = edges[strip.start : strip.stop + 1], slice(edges[strip.start], None)
             most = min((len(own) - 1) * self.n_columns, int(work[strip.stop] - work[strip.start]))
             indices, data = np.empty(most + 1, np.uint32), np.empty(most)  # Unused pages are free.
-            own, sums = own - own[0], np.zeros(self.n_columns)
+            own, scratch = own - own[0], (np.zeros(self.n_columns, t) for t in (float, np.int32))
             kernels.sum_rows(
-                *self.arrays, rows[members], factors[members], own, sums, indices, data
+                *self.arrays, rows[members], factors[members], own, *scratch, indices, data
             )
             return np.diff(own), indices[: own[-1]], data[: own[-1]]
 
