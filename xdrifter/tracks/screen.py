@@ -26,9 +26,10 @@ def screen(
     """Clear `valid` at NaN, fill values and impossible latitudes.
 
     Set `suspect` at (0, 0), and after a long gap or a fast hop. Return the number of longitudes
-    beyond ±360°, and whether all valid fixes are in order of time. The first two loops over a row
-    have no branches, so that they are vectorised, and few rows need the third.
+    beyond ±360°, and whether all valid fixes are in order of time. Few rows need the last loop, and
+    the others have no branches, so that they are vectorised.
     """
+    one = np.uint64(1)  # Unsigned places need no check for counting from the end.
 
     def calm(gap: float, x0: float, y0: float, x1: float, y1: float) -> bool:
         east, north, reach = abs(x1 - x0), y1 - y0, fastest * gap
@@ -37,26 +38,37 @@ def screen(
         east = min(east, abs(360 - east)) * (1 - poleward * poleward)
         return not ((gap > longest_gap) | (east * east + north * north > reach * reach))
 
+    def count_odd(start: int, stop: int, x_bound: float, y_bound: float) -> int:
+        """Count the valid fixes that are out of bounds, on the equator, or no calm hop on."""
+        n_odd = int(not ((abs(x[start]) <= x_bound) & (0 < abs(y[start]) <= y_bound)))
+        for i in range(start + one, stop):
+            gap = t[i] - t[i - one]
+            is_calm = (gap > 0) & calm(gap, x[i - one], y[i - one], x[i], y[i])
+            is_inside = (abs(x[i]) <= x_bound) & (abs(y[i]) <= y_bound) & (y[i] != 0)
+            n_odd += valid[i] & (not (valid[i - one] & is_calm & is_inside))
+        return n_odd
+
     x_limit, y_limit = (ORDINARY_LONGITUDE, 90.0) if sphere else (np.inf, 1e30)
     a, b, c, d = time_fills[0], time_fills[1], time_fills[2], time_fills[3]
     n_far, in_order = 0, True
-    one = np.uint64(1)  # Unsigned places need no check for counting from the end.
     for row in range(len(offsets) - 1):
         start, stop = np.uint64(offsets[row]), np.uint64(offsets[row + 1])
-        n_odd = 0
+        if start == stop:
+            continue
+        # Most rows are calm within bounds that leave no room for a fill.
+        first, last = t[start], t[stop - one]
+        has_no_fill = valid[stop - one] and first > -1e30 and last < 1e30
+        for fill in time_fills:
+            has_no_fill &= not first <= fill <= last
+        if has_no_fill and not count_odd(start, stop, ORDINARY_LONGITUDE, 90.0):
+            continue
         for i in range(start, stop):
             timed = (abs(t[i]) < 1e30) & (t[i] != a) & (t[i] != b) & (t[i] != c) & (t[i] != d)
             placed = (abs(x[i]) < 1e30) & (abs(y[i]) <= y_limit)
             filled = (x[i] == -999999.0) | (x[i] == 999.999) | (x[i] == _FILL_32)
             filled |= (y[i] == -999999.0) | (y[i] == 999.999) | (y[i] == _FILL_32)
-            good = valid[i] & timed & placed & (not filled)
-            valid[i] = good
-            n_odd += good & ((abs(x[i]) > x_limit) | (y[i] == 0))
-        for i in range(start + one, stop):
-            gap = t[i] - t[i - one]
-            is_calm = (gap > 0) & calm(gap, x[i - one], y[i - one], x[i], y[i])
-            n_odd += valid[i] & (not (valid[i - one] & is_calm))
-        if not n_odd:
+            valid[i] &= timed & placed & (not filled)
+        if not count_odd(start, stop, x_limit, y_limit):
             continue
         t0, x0, y0 = np.nan, np.nan, np.nan
         for i in range(start, stop):
