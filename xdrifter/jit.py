@@ -29,6 +29,11 @@ class kernel:
         """Decorate a loop whose sums may be regrouped, and so vectorised. NaN keeps its meaning."""
         return cls(function, {"reassoc", "contract"})
 
+    @classmethod
+    def fusing(cls, function: Callable[..., Any]) -> "kernel":
+        """Decorate a loop that may multiply and add in one step, but keeps its order."""
+        return cls(function, {"contract"})
+
     def __call__(self, *arguments: Any) -> Any:
         try:
             return self._dispatcher()(*arguments)

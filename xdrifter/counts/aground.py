@@ -17,6 +17,7 @@ _RESOLUTION_KM = 0.02
 _SHARE_OF_A_DAY = 0.02
 _SCATTER = 1.3  # Variance over half the mean square move: 1 for scatter, 5 for a random walk.
 _FIXES_FOR_SCATTER = 10
+_LEAP = 256  # Samples passed over at a time between groundings.
 
 
 def going_nowhere(
@@ -98,6 +99,8 @@ def _find_groundings(
                     continue
             has_first, last_end = has_first and not (start > last_end), end
             stop = days[end] + 1 if end + one < n_days else offsets[row + 1]
+            while place + _LEAP < len(picks) and picks[place + _LEAP] < days[start]:
+                place += _LEAP
             while place < len(picks) and picks[place] < stop:
                 if picks[place] >= days[start]:
                     if has_first:

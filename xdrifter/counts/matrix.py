@@ -107,7 +107,7 @@ class Counts:
         dropped = self.dropped.variables()
         return self.segments.variables | self.bins.variables(self.source.clock) | dropped
 
-    @property
+    @cached_property
     def samples_by_segment(self) -> IntArray:
         """The sums of the rows. SciPy's own sum would copy G in wider numbers."""
         return (self.matrix @ np.ones(self.matrix.shape[1], np.int32)).astype(np.int64)

@@ -12,6 +12,7 @@ from xdrifter.counts.bins import Binning, Bins
 from xdrifter.counts.matrix import Counts, Segments, Source
 from xdrifter.counts.sampler import Sampler
 from xdrifter.counts.sampling import Dropped, Samples, sample
+from xdrifter.counts.tally import Tally, runs_in_bins, tally
 from xdrifter.counts.transitions import Transitions
 from xdrifter.counts.variables import described, position_variable
 from xdrifter.options import Duration
@@ -32,7 +33,7 @@ class _Ends(NamedTuple):
 class _Part(NamedTuple):
     """A block's rows of G and its transitions, on the bins that the block visits."""
 
-    matrix: csr_array
+    rows: Tally
     bins: Bins
     ends: _Ends
     dropped: Dropped
@@ -75,26 +76,12 @@ def _count_samples(
     samples, bins = binning.locate(samples)
     runs = runs_in_bins(bins, samples.offsets)
     visited, columns = bins[runs[:-1]].distinct()
-    columns, lengths = columns.astype(np.int32), np.diff(runs).astype(np.int32)
-
-    edges = np.searchsorted(runs, samples.offsets).astype(np.int32)
-    # By way of CSC, the columns are ordered without a sort.
-    matrix = csr_array((lengths, columns, edges), (len(edges) - 1, len(visited))).tocsc().tocsr()
-    matrix.sum_duplicates()
     transitions = None
     if lag is not None:
-        transitions = Transitions.of(samples, np.repeat(columns, lengths), step, lag)
-    return _Part(matrix, visited, _ends(samples), samples.dropped, transitions)
-
-
-def runs_in_bins(bins: Bins, offsets: IntArray) -> IntArray:
-    """Return the edges of the runs of samples in one bin. Drifters linger, so those are few."""
-    changes = np.ones(len(bins) + 1, bool)
-    np.not_equal(bins.keys[1:], bins.keys[:-1], out=changes[1:-1])
-    if bins.binning.has_sheets:
-        changes[1:-1] |= bins.sheets[1:] != bins.sheets[:-1]
-    changes[offsets] = True
-    return np.flatnonzero(changes)
+        places = np.repeat(columns.astype(np.int32), np.diff(runs))
+        transitions = Transitions.of(samples, places, step, lag)
+    rows = tally(np.searchsorted(runs, samples.offsets), runs, columns, len(visited))
+    return _Part(rows, visited, _ends(samples), samples.dropped, transitions)
 
 
 def _ends(samples: Samples) -> _Ends:
@@ -123,11 +110,11 @@ def _stack(parts: list[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
         for part, own in zip(parts, columns, strict=True)
         if part.transitions
     ]
-    matrices, ends = [part.matrix for part in parts], [part.ends for part in parts]
+    tallies, ends = [part.rows for part in parts], [part.ends for part in parts]
     parts.clear()
-    n_entries, binning = sum(each.nnz for each in matrices), sampler.binning
+    n_entries, binning = sum(len(each.counts) for each in tallies), sampler.binning
     memory.give_back(n_entries)
-    matrix = _joined(matrices, columns, len(bins))
+    matrix = _joined(tallies, columns, len(bins))
     memory.give_back(n_entries)
     segments = _segments(ends, fixes, binning)
     del ends
@@ -144,16 +131,16 @@ def _stack(parts: list[_Part], fixes: Fixes, sampler: Sampler) -> Counts:
     )
 
 
-def _joined(matrices: list[csr_array], columns: list[IntArray], n_columns: int) -> csr_array:
-    """Stack matrices with their `columns` renumbered, taking each out of the list."""
-    sizes = np.concatenate([[0], *(np.diff(each.indptr) for each in matrices)])
+def _joined(tallies: list[Tally], columns: list[IntArray], n_columns: int) -> csr_array:
+    """Stack blocks of rows with their `columns` renumbered, taking each out of the list."""
+    sizes = np.concatenate([[0], *(each.sizes for each in tallies)])
     stop, n_entries = 0, int(sizes.sum())
     indptr = np.cumsum(sizes, dtype=np.int32 if n_entries < 2**31 else np.int64)
     data, indices = (np.empty(n_entries, np.int32) for _ in range(2))
     for own in columns:
-        matrix = matrices.pop(0)
-        start, stop = stop, stop + matrix.nnz
-        data[start:stop], indices[start:stop] = matrix.data, own.take(matrix.indices)
+        rows = tallies.pop(0)
+        start, stop = stop, stop + len(rows.counts)
+        data[start:stop], indices[start:stop] = rows.counts, own.take(rows.columns)
     return csr_array((data, indices, indptr), (len(indptr) - 1, n_columns))
 
 

@@ -11,7 +11,7 @@ from xdrifter.jit import kernel
 from xdrifter.spectral.coarse import Coarse, Levels, two_levels
 from xdrifter.spectral.davidson import NOT_CONVERGED
 from xdrifter.spectral.graph import Graph
-from xdrifter.spectral.kernels import collect_regrouping, spread
+from xdrifter.spectral.kernels import collect, spread
 
 _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
@@ -90,7 +90,7 @@ def _descend(
         spread(indptr, indices, data, product, between, lanes)
         for j in range(len(between)):
             between[j] *= by_column[j]
-        collect_regrouping(indptr, indices, data, between, product, lanes)
+        collect(indptr, indices, data, between, product, lanes)
         for i in range(len(product)):
             product[i] *= by_row[i]
         _step(state, degrees, levels, figures)

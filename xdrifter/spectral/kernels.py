@@ -9,11 +9,11 @@ from xdrifter.jit import kernel, prefetch
 # No kernel makes an array, which would add about 0.1 s to its first compilation.
 
 # `x` and `y` interleave one or four vectors, as many as `lanes` has items. Numba compiles a loop
-# for each length of tuple, so the width is a constant. With one vector the four lanes coincide, and
-# the compiler folds them into one. A loop over the lanes would be up to a fifth slower.
+# for each length of tuple, so the width is a constant. A loop over the lanes would be a fifth slower.
 
 
-def _collect(
+@kernel.fusing
+def collect(
     indptr: IntArray,
     indices: IntArray,
     data: FloatArray,
@@ -21,27 +21,29 @@ def _collect(
     y: FloatArray,
     lanes: tuple[int, ...],
 ) -> None:
+    """Keep four sums going, so that none waits for its last term: by lane, or by entry if one."""
     width = len(lanes)
-    second, third, fourth = 1 % width, 2 % width, 3 % width
+    stride = np.uint64(4 // width)
+
+    def term(k: int, which: int) -> float:
+        entry = k + np.uint64(which // width)
+        return data[entry] * x[indices[entry] * width + which % width]
+
     for row in range(len(indptr) - 1):
+        k, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
         a = b = c = d = 0.0
-        for k in range(indptr[row], indptr[row + 1]):
-            weight = data[k]
-            i = indices[k] * width
-            a += weight * x[i]
-            b += weight * x[i + second]
-            c += weight * x[i + third]
-            d += weight * x[i + fourth]
-        j = row * width
-        y[j], y[j + second], y[j + third], y[j + fourth] = a, b, c, d
+        while k + stride <= stop:
+            a, b, c, d = a + term(k, 0), b + term(k, 1), c + term(k, 2), d + term(k, 3)
+            k += stride
+        for rest in range(k, stop):
+            a += term(rest, 0)
+        if width == 1:
+            y[row] = a + b + c + d
+        else:
+            y[4 * row], y[4 * row + 1], y[4 * row + 2], y[4 * row + 3] = a, b, c, d
 
 
-# A lone sum is vectorised along the row, and four are vectorised across the lanes.
-collect_regrouping = kernel.summing(_collect)
-collect_in_order = kernel(_collect)
-
-
-@kernel
+@kernel.fusing
 def spread(
     indptr: IntArray,
     indices: IntArray,

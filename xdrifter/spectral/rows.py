@@ -136,8 +136,7 @@ class Rows:
 
     def _collect(self, x: FloatArray) -> FloatArray:
         y = np.empty((self.n_rows, x.shape[1]))
-        loop = kernels.collect_regrouping if x.shape[1] == 1 else kernels.collect_in_order
-        side_by_side(lambda strip: self._run(loop, strip, x, y[strip]), self._strips)
+        side_by_side(lambda strip: self._run(kernels.collect, strip, x, y[strip]), self._strips)
         return y
 
     def _spread(self, x: FloatArray) -> FloatArray:

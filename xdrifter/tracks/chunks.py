@@ -102,7 +102,8 @@ class ChunkReader(BackendArray):
         waiting = overlaps(region, self.widths) if region else iter([Overlap((), (), ())])
         if self._encoding is None:
             self._read_with_zarr(region, list(waiting), values)
-        while batch := list(islice(waiting, _IN_FLIGHT)):
+        # A chunk from a disk is decoded at once, while it is still in the processor's cache.
+        while batch := list(islice(waiting, 1 if _is_on_disk(self._array) else _IN_FLIGHT)):
             chunks = [part.chunk for part in batch]
             answers = self._fetch(chunks)
             self._check(chunks, answers)
@@ -275,7 +276,7 @@ def _request(array: Any, keys: list[str], what: str, length: int | None = None) 
     """Request keys all at once. Return each one's bytes, or None if the store has none."""
     if _is_zarr_2(array):
         answers = _ask_mapping(array.chunk_store, keys)
-    elif type(array.store).__name__ == "LocalStore" and length is None:
+    elif _is_on_disk(array) and length is None:
         # A disk has no latency to hide, and zarr's event loop costs more than the reads.
         answers = _read_files(array.store.root, keys)
     else:
@@ -301,6 +302,10 @@ def _all_are(values: Array, fill: Any) -> bool:
 def _is_zarr_2(array: Any) -> bool:
     """Say whether zarr 2 opened an array, as opposed to zarr 3 in either format."""
     return not hasattr(array, "metadata")
+
+
+def _is_on_disk(array: Any) -> bool:
+    return type(array.store).__name__ in ("LocalStore", "DirectoryStore")
 
 
 def _format(array: Any) -> int:

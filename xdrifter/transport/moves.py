@@ -12,7 +12,8 @@ from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Bins, Sampler, Transitions
 from xdrifter.counts.grids import OUTSIDE
 from xdrifter.counts.sampling import Dropped, Samples, sample
-from xdrifter.counts.summing import runs_in_bins, why_empty
+from xdrifter.counts.summing import why_empty
+from xdrifter.counts.tally import runs_in_bins
 from xdrifter.counts.transitions import LAG_TOLERANCE
 from xdrifter.evidence.leaks import drifter_numbers
 from xdrifter.tracks import SELECTED, Block, Fixes
