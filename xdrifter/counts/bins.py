@@ -159,7 +159,7 @@ class Bins:
     def centres(self) -> tuple[FloatArray, FloatArray]:
         return self.grid.centres(self.keys)
 
-    @property
+    @cached_property
     def points(self) -> FloatArray:
         """The centres in a flat space, as rows: unit vectors on the sphere."""
         if not self.grid.sphere:
@@ -222,7 +222,7 @@ class Bins:
         beside.append(Bins(self.binning, below, self.sheets + 1))
         others = np.concatenate([self.find(bins) for bins in beside])
         pairs = np.array([np.tile(np.arange(len(self)), len(beside)), others])
-        return pairs[:, (others >= 0) & (pairs[0] != others)]
+        return pairs.compress((others >= 0) & (pairs[0] != others), axis=1)
 
     def at(self, instant: float | None = None, depth: float | None = None) -> BoolArray:
         """Say which bins lie in the window of an instant and the layer of a depth, if given."""

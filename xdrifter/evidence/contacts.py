@@ -30,13 +30,14 @@ class Contacts:
         """Examine the map that gives each bin one of these labels."""
         n_bins, n_labels = len(labels), int(labels.max()) + 1
         pairs = counts.bins.neighbours
-        low, high = np.sort(labels[pairs], axis=0).astype(np.int64)
+        sides = labels.take(pairs).astype(np.int64)
+        low, high = np.minimum(*sides), np.maximum(*sides)
         across = (low >= 0) & (low != high)
         codes, boundary = np.unique((low * n_labels + high)[across], return_inverse=True)
         first, second = np.divmod(codes, max(n_labels, 1))
 
         zone = _ones(np.tile(boundary, 2), pairs[:, across].ravel(), (len(codes), n_bins))
-        inside = pairs[:, low == high]
+        inside = pairs.compress(low == high, axis=1)
         own = np.arange(n_bins)
         steps = _ones(
             np.concatenate([*inside, own]), np.concatenate([*inside[::-1], own]), (n_bins, n_bins)

@@ -97,6 +97,8 @@ class Clock:
             return _decoded_seconds(values, self.calendar)
         if (self.unit, self.epoch) == (1.0, 0.0):
             return values.astype(np.float64, copy=False)
+        if self.unit == 1:
+            return np.add(values, self.epoch, dtype=np.float64)
         seconds = np.multiply(values, self.unit, dtype=np.float64)
         seconds += self.epoch
         return seconds

@@ -16,7 +16,7 @@ from dask.utils import parse_bytes
 from xdrifter.common import Array
 from xdrifter.tasks import check_dask
 from xdrifter.tracks.clock import Clock
-from xdrifter.tracks.sources import in_memory, read_token, stored, unpacked
+from xdrifter.tracks.sources import in_memory, read_token, stored, unpacked, widened
 
 _WORKING_BYTES_PER_FIX = 64
 
@@ -32,6 +32,7 @@ def read_column(
 ) -> da.Array:
     """Return a variable as `dtype` (None keeps its own), with dimensions in the order of `dims`."""
     source = unpacked(stored(variable))
+    source = widened(source) if dtype == np.float64 else source
     return _read(source, dims, np.asarray, dtype or source.dtype, whole=whole)
 
 

@@ -94,6 +94,17 @@ def with_readers(variable: xr.Variable, change: Change | None = None) -> xr.Vari
     return xr.Variable(variable.dims, data, variable.attrs, variable.encoding)
 
 
+def widened(variable: xr.Variable) -> xr.Variable:
+    """Have plain floats from a Zarr store read as float64, each chunk while it is in the cache."""
+    data: Any = variable._data if can_look_inside(variable) else None
+    is_plain = type(data).__name__ == "LazilyIndexedArray" and isinstance(data.array, ChunkReader)
+    if not is_plain or variable.dtype != np.float32:
+        return variable
+    reader = copy(data.array)
+    reader.dtype = np.dtype(np.float64)
+    return xr.Variable(variable.dims, type(data)(reader, data.key), encoding=variable.encoding)
+
+
 def readers(variable: xr.Variable) -> list[ChunkReader]:
     """Return a reader for each Zarr array that feeds a variable, whatever was computed from it."""
     if not can_look_inside(variable):
