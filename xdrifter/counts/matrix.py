@@ -132,9 +132,8 @@ class Counts:
         if not self.bins.grid.sphere:
             x, y = self.means(np.array(self.bins.centres), segments, groups)
             return x, y
-        values = np.vstack(
-            [self.bins.points, np.hypot(*self.bins.points[:2]), self.bins.centres[1]]
-        )
+        points = self.bins.points
+        values = np.vstack([points, np.hypot(*points[:2]), self.bins.centres[1]])
         a, b, c, radius, mean_lat = self.means(values, segments, groups)
         lon, lat = np.degrees([np.arctan2(b, a), np.arctan2(c, np.hypot(a, b))])
         is_ring = np.hypot(a, b) < _LOPSIDED * radius

@@ -54,10 +54,11 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True)
 class Coarse:
-    """Each node's group and weight, and the groups' volumes and links in the graph first seen."""
+    """Of the graph first seen: each node's group, degree and own link, and the groups' Q."""
 
     groups: IntArray
     weights: FloatArray
+    diagonal: FloatArray
     volumes: FloatArray
     links: Links
     nodes: IntArray | slice  # Those of the graph first seen that are left.
@@ -67,13 +68,16 @@ class Coarse:
     @classmethod
     def of(cls, graph: Graph) -> "Coarse":
         """Build the likeness of a graph."""
-        groups, matrix = graph.aggregate()
+        # Nodes that keep to themselves go first, since each may be a mode of its own.
+        diagonal = graph.diagonal
+        groups, matrix = graph.aggregate(np.argsort(-diagonal / np.maximum(graph.degrees, 1e-300)))
         between = matrix.tocoo()
         once = between.row < between.col
         ends = (end[once].astype(np.uint32) for end in between.coords)
         links = Links(*ends, between.data[once])
         volumes = np.bincount(groups, graph.degrees)
-        return cls(groups, graph.degrees, volumes, links, slice(None), np.arange(len(volumes)))
+        nodes = groups, graph.degrees, diagonal
+        return cls(*nodes, volumes, links, slice(None), np.arange(len(volumes)))
 
     def restrict(self, nodes: IntArray) -> "Coarse":
         """Return the likeness of fewer of the first graph's nodes.
@@ -88,12 +92,13 @@ class Coarse:
             return replace(self, nodes=nodes, solution=None)
         number = np.cumsum(used) - 1
         links, volumes = self.links.regrouped(number, used.astype(float)), self.volumes[used]
-        return Coarse(self.groups, self.weights, volumes, links, nodes, number[self.numbers])
+        numbers = number[self.numbers]
+        return replace(self, volumes=volumes, links=links, nodes=nodes, numbers=numbers, solution=None)
 
     def preconditioner(self, graph: Graph) -> Levels:
         """Return what `two_levels` needs to apply an approximate inverse of D − Q."""
         factor, merged, _ = self.solution or self._solve(_MAX_GROUPS, graph.offset)
-        jacobi = 1 / np.maximum(graph.degrees - graph.diagonal, _SHIFT * graph.degrees)
+        jacobi = 1 / np.maximum(graph.degrees - self.diagonal[self.nodes], _SHIFT * graph.degrees)
         return merged.take(self.groups[self.nodes]), jacobi, factor, np.empty(len(factor))
 
     def for_one_vector(self) -> "Coarse":

@@ -1,11 +1,13 @@
 """The smallest eigenpairs of a symmetric operator, by a preconditioned block Davidson method."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy.linalg.lapack import dsyevd
 
 from xdrifter.common import FloatArray
+from xdrifter.threads import side_by_side
 
 Operator = Callable[[FloatArray], FloatArray]
 
@@ -16,6 +18,7 @@ NOT_CONVERGED = (
 
 _ROUNDING = 1e-14
 _MAX_ITERATIONS = 2000
+_WORTH_A_THREAD = 200_000  # Entries.
 
 
 def davidson(
@@ -43,8 +46,8 @@ def davidson(
         values, mixes = space.eigenpairs()
 
         wanted, mix = values[:count], mixes[:count]
-        vectors = mix @ space.basis[: space.size]
-        residuals = mix @ space.images[: space.size]
+        vectors = _mixed(mix, space.basis)
+        residuals = _mixed(mix, space.images)
         residuals -= wanted[:, None] * vectors
         corrections = precondition(residuals)
         energy = np.vecdot(corrections, residuals)
@@ -85,7 +88,7 @@ class _SearchSpace:
         self.size = new.stop
         self.basis[new] = fresh
         self.images[new] = self._operator(fresh)
-        self._projected[new, : self.size] = self.images[new] @ self.basis[: self.size].T
+        self._projected[new, : self.size] = _overlaps(self.images[new], self.basis[: self.size])
         return len(fresh)
 
     def eigenpairs(self) -> tuple[FloatArray, FloatArray]:
@@ -100,8 +103,8 @@ class _SearchSpace:
         before[:, : previous.shape[1]] = previous
         best = mixes[:n_best]
         kept = np.vstack([best, orthonormal(before, best)])
-        self.basis[: len(kept)] = kept @ self.basis[: self.size]
-        self.images[: len(kept)] = kept @ self.images[: self.size]
+        self.basis[: len(kept)] = _mixed(kept, self.basis)
+        self.images[: len(kept)] = _mixed(kept, self.images)
         self.size = len(kept)
         turned = kept @ mixes.T
         self._projected[: self.size, : self.size] = turned * values @ turned.T
@@ -113,16 +116,32 @@ def orthonormal(vectors: FloatArray, basis: FloatArray) -> FloatArray:
         return vectors
     lengths = np.sqrt(np.vecdot(vectors, vectors))
     for _ in range(3):
-        vectors = vectors - np.dot(vectors @ basis.T, basis)
-        squares, mixes = _eigh(vectors @ vectors.T / np.outer(lengths, lengths))
+        vectors = vectors - _mixed(_overlaps(vectors, basis), basis)
+        squares, mixes = _eigh(_overlaps(vectors, vectors) / np.outer(lengths, lengths))
         independent = squares > max(1e-26, 1e-13 * squares[-1])
-        vectors = np.dot(
-            mixes[independent] / lengths / np.sqrt(squares[independent, None]), vectors
-        )
+        vectors = _mixed(mixes[independent] / lengths / np.sqrt(squares[independent, None]), vectors)
         lengths = np.ones(len(vectors))
         if squares[0] > 0.1 or not len(vectors):  # If little cancelled, one round was exact enough.
             break
     return vectors
+
+
+def _mixed(mixes: FloatArray, rows: FloatArray) -> FloatArray:
+    """Return mixes of the first `rows`."""
+    rows, found = rows[: mixes.shape[1]], np.empty((len(mixes), rows.shape[1]))
+    side_by_side(lambda half: np.matmul(mixes, rows[:, half], out=found[:, half]), _halves(rows))
+    return found
+
+
+def _overlaps(some: FloatArray, others: FloatArray) -> FloatArray:
+    parts = side_by_side(lambda half: some[:, half] @ others[:, half].T, _halves(others))
+    return reduce(np.add, parts)
+
+
+def _halves(rows: FloatArray) -> list[slice]:
+    """Part long rows for two threads. Size alone decides, so sums round alike on any machine."""
+    middle = rows.shape[1] // 2
+    return [slice(middle), slice(middle, None)] if rows.size > _WORTH_A_THREAD else [slice(None)]
 
 
 def _eigh(lower: FloatArray) -> tuple[FloatArray, FloatArray]:

@@ -33,6 +33,7 @@ def leading_pairs(
     coarse: Coarse | None = None,
     tolerance: float = TIGHT,
     guess: FloatArray | None = None,
+    walk: bool = True,
 ) -> tuple[FloatArray, FloatArray]:
     """Return up to `count` leading eigenvalues of D⁻¹Q, and their right eigenvectors as rows.
 
@@ -63,7 +64,7 @@ def leading_pairs(
     gaps, found = davidson(laplacian, precondition, start, known, count, tolerance)
     values, vectors = 1 - gaps, found / root
     # One more step of the walk gives equal nodes exactly equal entries.
-    walked = np.abs(values) > 1e-6
+    walked = walk & (np.abs(values) > 1e-6)
     vectors[walked] = graph.multiply(vectors[walked]) / graph.degrees / values[walked, None]
     return values, fix_signs(vectors)
 
@@ -178,6 +179,7 @@ def _solve(
         return leading_pairs(graph, count, seed, None, tolerance, guess)
     if guess is not None:
         guess = graph.on_columns(guess)
-    values, on_columns = leading_pairs(graph.dual(), count, seed, None, tolerance, guess)
+    # The way back to the rows is a step of the walk already.
+    values, on_columns = leading_pairs(graph.dual(), count, seed, None, tolerance, guess, False)
     on_rows = graph.on_rows(on_columns)
     return values, fix_signs(on_rows / np.sqrt(values.clip(NEGLIGIBLE))[:, None])

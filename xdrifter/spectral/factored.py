@@ -101,11 +101,11 @@ class FactoredGraph(Graph):
         on_rows = self._rows.collect(columns * np.sqrt(self._by_column))
         return on_rows * (self._by_row / np.sqrt(self.degrees))
 
-    def aggregate(self) -> tuple[IntArray, csr_array]:
+    def aggregate(self, order: IntArray) -> tuple[IntArray, csr_array]:
         rows = self._rows
         if len(rows.arrays[1]) > _WELL_MIXED * len(self) * self.n_columns:
             return np.zeros(len(self), np.int32), csr_array((1, 1))
-        groups = kernels.gather_rows(*rows.arrays, self.loners_first(), self.n_columns)
+        groups = kernels.gather_rows(*rows.arrays, order, self.n_columns)
         sums = rows.sums(groups, int(groups.max()) + 1, self._by_row)
         by_column = Rows.of(sums.T.tocsr())
         sums.data *= self._by_column.take(sums.indices)

@@ -1,7 +1,6 @@
 """The few operations through which the algorithms see a graph, and its plainest form."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -39,10 +38,6 @@ class Graph(ABC):
         """Say whether these are all the nodes, in order."""
         return len(nodes) == len(self) and bool(np.all(nodes[1:] > nodes[:-1]))
 
-    def loners_first(self) -> IntArray:
-        """Order the nodes by how much they keep to themselves: each may be a mode of its own."""
-        return np.argsort(-self.diagonal / np.maximum(self.degrees, 1e-300))
-
     @abstractmethod
     def restrict(self, nodes: IntArray) -> Self:
         """Return the sub-graph on these nodes, with degrees of its own."""
@@ -73,8 +68,8 @@ class Graph(ABC):
         """Return random vectors on the nodes, as rows."""
 
     @abstractmethod
-    def aggregate(self) -> tuple[IntArray, csr_array]:
-        """Gather close nodes into small groups. Return each node's group, and the groups' Q."""
+    def aggregate(self, order: IntArray) -> tuple[IntArray, csr_array]:
+        """Gather nodes round founders, tried in `order`. Return their groups, and the groups' Q."""
 
 
 class ExplicitGraph(Graph):
@@ -117,15 +112,15 @@ class ExplicitGraph(Graph):
     def multiply(self, vectors: FloatArray) -> FloatArray:
         return self._rows.collect(vectors)
 
-    @cached_property
+    @property
     def diagonal(self) -> FloatArray:
         return self.weights.diagonal()
 
     def noise(self, count: int, seed: int) -> FloatArray:
         return np.random.default_rng(seed).standard_normal((count, len(self)))
 
-    def aggregate(self) -> tuple[IntArray, csr_array]:
-        groups = kernels.gather_rows(*self._rows.arrays, self.loners_first(), len(self))
+    def aggregate(self, order: IntArray) -> tuple[IntArray, csr_array]:
+        groups = kernels.gather_rows(*self._rows.arrays, order, len(self))
         return groups, self._between(groups)
 
     def _between(self, labels: IntArray) -> csr_array:
