@@ -14,7 +14,7 @@ class kernel:
     """Decorate a loop: compiled on first call, cached on disk, and free of the GIL.
 
     A kernel may call others. Numba's cache does not notice edits to other files, so only
-    `spectral.fiedler` calls across modules: touch it after editing a kernel that it imports.
+    `spectral.fiedler` calls kernels of other modules: touch it after editing one of those.
     """
 
     caching = True  # Until the cache fails.

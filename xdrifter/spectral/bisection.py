@@ -16,7 +16,7 @@ _FOR_STRAYS, _FOR_CLEAR_SPLITS, _FOR_SPLITS = 1e-4, 1e-5, 2e-7
 _FEW_NODES, _MOST_EASING = 50, 50
 _WORTH_A_TRIAL = 2500  # Nodes. On fewer, the last steps cost less than a second sweep.
 _SLOW = 25  # Steps. If more are needed the eigenvalues crowd, and the energy understates the error.
-_CLEAR_LEAD, _SAME_PLACE = 1e-3, 1e-3  # Shares of the cost, and of the nodes.
+_CLEAR_LEAD, _SAME_PLACE = 2e-3, 1e-3  # Shares of the cost, and of the nodes.
 _MOST_OF_IT = 0.5
 _WORTH_TWO_SWEEPS = 5000
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
@@ -37,7 +37,10 @@ class Sweep(NamedTuple):
         order, best = self.order, int(np.argmin(self.low + self.high))
         below = np.zeros(len(order), bool)
         below[order[: best + 1]] = True
-        sides, costs = (np.flatnonzero(below), np.flatnonzero(~below)), (self.low[best], self.high[best])
+        sides, costs = (
+            (np.flatnonzero(below), np.flatnonzero(~below)),
+            (self.low[best], self.high[best]),
+        )
         return Split(sides, costs, order[:0].copy(), eigenvalue).larger_first(np.arange(len(order)))
 
     @property

@@ -93,7 +93,9 @@ class Coarse:
         number = np.cumsum(used) - 1
         links, volumes = self.links.regrouped(number, used.astype(float)), self.volumes[used]
         numbers = number[self.numbers]
-        return replace(self, volumes=volumes, links=links, nodes=nodes, numbers=numbers, solution=None)
+        return replace(
+            self, volumes=volumes, links=links, nodes=nodes, numbers=numbers, solution=None
+        )
 
     def preconditioner(self, graph: Graph) -> Levels:
         """Return what `two_levels` needs to apply an approximate inverse of D − Q."""
@@ -223,9 +225,7 @@ def _closest(
 
 
 @kernel.summing
-def two_levels(
-    levels: Levels, vector: FloatArray, result: FloatArray
-) -> None:
+def two_levels(levels: Levels, vector: FloatArray, result: FloatArray) -> None:
     """Add Jacobi's step to the exact solution on the groups, whose Laplacian is factor·factorᵀ."""
     groups, jacobi, factor, sums = levels
     n = len(factor)

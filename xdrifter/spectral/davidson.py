@@ -119,7 +119,9 @@ def orthonormal(vectors: FloatArray, basis: FloatArray) -> FloatArray:
         vectors = vectors - _mixed(_overlaps(vectors, basis), basis)
         squares, mixes = _eigh(_overlaps(vectors, vectors) / np.outer(lengths, lengths))
         independent = squares > max(1e-26, 1e-13 * squares[-1])
-        vectors = _mixed(mixes[independent] / lengths / np.sqrt(squares[independent, None]), vectors)
+        vectors = _mixed(
+            mixes[independent] / lengths / np.sqrt(squares[independent, None]), vectors
+        )
         lengths = np.ones(len(vectors))
         if squares[0] > 0.1 or not len(vectors):  # If little cancelled, one round was exact enough.
             break
