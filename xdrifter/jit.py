@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial, update_wrapper
+from functools import partial, update_wrapper
 from traceback import walk_tb
 from typing import Any
 
@@ -58,38 +58,6 @@ class kernel:
                 if caching not in self._compiled:
                     self._compiled[caching] = _compile(self._function, self._fastmath, caching)
         return self._compiled[caching]
-
-
-class _Prefetch:
-    """In a kernel, ``prefetch(array, i)`` asks for an item early. `i` may lie past the end."""
-
-    def __call__(self, array: Any, place: Any) -> None:
-        pass
-
-    @cached_property
-    def _numba_type_(self) -> Any:
-        from llvmlite import ir
-        from numba import extending, types
-        from numba.core.registry import cpu_target
-
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            data = context.make_array(signature.args[0])(context, builder, values[0]).data
-            byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-            kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
-            item = builder.bitcast(builder.gep(data, [values[1]]), byte)
-            to_read, keep_close, is_data = flag(0), flag(3), flag(1)
-            hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-            builder.call(hint, [item, to_read, keep_close, is_data])
-
-        def typed(context: Any, array: Any, place: Any) -> Any:
-            return types.void(array, types.intp), emit
-
-        self._intrinsic = extending.intrinsic(typed)  # Numba holds only a weak reference.
-        cpu_target.typing_context.refresh()
-        return cpu_target.typing_context.resolve_value_type(self._intrinsic)
-
-
-prefetch = _Prefetch()
 
 
 def _compile(function: Callable[..., Any], fastmath: Any, caching: bool) -> Any:

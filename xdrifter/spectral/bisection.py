@@ -45,7 +45,7 @@ class Sweep(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        """Whether no threshold elsewhere comes so near the best that a slight error could decide."""
+        """Whether no threshold elsewhere is so near the best that a slight error could decide."""
         costs = self.low + self.high
         rivals = np.flatnonzero(costs <= (1 + _CLEAR_LEAD) * costs.min())
         return bool(np.all(np.abs(rivals - costs.argmin()) <= _SAME_PLACE * len(costs)))
@@ -111,15 +111,17 @@ def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     from_low, from_high = both(graph.sweep, halves)
     middle, low = len(from_low), np.append(from_low, from_high[::-1])
     del from_low, from_high  # A large graph's memory peaks here, so the rest is done in place.
-    sums = np.cumsum(graph.degrees[order])
+    sums = np.cumsum(graph.degrees.take(order))
     high, total, excess = low.copy(), sums[-1], sums[:-1]
     excess *= -2
     excess += total
     low[middle:] -= excess[middle:]
     high[:middle] += excess[:middle]
-    for within, side in ((low, order[:-1]), (high[::-1], order[:0:-1])):
-        within /= np.cumsum(volumes[side], out=sums[:-1])
+    volumes = volumes.take(order)
+    for within, side in ((low, volumes[:-1]), (high[::-1], volumes[:0:-1])):
+        within /= np.cumsum(side, out=sums[:-1])
         np.subtract(1, within, out=within)
-    sums[:] = vector[order]
+    del volumes, side
+    sums[:] = vector.take(order)
     low[np.diff(sums) <= _TIED * np.ptp(vector)] = np.inf
     return Sweep(order, low, high)

@@ -73,8 +73,8 @@ class Coarse:
         groups, matrix = graph.aggregate(np.argsort(-diagonal / np.maximum(graph.degrees, 1e-300)))
         between = matrix.tocoo()
         once = between.row < between.col
-        ends = (end[once].astype(np.uint32) for end in between.coords)
-        links = Links(*ends, between.data[once])
+        first, second = (end.compress(once).astype(np.uint32) for end in between.coords)
+        links = Links(first, second, between.data.compress(once))
         volumes = np.bincount(groups, graph.degrees)
         nodes = groups, graph.degrees, diagonal
         return cls(*nodes, volumes, links, slice(None), np.arange(len(volumes)))

@@ -1,5 +1,6 @@
 """Hierarchical normalized cuts (Wichmann et al. 2020, Algorithm 2)."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -162,14 +163,19 @@ def _best_split(
         key = b"" if known is None else names[rest].tobytes()
         if known and key in known:
             return known[key], rest[:0]
-        graph = whole.restrict(names[rest] if whole is problem.graph else rest)
-        volumes = leaf.coarse.weights[rest]
-        component = ranked_components(graph)
+
+        def cut_out() -> tuple[Graph, IntArray]:
+            graph = whole.restrict(names[rest] if whole is problem.graph else rest)
+            return graph, ranked_components(graph)
+
+        jobs = cut_out, lambda: leaf.coarse.restrict(rest).for_one_vector()
+        both: Any = side_by_side if len(rest) > _WORTH_A_THREAD else map
+        (graph, component), leaf.coarse = both(operator.call, jobs)
+        volumes = leaf.coarse.weights.take(rest)
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
         if component.any():
             return sweep(graph, component.astype(np.float64), volumes).best(1.0), stranded
-        leaf.coarse = leaf.coarse.restrict(rest).for_one_vector()
         found = bisect(graph, volumes, Fiedler(graph, leaf.coarse, noise[rest], guess), minimum)
         split, vector = found or (None, None)
         if split and vector is not None:

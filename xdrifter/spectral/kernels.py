@@ -1,15 +1,19 @@
 """Inner loops over the rows of a CSR matrix. The eigensolver spends its time in the products."""
 
+from typing import Any
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.jit import kernel, prefetch
+from xdrifter.jit import kernel
+
+_BATCH, _ENTRIES_IN_LINE = 32, 24  # Rows, and entries that share a line of the cache.
 
 # No kernel makes an array, which would add about 0.1 s to its first compilation.
 
 # `x` and `y` interleave one or four vectors, as many as `lanes` has items. Numba compiles a loop
-# for each length of tuple, so the width is a constant. A loop over the lanes would be a fifth slower.
+# for each length of tuple, so the width is a constant. A loop over the lanes is a fifth slower.
 
 
 @kernel.fusing
@@ -25,7 +29,7 @@ def collect(
     width = len(lanes)
     stride = np.uint64(4 // width)
 
-    def term(k: int, which: int) -> float:
+    def term(k: Any, which: int) -> float:
         entry = k + np.uint64(which // width)
         return data[entry] * x[indices[entry] * width + which % width]
 
@@ -179,7 +183,7 @@ def _gather(
                 votes[group] = 0.0
 
 
-@kernel
+@kernel.fusing
 def growing_norms(
     indptr: IntArray,
     indices: IntArray,
@@ -191,15 +195,14 @@ def growing_norms(
     norms: FloatArray,
 ) -> None:
     """Fill `norms` with the weighted square of the running sum of the rows, taken in `order`."""
-    norm, last = 0.0, len(order) - 1
+    norm = 0.0
     for place in range(len(order)):
-        # The rows come in no order of memory, so those to come are asked for early.
-        later, soon = order[min(place + 16, last)], indptr[order[min(place + 8, last)]]
-        prefetch(indptr, later)
-        prefetch(by_row, later)
-        for k in (np.int64(soon), np.int64(soon) + 32):
-            prefetch(indices, k)
-            prefetch(data, k)
+        # The rows lie anywhere in memory. Touched in a batch, they are all fetched at once.
+        for later in range(place, min(place + _BATCH, len(order)) if place % _BATCH == 0 else 0):
+            row = order[later]
+            norms[later] = by_row[row]
+            for k in range(np.int64(indptr[row]), np.int64(indptr[row + 1]), _ENTRIES_IN_LINE):
+                norms[later] += indices[k] + data[k]
         row, growth = order[place], 0.0
         factor = by_row[row]
         for k in range(indptr[row], indptr[row + 1]):

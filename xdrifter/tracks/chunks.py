@@ -102,16 +102,18 @@ class ChunkReader(BackendArray):
         waiting = overlaps(region, self.widths) if region else iter([Overlap((), (), ())])
         if self._encoding is None:
             self._read_with_zarr(region, list(waiting), values)
+        absent: list[Index] = []
         # A chunk from a disk is decoded at once, while it is still in the processor's cache.
         while batch := list(islice(waiting, 1 if _is_on_disk(self._array) else _IN_FLIGHT)):
             chunks = [part.chunk for part in batch]
             answers = self._fetch(chunks)
-            self._check(chunks, answers)
+            absent += self._checked(chunks, answers)
             for part, answer in zip(batch, answers, strict=True):
                 if answer is None:
                     values[part.in_region] = self.fill
                 else:
                     self._decode(answer, part, part.of(values))
+        self._excuse(absent)
         sliced = [axis for axis, part in zip(region, key, strict=True) if isinstance(part, slice)]
         return values.reshape([len(axis) for axis in sliced])
 
@@ -121,7 +123,7 @@ class ChunkReader(BackendArray):
         chunks: list[Index] = [()]
         if region:
             chunks = [part.chunk for part in overlaps(region, self.widths)]
-        self._check(chunks, self._fetch(chunks, length=1))
+        self._check(chunks)
 
     def absent(self, chunks: Sequence[Index]) -> set[Index]:
         """Return those of the chunks that the store does not have."""
@@ -166,8 +168,11 @@ class ChunkReader(BackendArray):
     def _fetch(self, chunks: Sequence[Index], length: int | None = None) -> list[Any]:
         return _request(self._array, [self.key(chunk) for chunk in chunks], "chunk", length)
 
-    def _check(self, chunks: list[Index], answers: list[Any]) -> None:
-        """Refuse answers that are another write's, empty, or absent without reason."""
+    def _check(self, chunks: list[Index]) -> None:
+        self._excuse(self._checked(chunks, self._fetch(chunks, length=1)))
+
+    def _checked(self, chunks: list[Index], answers: list[Any]) -> list[Index]:
+        """Refuse answers that are another write's or empty, and return the absent chunks."""
         self._check_same_write()
         absent = []
         for chunk, answer in zip(chunks, answers, strict=True):
@@ -175,6 +180,10 @@ class ChunkReader(BackendArray):
                 absent.append(chunk)
             elif not len(answer):
                 raise self._damaged(chunk, "it is empty")
+        return absent
+
+    def _excuse(self, absent: list[Index]) -> None:
+        """Refuse chunks that are absent without reason."""
         if absent and self._all_stored:
             raise self.missing(absent[0])
         if absent and self.judge:
@@ -206,14 +215,14 @@ class ChunkReader(BackendArray):
             raise
         except Exception as error:  # Each store and codec has its own exceptions.
             chunks = [part.chunk for part in parts]
-            self._check(chunks, self._fetch(chunks, length=1))
+            self._check(chunks)
             raise OSError(
                 f"Cannot read {self._array.basename!r} in chunks {self.key(chunks[0])!r} to "
                 f"{self.key(chunks[-1])!r} ({type(error).__name__}: {without_credentials(error)}). "
                 "Try again. If that fails too, copy or write the store again."
             ) from None
         chunks = [p.chunk for p in parts if _all_are(p.of(values), self.fill)]
-        self._check(chunks, self._fetch(chunks, length=1))
+        self._check(chunks)
 
     def _decode(self, data: Any, part: Overlap, target: Array) -> None:
         from numcodecs.compat import ensure_contiguous_ndarray

@@ -1,5 +1,7 @@
 """The one sweep over all fixes: which are possible, and which few need a closer look."""
 
+from typing import Any
+
 import numpy as np
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
@@ -38,7 +40,7 @@ def screen(
         east = min(east, abs(360 - east)) * (1 - poleward * poleward)
         return not ((gap > longest_gap) | (east * east + north * north > reach * reach))
 
-    def count_odd(start: int, stop: int, x_bound: float, y_bound: float) -> int:
+    def count_odd(start: Any, stop: Any, x_bound: float, y_bound: float) -> int:
         """Count the valid fixes that are out of bounds, on the equator, or no calm hop on."""
         n_odd = int(not ((abs(x[start]) <= x_bound) & (0 < abs(y[start]) <= y_bound)))
         for i in range(start + one, stop):
