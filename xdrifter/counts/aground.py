@@ -35,13 +35,9 @@ def going_nowhere(
     Trajectory i owns the fixes from ``offsets[i]`` to ``offsets[i + 1]``.
     """
     room = np.diff(offsets).max(initial=0) + 1
-    found, days, track = (
-        np.empty(len(picks), np.int64),
-        np.empty(room, np.int64),
-        np.empty((3, room)),
-    )
     # Arrays are made here, because each kind that a kernel makes is slow to compile.
-    scratch = days, *track, np.empty((room, 3))
+    found = np.empty(len(picks), np.int64)
+    scratch = np.empty(room, np.uint64), np.empty(room), np.empty((room, 3))
     return found[: _find_groundings(offsets, valid, picks, t, x, y, found, *scratch)]
 
 
@@ -56,18 +52,21 @@ def _find_groundings(
     found: IntArray,
     days: IntArray,
     times: FloatArray,
-    lon: FloatArray,
-    lat: FloatArray,
     points: FloatArray,
 ) -> int:
     """Fill `found`, and return how far. The arrays after it hold one track's days at a time."""
+
+    def least_degrees(i: int, j: int) -> float:
+        """Return no more than the distance between two fixes, without the cost of a cosine."""
+        east = abs(x[j] - x[i])
+        return max(abs(y[j] - y[i]), east * (east < 180) * (0.5 - abs(y[i]) * (0.5 / 89)))
+
     n, place, one = 0, 0, np.uint64(1)  # Unsigned places need no check for counting from the end.
     for row in range(len(offsets) - 1):
         n_days, due = np.uint64(0), -np.inf
         for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
             if t[i] >= due and valid[i]:
                 days[n_days], times[n_days], due = i, t[i], t[i] + _NEXT_DAY
-                lon[n_days], lat[n_days] = x[i], y[i]
                 n_days += one
         times[n_days] = np.inf
         end, last_end, n_placed = np.uint64(0), np.uint64(0), np.uint64(0)
@@ -81,41 +80,35 @@ def _find_groundings(
             # Every fortnight that starts by `late` holds its last days too.
             late = end - _LAST_DAYS if end > start + _LAST_DAYS else start
             upcoming = late + one
-            if _least_degrees(lon[late], lat[late], lon[end], lat[end]) > 2.01 * _REACH_DEGREES:
+            if least_degrees(days[late], days[end]) > 2.01 * _REACH_DEGREES:
                 continue
             upcoming = start + one
-            if _least_degrees(lon[start], lat[start], lon[end], lat[end]) > _REACH_DEGREES:
+            if least_degrees(days[start], days[end]) > _REACH_DEGREES:
                 continue
-            _place(points, start if start > n_placed else n_placed, end + one, lon, lat)
+            _place(points, start if start > n_placed else n_placed, end + one, days, x, y)
             n_placed = end + one if end >= n_placed else n_placed
             spread, is_scatter = _spread(points, np.int64(start), np.int64(end) + 1)
             if spread == np.inf:
                 continue
             if not is_scatter and spread > _RESOLUTION_KM:
                 if top_speed < 0:
-                    _place(points, np.uint64(0), n_days, lon, lat)
+                    _place(points, np.uint64(0), n_days, days, x, y)
                     top_speed, n_placed = _top_speed(points, times, n_days), n_days
                 if spread > _SHARE_OF_A_DAY * top_speed:
                     continue
             has_first, last_end = has_first and not (start > last_end), end
-            stop = days[end] + 1 if end + one < n_days else offsets[row + 1]
-            while place + _LEAP < len(picks) and picks[place + _LEAP] < days[start]:
+            first = np.int64(days[start])
+            stop = np.int64(days[end]) + 1 if end + one < n_days else offsets[row + 1]
+            while place + _LEAP < len(picks) and picks[place + _LEAP] < first:
                 place += _LEAP
             while place < len(picks) and picks[place] < stop:
-                if picks[place] >= days[start]:
+                if picks[place] >= first:
                     if has_first:
                         found[n] = place
                         n += 1
                     has_first = True
                 place += 1
     return n
-
-
-@kernel
-def _least_degrees(x0: float, y0: float, x1: float, y1: float) -> float:
-    """Return no more than the distance between two fixes, without the cost of a cosine."""
-    east = abs(x1 - x0)
-    return max(abs(y1 - y0), east * (east < 180) * (0.5 - abs(y0) * (0.5 / 89)))
 
 
 @kernel
@@ -150,10 +143,12 @@ def _top_speed(points: FloatArray, times: FloatArray, n_days: int) -> float:
 
 
 @kernel
-def _place(points: FloatArray, start: int, stop: int, lon: FloatArray, lat: FloatArray) -> None:
+def _place(
+    points: FloatArray, start: int, stop: int, days: IntArray, x: FloatArray, y: FloatArray
+) -> None:
     """Fill these rows of `points` with the fixes' places in space, in km."""
     for k in range(start, stop):
-        east, north = math.radians(lon[k]), math.radians(lat[k])
+        east, north = math.radians(x[days[k]]), math.radians(y[days[k]])
         across = EARTH_RADIUS_KM * math.cos(north)
         points[k, 0], points[k, 1] = across * math.cos(east), across * math.sin(east)
         points[k, 2] = EARTH_RADIUS_KM * math.sin(north)

@@ -15,6 +15,7 @@ import xarray as xr
 from xdrifter.common import EARTH_RADIUS_KM, BoolArray, FloatArray, IntArray
 from xdrifter.counts.equal_area import make_grid
 from xdrifter.counts.grids import OUTSIDE, Bounds, Grid, nudged
+from xdrifter.counts.numbering import numbered
 from xdrifter.counts.sampling import Samples
 from xdrifter.counts.variables import Variables, described, position_variable
 from xdrifter.options import Counting
@@ -24,7 +25,6 @@ from xdrifter.tracks.sources import stored
 
 _TOLERANCE = 1e-4  # Of a window. Model times are sums of rounded steps, often in float32.
 _MAX_WINDOWS = 2**31
-_CELLS_PER_VALUE = 8
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Binning:
     def cells(self, samples: Samples) -> "Bins":
         """Return each sample's bin, whose key may be `OUTSIDE`."""
         keys = self.grid.keys(samples.x, samples.y)
-        sheets: IntArray = np.zeros(len(keys), np.int64)
+        sheets: IntArray = _first_sheet(len(keys))
         if self.window_length is not None:
             sheets = self.windows_at(samples.t) * self.n_layers
         if self.depth_edges is not None:
@@ -141,7 +141,9 @@ class Bins:
         return len(self.keys)
 
     def __getitem__(self, which: IntArray | BoolArray) -> "Bins":
-        return Bins(self.binning, self.keys[which], self.sheets[which])
+        keys = self.keys[which]
+        sheets = self.sheets[which] if self.binning.has_sheets else _first_sheet(len(keys))
+        return Bins(self.binning, keys, sheets)
 
     @property
     def grid(self) -> Grid:
@@ -189,10 +191,10 @@ class Bins:
 
     def distinct(self) -> tuple["Bins", IntArray]:
         """Return the distinct bins in order, and the place of each bin among them."""
-        places, cells = _numbered(self.keys)
+        places, cells = numbered(self.keys)
         if not self.binning.has_sheets:
             return Bins(self.binning, cells, np.zeros(len(cells), np.int64)), places
-        places, symbols = _numbered(self.sheets * len(cells) + places)
+        places, symbols = numbered(self.sheets * len(cells) + places)
         sheets, cell = np.divmod(symbols, max(len(cells), 1))
         return Bins(self.binning, cells[cell], sheets), places
 
@@ -261,26 +263,9 @@ class Bins:
         return variables
 
 
-def _numbered(values: IntArray) -> tuple[IntArray, IntArray]:
-    """Return each value's place among the distinct values, and those in rising order."""
-    if len(values):
-        # Keys mostly fill a small rectangle, whose table needs neither hashing nor sorting.
-        codes, low = values >> 32, values & (2**32 - 1)
-        south, west = int(codes.min()), int(low.min())
-        height, width = int(codes.max()) - south + 1, int(low.max()) - west + 1
-        if height * width <= _CELLS_PER_VALUE * len(values):
-            codes -= south
-            codes *= width
-            codes += low
-            codes -= west
-            is_seen, place = np.zeros(height * width, bool), np.empty(height * width, np.int64)
-            is_seen[codes] = True
-            seen = np.flatnonzero(is_seen)
-            place[seen] = np.arange(len(seen))
-            rows = seen // width
-            return place.take(codes), ((rows + south) << 32) + (seen - rows * width + west)
-    # Left to itself, pandas sizes the table for all values, and it no longer fits the cache.
-    return pd.factorize(values, sort=True, size_hint=4096)
+def _first_sheet(n_bins: int) -> IntArray:
+    """Return zeros that take no memory."""
+    return np.broadcast_to(np.int64(0), n_bins)
 
 
 def _places(distinct: IntArray, values: IntArray) -> IntArray:

@@ -144,7 +144,8 @@ def _fill_keys(
         east -= period * np.floor((east + 180) * (1 / 360))
         column, row = np.floor(east / width), min(np.floor((y[i] + shift) / height), top)
         n_beyond += not ((abs(column) < MAX_INDEX) & (abs(row) < MAX_INDEX))
-        keys[i] = (np.int64(row) << 32) + np.int64(column) + 2**31
+        # By way of 32 bits, which processors can convert four at a time.
+        keys[i] = (np.int64(np.int32(row)) << 32) + np.int64(np.int32(column)) + 2**31
     return n_beyond == 0
 
 

@@ -96,7 +96,9 @@ class Samples:
         return self.position(1)
 
     def position(self, axis: int) -> FloatArray:
-        return self.block.positions[axis].take(self.picks)
+        picked = np.empty(len(self.picks))
+        _gather(self.block.positions[axis], self.picks, picked)
+        return picked
 
     @property
     def track_offsets(self) -> IntArray:
@@ -115,7 +117,10 @@ class Samples:
 
     def without(self, places: IntArray, reason: str) -> "Samples":
         """Drop the samples at these places, and the segments that are left empty."""
-        picks = _deleted(self.picks, places) if len(places) else self.picks
+        if not len(places):
+            return self
+        picks = np.empty(len(self.picks) - len(places), np.int64)
+        _copy_without(self.picks, places, picks)
         offsets = self.offsets - np.searchsorted(places, self.offsets)
         kept = np.diff(offsets) > 0
         return replace(
@@ -129,13 +134,22 @@ class Samples:
         )
 
 
-def _deleted(values: IntArray, places: IntArray) -> IntArray:
+@kernel
+def _copy_without(values: IntArray, places: IntArray, kept: IntArray) -> None:
     """Like `np.delete`, but quick where the rising places come in runs."""
-    starts, stops = np.append(0, places + 1), np.append(places, len(values))
-    kept = np.flatnonzero(starts < stops)
-    if not 0 < len(kept) < len(values) // 256:
-        return np.delete(values, places)
-    return np.concatenate([values[starts[run] : stops[run]] for run in kept])
+    start = np.uint64(0)
+    for n_gone in range(len(places) + 1):
+        stop = np.uint64(places[n_gone] if n_gone < len(places) else len(values))
+        for i in range(start, stop):
+            kept[i - np.uint64(n_gone)] = values[i]
+        start = stop + np.uint64(1)
+
+
+@kernel
+def _gather(values: FloatArray, picks: IntArray, picked: FloatArray) -> None:
+    """Like `np.take`, without its checks."""
+    for i in range(len(picks)):
+        picked[i] = values[np.uint64(picks[i])]
 
 
 def sample(block: Block, sampling: Sampling) -> Samples:

@@ -40,15 +40,17 @@ def screen(
         east = min(east, abs(360 - east)) * (1 - poleward * poleward)
         return not ((gap > longest_gap) | (east * east + north * north > reach * reach))
 
-    def count_odd(start: Any, stop: Any, x_bound: float, y_bound: float) -> int:
-        """Count the valid fixes that are out of bounds, on the equator, or no calm hop on."""
-        n_odd = int(not ((abs(x[start]) <= x_bound) & (0 < abs(y[start]) <= y_bound)))
+    def is_plain(start: Any, stop: Any, x_bound: float, y_bound: float) -> bool:
+        """Say whether all fixes are valid, in bounds, off the equator and far from too fast."""
+        n_plain = int((abs(x[start]) <= x_bound) & (0 < abs(y[start]) <= y_bound))
         for i in range(start + one, stop):
-            gap = t[i] - t[i - one]
-            is_calm = (gap > 0) & calm(gap, x[i - one], y[i - one], x[i], y[i])
-            is_inside = (abs(x[i]) <= x_bound) & (abs(y[i]) <= y_bound) & (y[i] != 0)
-            n_odd += valid[i] & (not (valid[i - one] & is_calm & is_inside))
-        return n_odd
+            gap, east = t[i] - t[i - one], abs(180 - abs(180 - abs(x[i] - x[i - one])))
+            is_slow = (gap <= longest_gap) & (east + abs(y[i] - y[i - one]) < fastest * gap)
+            n_plain += is_slow & (abs(x[i]) <= x_bound) & (abs(y[i]) <= y_bound) & (y[i] != 0)
+        all_valid = True
+        for i in range(start, stop):
+            all_valid &= valid[i]
+        return all_valid and np.uint64(n_plain) == stop - start
 
     x_limit, y_limit = (ORDINARY_LONGITUDE, 90.0) if sphere else (np.inf, 1e30)
     a, b, c, d = time_fills[0], time_fills[1], time_fills[2], time_fills[3]
@@ -59,10 +61,10 @@ def screen(
             continue
         # Most rows are calm within bounds that leave no room for a fill.
         first, last = t[start], t[stop - one]
-        has_no_fill = valid[stop - one] and first > -1e30 and last < 1e30
+        has_no_fill = first > -1e30 and last < 1e30
         for fill in time_fills:
             has_no_fill &= not first <= fill <= last
-        if has_no_fill and not count_odd(start, stop, ORDINARY_LONGITUDE, 90.0):
+        if has_no_fill and is_plain(start, stop, ORDINARY_LONGITUDE, 90.0):
             continue
         for i in range(start, stop):
             timed = (abs(t[i]) < 1e30) & (t[i] != a) & (t[i] != b) & (t[i] != c) & (t[i] != d)
@@ -70,7 +72,11 @@ def screen(
             filled = (x[i] == -999999.0) | (x[i] == 999.999) | (x[i] == _FILL_32)
             filled |= (y[i] == -999999.0) | (y[i] == 999.999) | (y[i] == _FILL_32)
             valid[i] &= timed & placed & (not filled)
-        if not count_odd(start, stop, x_limit, y_limit):
+        while start < stop and not valid[start]:
+            start += one
+        while start < stop and not valid[stop - one]:
+            stop -= one
+        if start == stop or is_plain(start, stop, x_limit, y_limit):
             continue
         t0, x0, y0 = np.nan, np.nan, np.nan
         for i in range(start, stop):
