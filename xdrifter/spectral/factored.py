@@ -107,9 +107,9 @@ class FactoredGraph(Graph):
             return np.zeros(len(self), np.int32), csr_array((1, 1))
         groups = kernels.gather_rows(*rows.arrays, order, self.n_columns)
         sums = rows.sums(groups, int(groups.max()) + 1, self._by_row)
-        by_column = Rows.of(sums.T.tocsr())
-        sums.data *= self._by_column.take(sums.indices)
-        return groups, by_column.mixed(sums)
+        by_column = sums.T.tocsr()
+        by_column.data *= np.repeat(self._by_column, np.diff(by_column.indptr))
+        return groups, Rows.of(by_column).mixed(sums)
 
     def dual(self) -> Self:
         """Return the graph on the columns whose normalized weights are RᵀR."""

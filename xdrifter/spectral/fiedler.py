@@ -20,7 +20,8 @@ _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
 _DOUBT_OF_A_GUESS = 0.01  # The share of the usual start, in case another mode has taken the lead.
 
 # The rows of the state. Vector and direction have length 1 and are orthogonal, in the metric of D.
-_VECTOR, _IMAGE, _DIRECTION, _PRODUCT, _RESIDUAL, _EARLIER, _CORRECTION, _MOMENTUM = range(8)
+# The last two rows take turns as this step's residual and the earlier one.
+_VECTOR, _IMAGE, _DIRECTION, _PRODUCT, _RESIDUALS = range(5)
 # Its figures: the quotient, the error's energy, the direction's length before it was scaled, and
 # the steps taken.
 _GAP, _ENERGY, _LENGTH, _STEPS = range(4)
@@ -36,7 +37,7 @@ class Fiedler:
         self, graph: Graph, coarse: Coarse, noise: FloatArray, guess: FloatArray | None = None
     ) -> None:
         # Any direction beats a quotient of 3, so the first step takes the start whole.
-        self._state, self._figures = np.zeros((8, len(graph))), np.array([3, np.inf, 0, 0])
+        self._state, self._figures = np.zeros((6, len(graph))), np.array([3, np.inf, 0, 0])
         self._graph, self._levels = graph, coarse.preconditioner(graph)
         # If all nodes are alike, so is their noise.
         self.is_possible = _start(self._state, graph.degrees, self._levels, noise)
@@ -104,7 +105,7 @@ def _start(
     noise: FloatArray,
 ) -> bool:
     """Bring out the slow modes of some noise as the first direction, unless it is constant."""
-    vector, direction, weighted = state[_VECTOR], state[_DIRECTION], state[_RESIDUAL]
+    vector, direction, weighted = state[_VECTOR], state[_DIRECTION], state[_RESIDUALS]
     squares = 0.0
     for i in range(len(noise)):
         squares += degrees[i] * noise[i] ** 2
@@ -130,34 +131,35 @@ def _step(
 ) -> None:
     """Given Q times the direction, turn the vector to the least quotient, and aim anew."""
     vector, image, direction = state[_VECTOR], state[_IMAGE], state[_DIRECTION]
-    product, residual, earlier = state[_PRODUCT], state[_RESIDUAL], state[_EARLIER]
-    correction, momentum = state[_CORRECTION], state[_MOMENTUM]
+    product, correction, parity = state[_PRODUCT], state[_PRODUCT], int(figures[_STEPS]) % 2
+    residual, earlier = state[_RESIDUALS + parity], state[_RESIDUALS + 1 - parity]
     across = along = 0.0
     for i in range(len(vector)):
-        product[i] = degrees[i] * direction[i] - product[i]
         across += direction[i] * image[i]
-        along += direction[i] * product[i]
+        along += direction[i] * (degrees[i] * direction[i] - product[i])
     angle = np.arctan2(-2 * across, along - figures[_GAP]) / 2
     keep, turn, length, gap, mass = np.cos(angle), np.sin(angle), figures[_LENGTH], 0.0, 0.0
     for i in range(len(vector)):
-        momentum[i] = length * (keep * direction[i] - turn * vector[i])
-        vector[i] = keep * vector[i] + turn * direction[i]
-        image[i] = keep * image[i] + turn * product[i]
+        image[i] = keep * image[i] + turn * (degrees[i] * direction[i] - product[i])
+        old, aim = vector[i], direction[i]
+        vector[i], direction[i] = keep * old + turn * aim, length * (keep * aim - turn * old)
         gap += vector[i] * image[i]
         mass += degrees[i] * vector[i] ** 2
     gap, left = gap / mass, 0.0
     for i in range(len(vector)):
-        earlier[i], residual[i] = residual[i], image[i] - gap * degrees[i] * vector[i]
+        residual[i] = image[i] - gap * degrees[i] * vector[i]
         left += residual[i] ** 2 / degrees[i]
 
     two_levels(levels, residual, correction)
-    size, energy, overlap = _orthonormal(correction, vector, degrees), 0.0, 0.0
+    mean, share = _parts(correction, vector, degrees)
+    energy = overlap = 0.0
     for i in range(len(vector)):
-        energy += size * correction[i] * residual[i]
-        overlap += size * correction[i] * earlier[i]
+        correction[i] -= mean + share * vector[i]
+        energy += correction[i] * residual[i]
+        overlap += correction[i] * earlier[i]
     carried = max((energy - overlap) / figures[_ENERGY], 0.0)  # Polak and Ribière's.
     for i in range(len(vector)):
-        direction[i] = size * correction[i] + carried * momentum[i]
+        direction[i] = correction[i] + carried * direction[i]
     figures[_LENGTH] = _orthonormal(direction, vector, degrees)
     figures[_GAP], figures[_ENERGY] = gap, energy if left > _ROUNDING and energy > 0 else 0.0
     figures[_STEPS] += 1
@@ -166,12 +168,7 @@ def _step(
 @kernel.summing
 def _orthonormal(values: FloatArray, vector: FloatArray, degrees: FloatArray) -> float:
     """Take the constant and `vector` out of `values`, scale them to 1, and return their length."""
-    volume = mean = share = squares = 0.0
-    for i in range(len(values)):
-        volume += degrees[i]
-        mean += degrees[i] * values[i]
-        share += degrees[i] * values[i] * vector[i]
-    mean /= volume
+    (mean, share), squares = _parts(values, vector, degrees), 0.0
     for i in range(len(values)):
         values[i] -= mean + share * vector[i]
         squares += degrees[i] * values[i] ** 2
@@ -179,3 +176,14 @@ def _orthonormal(values: FloatArray, vector: FloatArray, degrees: FloatArray) ->
     for i in range(len(values)):
         values[i] *= scale
     return np.sqrt(squares)
+
+
+@kernel.summing
+def _parts(values: FloatArray, vector: FloatArray, degrees: FloatArray) -> tuple[float, float]:
+    """Return how much of the constant, and of `vector`, is in `values`."""
+    volume = mean = share = 0.0
+    for i in range(len(values)):
+        volume += degrees[i]
+        mean += degrees[i] * values[i]
+        share += degrees[i] * values[i] * vector[i]
+    return mean / volume, share
