@@ -28,10 +28,20 @@ def numbered(keys: IntArray) -> tuple[IntArray, IntArray]:
 @kernel
 def _extent(keys: IntArray) -> tuple[int, int, int, int]:
     """Return the least and the greatest high half of the keys, and then low half."""
-    south, north, west, east = np.int32(2**31 - 1), np.int32(-(2**31)), np.uint32(_LOW), np.uint32(0)
+    south, north, west, east = (
+        np.int32(2**31 - 1),
+        np.int32(-(2**31)),
+        np.uint32(_LOW),
+        np.uint32(0),
+    )
     for i in range(len(keys)):
         high, low = np.int32(keys[i] >> 32), np.uint32(keys[i])
-        south, north, west, east = min(south, high), max(north, high), min(west, low), max(east, low)
+        south, north, west, east = (
+            min(south, high),
+            max(north, high),
+            min(west, low),
+            max(east, low),
+        )
     return int(south), int(north), int(west), int(east)
 
 

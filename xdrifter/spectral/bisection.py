@@ -12,43 +12,11 @@ from xdrifter.threads import side_by_side
 
 # Tolerances. Among a few nodes, one that changes sides alters all later splits. Among many it does
 # not, so they ease with the number of nodes.
-_FOR_STRAYS, _FOR_CLEAR_SPLITS, _FOR_SPLITS = 1e-4, 1e-5, 2e-7
+_FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-7
 _FEW_NODES, _MOST_EASING = 50, 50
-_WORTH_A_TRIAL = 2500  # Nodes. On fewer, the last steps cost less than a second sweep.
-_SLOW = 25  # Steps. If more are needed the eigenvalues crowd, and the energy understates the error.
-_CLEAR_LEAD, _SAME_PLACE = 2e-3, 1e-3  # Shares of the cost, and of the nodes.
 _MOST_OF_IT = 0.5
 _WORTH_TWO_SWEEPS = 5000
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
-
-
-class Sweep(NamedTuple):
-    """Every threshold on a vector. Threshold i parts ``order[:i + 1]`` from the rest.
-
-    `low` and `high` are the two sides' terms of NCut, infinite where values are tied.
-    """
-
-    order: IntArray
-    low: FloatArray
-    high: FloatArray
-
-    def best(self, eigenvalue: float) -> "Split":
-        """Return the split at the threshold with the least NCut."""
-        order, best = self.order, int(np.argmin(self.low + self.high))
-        below = np.zeros(len(order), bool)
-        below[order[: best + 1]] = True
-        sides, costs = (
-            (np.flatnonzero(below), np.flatnonzero(~below)),
-            (self.low[best], self.high[best]),
-        )
-        return Split(sides, costs, order[:0].copy(), eigenvalue).larger_first(np.arange(len(order)))
-
-    @property
-    def is_clear(self) -> bool:
-        """Whether no threshold elsewhere is so near the best that a slight error could decide."""
-        costs = self.low + self.high
-        rivals = np.flatnonzero(costs <= (1 + _CLEAR_LEAD) * costs.min())
-        return bool(np.all(np.abs(rivals - costs.argmin()) <= _SAME_PLACE * len(costs)))
 
 
 class Split(NamedTuple):
@@ -82,28 +50,22 @@ def bisect(
     easing = min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
     value, vector = search.solve(easing * _FOR_STRAYS)
     if _rests_on_few(vector**2 * graph.degrees, minimum - 1):
-        split = sweep(graph, fix_signs(vector[None])[0], volumes).best(value)
+        split = sweep(graph, fix_signs(vector[None])[0], volumes, value)
         if len(split.sides[1]) < minimum:
             return split, None
-    if len(graph) >= _WORTH_A_TRIAL and not graph.is_huge:
-        value, vector = search.solve(easing * _FOR_CLEAR_SPLITS)
-        if search.steps <= _SLOW and value >= NEGLIGIBLE:
-            trial = sweep(graph, fix_signs(vector[None])[0], volumes)
-            if trial.is_clear:
-                return trial.best(value), vector
     value, vector = search.solve(easing * _FOR_SPLITS)
     del search  # Its state is freed before the sweep.
     if value < NEGLIGIBLE:
         return None
-    return sweep(graph, fix_signs(vector[None])[0], volumes).best(value), vector
+    return sweep(graph, fix_signs(vector[None])[0], volumes, value), vector
 
 
 def _rests_on_few(masses: FloatArray, few: int) -> bool:
     return few > 0 and np.partition(masses, -few)[-few:].sum() > _MOST_OF_IT * masses.sum()
 
 
-def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
-    """Score all thresholds exactly, with `volumes` from the whole graph."""
+def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray, eigenvalue: float) -> Split:
+    """Find the threshold with the least NCut exactly, with `volumes` from the whole graph."""
     order = np.argsort(vector)
     # Each end is swept to the middle. Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S).
     halves = order[: len(order) // 2], order[: len(order) // 2 : -1]
@@ -124,4 +86,8 @@ def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     del volumes, side
     sums[:] = vector.take(order)
     low[np.diff(sums) <= _TIED * np.ptp(vector)] = np.inf
-    return Sweep(order, low, high)
+    best, below = int(np.argmin(np.add(low, high, out=sums[:-1]))), np.zeros(len(order), bool)
+    below[order[: best + 1]] = True
+    sides = np.flatnonzero(below), np.flatnonzero(~below)
+    split = Split(sides, (low[best], high[best]), order[:0].copy(), eigenvalue)
+    return split.larger_first(np.arange(len(order)))

@@ -8,10 +8,11 @@ import numpy as np
 from xdrifter.common import FloatArray, IntArray, whole_number
 from xdrifter.memory import require_memory
 from xdrifter.options import Cut
-from xdrifter.spectral.coarse import Coarse, Levels, two_levels
 from xdrifter.spectral.davidson import Operator, davidson, orthonormal
 from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
+from xdrifter.spectral.patches import Patches
+from xdrifter.spectral.preconditioner import Preconditioner, precondition
 from xdrifter.threads import serial_blas
 
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
@@ -30,7 +31,7 @@ def leading_pairs(
     graph: Graph,
     count: int,
     seed: int,
-    coarse: Coarse | None = None,
+    inverse: Preconditioner | None = None,
     tolerance: float = TIGHT,
     guess: FloatArray | None = None,
     walk: bool = True,
@@ -52,16 +53,14 @@ def leading_pairs(
     start: FloatArray
     if len(graph) <= max(_WHOLE_SPACE, 8 * count):
         start = np.eye(len(graph))
-        precondition: Operator = np.asarray  # The whole space needs no preconditioner.
+        improve: Operator = np.asarray  # The whole space needs no preconditioner.
     else:
-        precondition = partial(
-            _normalized, (coarse or Coarse.of(graph)).preconditioner(graph), root
-        )
+        improve = partial(_normalized, inverse or Preconditioner.of(graph, Patches.of(graph)), root)
         if guess is None:
-            start = _smoothed(graph.noise(count, seed), precondition, known)
+            start = _smoothed(graph.noise(count, seed), improve, known)
         else:
             start = guess * root
-    gaps, found = davidson(laplacian, precondition, start, known, count, tolerance)
+    gaps, found = davidson(laplacian, improve, start, known, count, tolerance)
     values, vectors = 1 - gaps, found / root
     # One more step of the walk gives equal nodes exactly equal entries.
     walked = walk & (np.abs(values) > 1e-6)
@@ -69,10 +68,10 @@ def leading_pairs(
     return values, fix_signs(vectors)
 
 
-def _normalized(levels: Levels, root: FloatArray, vectors: FloatArray) -> FloatArray:
+def _normalized(inverse: Preconditioner, root: FloatArray, vectors: FloatArray) -> FloatArray:
     results = np.empty(vectors.shape)
     for vector, result in zip(vectors, results, strict=True):
-        two_levels(levels, vector * root, result)
+        precondition(inverse, vector * root, result)
     return results * root
 
 
@@ -81,11 +80,11 @@ def fix_signs(vectors: FloatArray) -> FloatArray:
     return vectors * np.where(vectors.max(axis=1) >= -vectors.min(axis=1), 1.0, -1.0)[:, None]
 
 
-def _smoothed(noise: FloatArray, precondition: Operator, known: FloatArray) -> FloatArray:
+def _smoothed(noise: FloatArray, improve: Operator, known: FloatArray) -> FloatArray:
     """Bring out the slow modes. Some noise stays, for those that the preconditioner misses."""
     smooth = noise = orthonormal(noise, known)
     for _ in range(3):
-        smooth = orthonormal(precondition(smooth), known)
+        smooth = orthonormal(improve(smooth), known)
     return np.vstack([smooth + 0.01 * noise[: len(smooth)], noise[len(smooth) :]])
 
 

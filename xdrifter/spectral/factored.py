@@ -11,8 +11,6 @@ from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph, checked_weights
 from xdrifter.spectral.rows import Rows
 
-# A G this full links all its rows in a few steps, and groups would cost more than they save.
-_WELL_MIXED = 0.05
 _NEAR = 2**14  # Rows.
 
 
@@ -22,6 +20,8 @@ class FactoredGraph(Graph):
     With weights, Q = diag(`by_row`) G diag(`by_column`) Gᵀ diag(`by_row`). They stay beside the
     counts, which can then remain small integers.
     """
+
+    columns_are_nodes = False
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class FactoredGraph(Graph):
         self._by_row = np.ones(rows.n_rows) if by_row is None else by_row
         self._by_column = np.ones(rows.n_columns) if by_column is None else by_column
         self.n_columns, self.is_huge = rows.n_columns, rows.is_huge
+        self.columns = np.arange(rows.n_columns)
         self._totals = rows.spread(self._by_row[None])[0]
         self.degrees = self._by_row * rows.collect(self._by_column * self._totals[None])[0]
 
@@ -65,7 +66,10 @@ class FactoredGraph(Graph):
             return self
         # Unused columns go too, or a small leaf would be as slow as the root.
         rows, used = self._rows.take(nodes)
-        return type(self)(rows, self._by_row[nodes], self._by_column[used])
+        kept = np.flatnonzero(used)
+        part = type(self)(rows, self._by_row.take(nodes), self._by_column.take(kept))
+        part.columns = self.columns.take(kept)
+        return part
 
     def components(self) -> IntArray:
         return kernels.row_components(*self._rows.arrays[:2], self.n_columns)
@@ -101,15 +105,8 @@ class FactoredGraph(Graph):
         on_rows = self._rows.collect(columns * np.sqrt(self._by_column))
         return on_rows * (self._by_row / np.sqrt(self.degrees))
 
-    def aggregate(self, order: IntArray) -> tuple[IntArray, csr_array]:
-        rows = self._rows
-        if len(rows.arrays[1]) > _WELL_MIXED * len(self) * self.n_columns:
-            return np.zeros(len(self), np.int32), csr_array((1, 1))
-        groups = kernels.gather_rows(*rows.arrays, order, self.n_columns)
-        sums = rows.sums(groups, int(groups.max()) + 1, self._by_row)
-        by_column = sums.T.tocsr()
-        by_column.data *= np.repeat(self._by_column, np.diff(by_column.indptr))
-        return groups, Rows.of(by_column).mixed(sums)
+    def terms(self) -> tuple[Rows, FloatArray, FloatArray]:
+        return self._rows, self._by_row, self._by_column * self._totals
 
     def dual(self) -> Self:
         """Return the graph on the columns whose normalized weights are RᵀR."""

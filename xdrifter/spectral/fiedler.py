@@ -8,10 +8,10 @@ import numpy as np
 
 from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.spectral.coarse import Coarse, Levels, two_levels
 from xdrifter.spectral.davidson import NOT_CONVERGED
 from xdrifter.spectral.graph import Graph
 from xdrifter.spectral.kernels import collect, spread
+from xdrifter.spectral.preconditioner import Preconditioner, precondition
 
 _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
@@ -34,27 +34,27 @@ class Fiedler:
     """
 
     def __init__(
-        self, graph: Graph, coarse: Coarse, noise: FloatArray, guess: FloatArray | None = None
+        self,
+        graph: Graph,
+        inverse: Preconditioner,
+        noise: FloatArray,
+        guess: FloatArray | None = None,
     ) -> None:
         # Any direction beats a quotient of 3, so the first step takes the start whole.
         self._state, self._figures = np.zeros((6, len(graph))), np.array([3, np.inf, 0, 0])
-        self._graph, self._levels = graph, coarse.preconditioner(graph)
+        self._graph, self._inverse = graph, inverse
         # If all nodes are alike, so is their noise.
-        self.is_possible = _start(self._state, graph.degrees, self._levels, noise)
+        self.is_possible = _start(self._state, graph.degrees, self._inverse, noise)
         if guess is not None:
             direction = self._state[_DIRECTION]
             direction *= _DOUBT_OF_A_GUESS
             direction += guess
             _orthonormal(direction, self._state[_VECTOR], graph.degrees)
 
-    @property
-    def steps(self) -> int:
-        return int(self._figures[_STEPS])
-
     def solve(self, tolerance: float) -> tuple[float, FloatArray]:
         """Go on until the error's energy is `tolerance`² times one less the eigenvalue."""
         graph, state, figures = self._graph, self._state, self._figures
-        problem = state, graph.degrees, self._levels, figures
+        problem = state, graph.degrees, self._inverse, figures
         if (factors := graph.small_factors()) is not None:
             _descend(*problem, tolerance, *factors)
         while figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]):
@@ -70,7 +70,7 @@ class Fiedler:
 def _descend(
     state: FloatArray,
     degrees: FloatArray,
-    levels: Levels,
+    inverse: Preconditioner,
     figures: FloatArray,
     tolerance: float,
     indptr: IntArray,
@@ -94,14 +94,14 @@ def _descend(
         collect(indptr, indices, data, between, product, lanes)
         for i in range(len(product)):
             product[i] *= by_row[i]
-        _step(state, degrees, levels, figures)
+        _step(state, degrees, inverse, figures)
 
 
 @kernel.summing
 def _start(
     state: FloatArray,
     degrees: FloatArray,
-    levels: Levels,
+    inverse: Preconditioner,
     noise: FloatArray,
 ) -> bool:
     """Bring out the slow modes of some noise as the first direction, unless it is constant."""
@@ -114,7 +114,7 @@ def _start(
     for smoothing in range(_SMOOTHINGS):
         for i in range(len(noise)):
             weighted[i] = degrees[i] * (direction[i] if smoothing else noise[i])
-        two_levels(levels, weighted, direction)
+        precondition(inverse, weighted, direction)
         _orthonormal(direction, vector, degrees)
     for i in range(len(noise)):
         direction[i] += _LASTING_NOISE * noise[i]
@@ -126,7 +126,7 @@ def _start(
 def _step(
     state: FloatArray,
     degrees: FloatArray,
-    levels: Levels,
+    inverse: Preconditioner,
     figures: FloatArray,
 ) -> None:
     """Given Q times the direction, turn the vector to the least quotient, and aim anew."""
@@ -150,7 +150,7 @@ def _step(
         residual[i] = image[i] - gap * degrees[i] * vector[i]
         left += residual[i] ** 2 / degrees[i]
 
-    two_levels(levels, residual, correction)
+    precondition(inverse, residual, correction)
     mean, share = _parts(correction, vector, degrees)
     energy = overlap = 0.0
     for i in range(len(vector)):

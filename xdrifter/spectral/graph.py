@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xdrifter.common import Array, FloatArray, IntArray
-from xdrifter.spectral import kernels
 from xdrifter.spectral.rows import Rows
 
 
@@ -15,6 +14,8 @@ class Graph(ABC):
     """An undirected graph with non-negative weights Q, which need never be formed."""
 
     degrees: FloatArray
+    columns: IntArray  # Those of the matrix that holds it, as the first graph numbered them.
+    columns_are_nodes: bool
     offset = 0.0  # The part of each degree that no link accounts for.
     is_huge = False  # Whether a copy should be spared, even at some cost in time.
     # Set to {} to let hierarchical cuts with one seed and rising minimum sizes share their work.
@@ -68,15 +69,17 @@ class Graph(ABC):
         """Return random vectors on the nodes, as rows."""
 
     @abstractmethod
-    def aggregate(self, order: IntArray) -> tuple[IntArray, csr_array]:
-        """Gather nodes round founders, tried in `order`. Return their groups, and the groups' Q."""
+    def terms(self) -> tuple[Rows, FloatArray, FloatArray]:
+        """Return a matrix, and factors for its rows and columns with which each row sums to Q's."""
 
 
 class ExplicitGraph(Graph):
     """Nodes linked by the entries of a symmetric matrix. `offset` is added to every degree."""
 
+    columns_are_nodes = True
+
     def __init__(self, weights: csr_array, offset: float = 0.0) -> None:
-        self.weights, self.offset = weights, offset
+        self.weights, self.offset, self.columns = weights, offset, np.arange(weights.shape[0])
         self._rows = Rows.of(weights)
         self.degrees = self.multiply(np.ones((1, weights.shape[0])))[0] + offset
 
@@ -91,7 +94,9 @@ class ExplicitGraph(Graph):
     def restrict(self, nodes: IntArray) -> Self:
         if self.is_whole(nodes):
             return self
-        return type(self)(self.weights[nodes][:, nodes], self.offset)
+        part = type(self)(self.weights[nodes][:, nodes], self.offset)
+        part.columns = self.columns[nodes]
+        return part
 
     def components(self) -> IntArray:
         from scipy.sparse.csgraph import connected_components
@@ -107,24 +112,20 @@ class ExplicitGraph(Graph):
         return np.cumsum(np.bincount(completed, links.data, len(order))[: len(order)])
 
     def associations(self, labels: IntArray) -> FloatArray:
-        return self._between(labels).diagonal()
+        return cluster_sums(cluster_sums(self.weights, labels).T, labels).diagonal()
 
     def multiply(self, vectors: FloatArray) -> FloatArray:
         return self._rows.collect(vectors)
 
     @property
     def diagonal(self) -> FloatArray:
-        return self.weights.diagonal()
+        return self.weights.diagonal().astype(np.float64)
 
     def noise(self, count: int, seed: int) -> FloatArray:
         return np.random.default_rng(seed).standard_normal((count, len(self)))
 
-    def aggregate(self, order: IntArray) -> tuple[IntArray, csr_array]:
-        groups = kernels.gather_rows(*self._rows.arrays, order, len(self))
-        return groups, self._between(groups)
-
-    def _between(self, labels: IntArray) -> csr_array:
-        return csr_array(cluster_sums(cluster_sums(self.weights, labels).T, labels))
+    def terms(self) -> tuple[Rows, FloatArray, FloatArray]:
+        return self._rows, np.ones(len(self)), np.ones(len(self))
 
 
 def ranked_components(graph: Graph) -> IntArray:

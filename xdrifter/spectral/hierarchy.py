@@ -1,6 +1,5 @@
 """Hierarchical normalized cuts (Wichmann et al. 2020, Algorithm 2)."""
 
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,10 +10,11 @@ from xdrifter.common import FloatArray, IntArray
 from xdrifter.options import USUAL_CLUSTERS, Cut
 from xdrifter.progress import progress
 from xdrifter.spectral.bisection import Split, bisect, sweep
-from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.fiedler import Fiedler
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.partition import Partition, Problem, Tree
+from xdrifter.spectral.patches import Patches
+from xdrifter.spectral.preconditioner import Preconditioner
 from xdrifter.threads import serial_blas, side_by_side
 
 _WORTH_A_THREAD = 1000  # Nodes. Smaller problems spend their time in Python, under the GIL.
@@ -90,8 +90,9 @@ class _Leaf:
 
     nodes: IntArray
     cost: float
-    coarse: Coarse
-    guess: FloatArray | None = None  # For the next graph to be solved: its own, or a child's.
+    # These serve the next graph to be solved: its own, or a child's.
+    guess: FloatArray | None = None
+    inverse: Preconditioner | None = None
     split: Split | None = None
     children: list["_Leaf"] = field(default_factory=list)
 
@@ -112,18 +113,19 @@ def _splits(
     graph = problem.graph.restrict(names)
 
     def solve(leaf: _Leaf) -> None:
-        split = _best_split(graph, names, noise, leaf, problem)
+        split = _best_split(graph, names, noise, patches, leaf, problem)
         leaf.split = split and split.larger_first(names)
 
     def children(leaf: _Leaf) -> list[_Leaf]:
         assert leaf.split is not None
         sides = zip(leaf.split.sides, leaf.split.costs, strict=True)
-        leaf.children = [_Leaf(nodes, cost, leaf.coarse) for nodes, cost in sides]
+        leaf.children = [_Leaf(nodes, cost) for nodes, cost in sides]
         leaf.children[0].guess, leaf.guess = leaf.guess, None
+        leaf.children[0].inverse, leaf.inverse = leaf.inverse, None
         return leaf.children
 
-    coarse, noise = Coarse.of(graph), graph.noise(1, problem.seed)[0] / np.sqrt(graph.degrees)
-    leaves = [_Leaf(root, 0.0, coarse) for root in roots]
+    patches, noise = Patches.of(graph), graph.noise(1, problem.seed)[0] / np.sqrt(graph.degrees)
+    leaves = [_Leaf(root, 0.0) for root in roots]
     unsolved = list(leaves)
     if problem.graph.is_huge:
         graph = problem.graph  # Sub-graphs are slower to copy from this, but one copy is spared.
@@ -151,6 +153,7 @@ def _best_split(
     whole: Graph,
     names: IntArray,
     noise: FloatArray,
+    patches: Patches,
     leaf: _Leaf,
     problem: Problem,
 ) -> Split | None:
@@ -159,27 +162,24 @@ def _best_split(
 
     def attempt(rest: IntArray) -> tuple[Split | None, IntArray]:
         """Return a split, or the nodes in small components. The sub-graph is freed on return."""
-        guess, leaf.guess = leaf.guess, None
+        guess, inverse, leaf.guess, leaf.inverse = leaf.guess, leaf.inverse, None, None
         key = b"" if known is None else names[rest].tobytes()
         if known and key in known:
             return known[key], rest[:0]
 
-        def cut_out() -> tuple[Graph, IntArray]:
-            graph = whole.restrict(names[rest] if whole is problem.graph else rest)
-            return graph, ranked_components(graph)
-
-        jobs = cut_out, lambda: leaf.coarse.restrict(rest).for_one_vector()
-        both: Any = side_by_side if len(rest) > _WORTH_A_THREAD else map
-        (graph, component), leaf.coarse = both(operator.call, jobs)
-        volumes = leaf.coarse.weights.take(rest)
+        graph = whole.restrict(names[rest] if whole is problem.graph else rest)
+        component, volumes = ranked_components(graph), problem.graph.degrees.take(names[rest])
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
         if component.any():
-            return sweep(graph, component.astype(np.float64), volumes).best(1.0), stranded
-        found = bisect(graph, volumes, Fiedler(graph, leaf.coarse, noise[rest], guess), minimum)
+            return sweep(graph, component.astype(np.float64), volumes, 1.0), stranded
+        inverse = inverse or Preconditioner.of(graph, patches, for_one_vector=True)
+        found = bisect(graph, volumes, Fiedler(graph, inverse, noise[rest], guess), minimum)
         split, vector = found or (None, None)
         if split and vector is not None:
             leaf.guess = _guess(graph, vector, split)
+        if split and len(split.sides[0]) > _BARELY_CHANGED * len(graph):
+            leaf.inverse = inverse.restrict(split.sides[0])
         if known is not None:
             known[key] = split
         return split, stranded

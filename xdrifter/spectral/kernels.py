@@ -7,9 +7,7 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.threads import side_by_side
 
-_WORTH_A_THREAD = 500_000  # Non-zeros.
 _BATCH, _ENTRIES_IN_LINE = 32, 24  # Rows, and entries that share a line of the cache.
 
 # No kernel makes an array, which would add about 0.1 s to its first compilation.
@@ -81,14 +79,6 @@ def arrays(matrix: csr_array) -> tuple[IntArray, IntArray, FloatArray]:
     return matrix.indptr.astype(np.uint64), indices, matrix.data
 
 
-def strips(indptr: IntArray) -> list[slice]:
-    """Part rows into one strip, or two for two threads. Size alone decides, so sums round alike."""
-    if indptr[-1] <= _WORTH_A_THREAD:
-        return [slice(0, len(indptr) - 1)]
-    middle = int(np.searchsorted(indptr, indptr[-1] // indptr.dtype.type(2)))
-    return [slice(0, middle), slice(middle, len(indptr) - 1)]
-
-
 @kernel
 def mark_columns(indptr: IntArray, indices: IntArray, rows: IntArray, used: IntArray) -> None:
     for row in rows:
@@ -142,72 +132,6 @@ def sum_rows(
         for place in range(first, n):
             new_data[place], sums[new_indices[place]] = sums[new_indices[place]], 0.0
         edges[group] = n
-
-
-def gather_rows(
-    indptr: IntArray, indices: IntArray, data: FloatArray, order: IntArray, n_columns: int
-) -> IntArray:
-    """Group rows around founders, and return each row's group.
-
-    In `order`, a row with 90% of its weight in unclaimed columns claims them and founds a group.
-    Every other row joins the group that holds most of its weight.
-    """
-    groups, owner = np.zeros(len(order), np.int32), np.zeros(n_columns, np.uint32)
-    n_groups = _found(indptr, indices, data, order, owner, groups)
-
-    def join(strip: slice) -> None:
-        votes = np.zeros(n_groups + 1)
-        _join(indptr[strip.start :], indices, data, owner, votes, groups[strip])
-
-    side_by_side(join, strips(indptr))
-    return groups - 1
-
-
-@kernel.summing
-def _found(
-    indptr: IntArray,
-    indices: IntArray,
-    data: FloatArray,
-    order: IntArray,
-    owner: IntArray,
-    groups: IntArray,
-) -> int:
-    """Found groups, and return how many. They count from 1 here, so 0 is none."""
-    n_groups = 0
-    for row in order:
-        total = claimed = 0.0
-        for k in range(indptr[row], indptr[row + 1]):
-            total += data[k]
-            claimed += data[k] * (owner[indices[k]] != 0)
-        if claimed <= 0.1 * total:
-            n_groups += 1
-            groups[row] = n_groups
-            for k in range(indptr[row], indptr[row + 1]):
-                if owner[indices[k]] == 0:
-                    owner[indices[k]] = n_groups
-    return n_groups
-
-
-@kernel
-def _join(
-    indptr: IntArray,
-    indices: IntArray,
-    data: FloatArray,
-    owner: IntArray,
-    votes: FloatArray,
-    groups: IntArray,
-) -> None:
-    for row in range(len(groups)):
-        if groups[row] == 0:
-            for k in range(indptr[row], indptr[row + 1]):
-                votes[owner[indices[k]]] += data[k]
-            votes[0] = most = 0.0
-            for k in range(indptr[row], indptr[row + 1]):
-                group = owner[indices[k]]
-                if votes[group] > most:
-                    most = votes[group]
-                    groups[row] = group
-                votes[group] = 0.0
 
 
 @kernel.fusing

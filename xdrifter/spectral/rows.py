@@ -12,6 +12,7 @@ from xdrifter.jit import kernel
 from xdrifter.spectral import kernels
 from xdrifter.threads import side_by_side
 
+_WORTH_A_THREAD = 500_000  # Non-zeros.
 _SHORT = 2**16
 
 
@@ -21,7 +22,7 @@ class Rows:
     def __init__(self, indptr: IntArray, indices: IntArray, data: Array, n_columns: int) -> None:
         self.arrays = indptr, indices, data
         self.n_rows, self.n_columns = len(indptr) - 1, n_columns
-        self._strips, self.is_huge = kernels.strips(indptr), len(data) > memory.HUGE
+        self._strips, self.is_huge = strips(indptr), len(data) > memory.HUGE
         self.is_shared = len(self._strips) > 1  # Between two threads.
 
     @classmethod
@@ -93,10 +94,10 @@ class Rows:
             start = indptr[strip.start]
             kernels.copy_rows(*self.arrays, rows[strip], number, indices[start:], data[start:])
 
-        used = reduce(np.logical_or, side_by_side(mark, strips := kernels.strips(indptr)))
+        used = reduce(np.logical_or, side_by_side(mark, halves := strips(indptr)))
         number = np.zeros(self.n_columns, indices.dtype)
         number[used] = np.arange(n_used := int(np.count_nonzero(used)))
-        side_by_side(copy, strips)
+        side_by_side(copy, halves)
         return Rows(indptr, indices, data, n_used), used
 
     def sums(
@@ -108,14 +109,7 @@ class Rows:
         sizes = np.bincount(keys, minlength=n_clusters + 1)
         rows = np.argsort(keys, kind="stable")[sizes[0] :]
         factors = np.ones(len(rows)) if by_row is None else by_row[rows]
-        return self._mixed(np.cumsum(sizes) - sizes[0], rows, factors)
-
-    def mixed(self, weights: csr_array) -> csr_array:
-        """Return `weights` times A, in one pass where SciPy takes two. None may be negative."""
-        return self._mixed(weights.indptr, weights.indices, weights.data)
-
-    def _mixed(self, edges: IntArray, rows: IntArray, factors: FloatArray) -> csr_array:
-        edges, rows = edges.astype(np.int64), rows.astype(np.int64, copy=False)
+        edges = np.cumsum(sizes) - sizes[0]
         work = np.append(np.uint64(0), np.cumsum(np.diff(self.arrays[0]).take(rows)))[edges]
 
         def part(strip: slice) -> tuple[IntArray, IntArray, FloatArray]:
@@ -129,7 +123,7 @@ class Rows:
             return np.diff(own), indices[: own[-1]], data[: own[-1]]
 
         sizes, indices, data = map(
-            np.concatenate, zip(*side_by_side(part, kernels.strips(work)), strict=True)
+            np.concatenate, zip(*side_by_side(part, strips(work)), strict=True)
         )
         return _csr(np.append(0, np.cumsum(sizes)), indices, data, self.n_columns)
 
@@ -157,6 +151,14 @@ class Rows:
 
 def _index_type(n_columns: int) -> type:
     return np.uint16 if n_columns <= _SHORT else np.uint32
+
+
+def strips(indptr: IntArray) -> list[slice]:
+    """Part rows into one strip, or two for two threads. Size alone decides, so sums round alike."""
+    if indptr[-1] <= _WORTH_A_THREAD:
+        return [slice(0, len(indptr) - 1)]
+    middle = int(np.searchsorted(indptr, indptr[-1] // indptr.dtype.type(2)))
+    return [slice(0, middle), slice(middle, len(indptr) - 1)]
 
 
 def _csr(indptr: IntArray, indices: IntArray, data: FloatArray, n_columns: int) -> csr_array:

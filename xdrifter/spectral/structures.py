@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.spectral.coarse import Coarse
 from xdrifter.spectral.eigen import FOR_VALUES, Spectrum, check_size, leading_pairs, spectrum
 from xdrifter.spectral.graph import ExplicitGraph, ranked, ranked_components
 from xdrifter.spectral.partition import Partition, Status
+from xdrifter.spectral.patches import Patches
+from xdrifter.spectral.preconditioner import Preconditioner
 from xdrifter.spectral.rounding import kmeans
 from xdrifter.spectral.score import coherence
 from xdrifter.threads import serial_blas
@@ -47,16 +48,16 @@ def find_structures(
     count = max(SEARCHED, (n_clusters or 0) + 1)
     check_size(min(count, len(graph)), len(graph))
     with serial_blas():
-        coarse = Coarse.of(graph) if offset else None
-        values, vectors = _leading(graph, count, seed, coarse)
+        inverse = Preconditioner.of(graph, Patches.of(graph)) if offset else None
+        values, vectors = _leading(graph, count, seed, inverse)
         # Eigenvalues that have not begun to fall mean more structures than were searched for.
         while not n_clusters and len(values) == count < _MOST and values[-1] > _LEVEL * values[0]:
             count *= 2
-            values, vectors = _leading(graph, count, seed, coarse)
+            values, vectors = _leading(graph, count, seed, inverse)
         gaps = np.round(values[:-1] - values[1:], 9).clip(0) + 0.0  # The sum turns -0.0 into 0.0.
         k = min(n_clusters or int(np.argmax(gaps)) + 1, len(gaps))
         if offset:
-            values[:k], vectors = leading_pairs(graph, k, seed, coarse, guess=vectors)
+            values[:k], vectors = leading_pairs(graph, k, seed, inverse, guess=vectors)
         groups = _without_background(vectors[:k].T, seed)
 
     graph = ExplicitGraph(weights)
@@ -76,10 +77,10 @@ def find_structures(
 
 
 def _leading(
-    graph: ExplicitGraph, count: int, seed: int, coarse: Coarse | None
+    graph: ExplicitGraph, count: int, seed: int, inverse: Preconditioner | None
 ) -> tuple[FloatArray, FloatArray]:
     if graph.offset:
-        return leading_pairs(graph, count, seed, coarse, FOR_VALUES)
+        return leading_pairs(graph, count, seed, inverse, FOR_VALUES)
     values, vectors, _ = spectrum(graph, count, random_state=seed)
     return np.append(values, 0)[:count], vectors  # The fall after the last positive one is a gap.
 
