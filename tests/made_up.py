@@ -7,9 +7,6 @@ from itertools import combinations, pairwise
 import numpy as np
 import xarray as xr
 
-# Older releases raise an IndexError on a reversed slice of any file, with or without xdrifter.
-XARRAY_REVERSES = not xr.__version__.startswith("2025.")
-
 DAY = 86400.0
 START = 1.2e9
 UNITS = "seconds since 1970-01-01"

@@ -2,31 +2,41 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import Any
 
 import pandas as pd
 import xarray as xr
+lazy from numpy.typing import ArrayLike
 
 from xdrifter.options import AUTO, RESAMPLES, BinSize, Closeness, Counting, Cut, Duration, Periods
+lazy from xdrifter.analysis.boundaries import boundaries
+lazy from xdrifter.analysis.comparison import compare
+lazy from xdrifter.analysis.exchange import exchange
+lazy from xdrifter.analysis.prediction import predict
+lazy from xdrifter.analysis.sensitivity import sensitivity
+lazy from xdrifter.analysis.stability import stability
+lazy from xdrifter.export.geojson import to_geojson
+lazy from xdrifter.export.graphs import to_networkx
+lazy from xdrifter.export.overview import overview
+lazy from xdrifter.locations import StorageOptions
+lazy from xdrifter.methods import AlmostInvariant, ByDistance, Itinerary
+lazy from xdrifter.plot import Plots
+lazy from xdrifter.result.regions import regions
+lazy from xdrifter.result.runs import attach, counts_array, cut, recipe_of_counts, run
+lazy from xdrifter.result.summary import summary
+lazy from xdrifter.store import write_result
+lazy from xdrifter.tracks.selection import Criterion, select
+lazy from xdrifter.transport.model import Model, transport
+lazy from xdrifter.transport.passages import connectivity, travel_time
+lazy from xdrifter.transport.plumes import backward, forward
+lazy from xdrifter.transport.skill import skill
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
-    from xdrifter.locations import StorageOptions
-    from xdrifter.plot import Plots
-
-# Everything else is imported by the call that needs it, so that `import xdrifter` stays instant.
-
-P = ParamSpec("P")
-
-
-def _defaults_from_counts(call: Callable[P, xr.Dataset]) -> Callable[P, xr.Dataset]:
+def _defaults_from_counts[**P](call: Callable[P, xr.Dataset]) -> Callable[P, xr.Dataset]:
     """Let the options that a call leaves out follow those of its ``counts=``."""
 
     @wraps(call)
     def with_defaults(*arguments: P.args, **keywords: P.kwargs) -> xr.Dataset:
-        from xdrifter.result.runs import recipe_of_counts
-
         if (counts := keywords.get("counts")) is not None:
             for name, value in recipe_of_counts(counts).counting.arguments().items():
                 keywords.setdefault(name, value)
@@ -52,8 +62,6 @@ class ItineraryAccessor:
         self._dataset = dataset
 
     def __repr__(self) -> str:
-        from xdrifter.export.overview import overview
-
         try:
             return overview(self._dataset)
         except ValueError as error:
@@ -102,8 +110,6 @@ class ItineraryAccessor:
         >>> winter.sizes == ds.sizes
         True
         """
-        from xdrifter.tracks.selection import Criterion, select
-
         given = {
             "released_in": released_in,
             "within": within,
@@ -122,7 +128,7 @@ class ItineraryAccessor:
         step: Duration | None = Counting.step,
         segment: Duration | None = Counting.segment,
         time_bins: Duration | None = Counting.time_bins,
-        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        depth_bins: ArrayLike | None = Counting.depth_bins,
         geometry: str = Counting.geometry,
         drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
@@ -169,8 +175,6 @@ class ItineraryAccessor:
         >>> ds.itinerary.counts(bins=2, segment="90D").dims
         ('segment', 'bin')
         """
-        from xdrifter.result.runs import counts_array
-
         return counts_array(self._dataset, Counting.among(locals()))
 
     @_defaults_from_counts
@@ -191,7 +195,7 @@ class ItineraryAccessor:
         step: Duration | None = Counting.step,
         segment: Duration | None = Counting.segment,
         time_bins: Duration | None = Counting.time_bins,
-        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        depth_bins: ArrayLike | None = Counting.depth_bins,
         geometry: str = Counting.geometry,
         drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
@@ -243,9 +247,6 @@ class ItineraryAccessor:
         >>> ds.itinerary.cluster(3, bins=4).cluster_size.size
         3
         """
-        from xdrifter.methods import Itinerary
-        from xdrifter.result.runs import run
-
         return run(self._dataset, Itinerary(Cut.among(locals())), Counting.among(locals()), counts)
 
     def almost_invariant(
@@ -263,7 +264,7 @@ class ItineraryAccessor:
         step: Duration | None = Counting.step,
         segment: Duration | None = Counting.segment,
         time_bins: Duration | None = Counting.time_bins,
-        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        depth_bins: ArrayLike | None = Counting.depth_bins,
         geometry: str = Counting.geometry,
         drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
@@ -288,9 +289,6 @@ class ItineraryAccessor:
         >>> ds.itinerary.almost_invariant(3, lag="30D", bins=4).bin_status.dims
         ('bin',)
         """
-        from xdrifter.methods import AlmostInvariant
-        from xdrifter.result.runs import run
-
         by_transitions = AlmostInvariant(Cut.among(locals()), lag)
         return run(self._dataset, by_transitions, Counting.among(locals()))
 
@@ -309,7 +307,7 @@ class ItineraryAccessor:
         step: Duration | None = Counting.step,
         segment: Duration | None = Counting.segment,
         time_bins: Duration | None = Counting.time_bins,
-        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        depth_bins: ArrayLike | None = Counting.depth_bins,
         geometry: str = Counting.geometry,
         drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
@@ -351,9 +349,6 @@ class ItineraryAccessor:
         >>> vortices.cluster_size.size
         6
         """
-        from xdrifter.methods import ByDistance
-        from xdrifter.result.runs import run
-
         return run(self._dataset, ByDistance(Closeness.among(locals())), Counting.among(locals()))
 
     def cut(self, n_clusters: int) -> xr.Dataset:
@@ -367,8 +362,6 @@ class ItineraryAccessor:
         >>> out.itinerary.cut(2).cluster_size.size
         2
         """
-        from xdrifter.result.runs import cut
-
         return cut(self._dataset, n_clusters)
 
     def attach(self, result: xr.Dataset) -> xr.Dataset:
@@ -377,8 +370,6 @@ class ItineraryAccessor:
         The archive must hold the same ids and row sizes in the same order. ``obs_cluster`` comes
         back too, lazily.
         """
-        from xdrifter.result.runs import attach
-
         return attach(self._dataset, result)
 
     def regions(self, time: Any = None, depth: float | None = None) -> xr.DataArray:
@@ -397,8 +388,6 @@ class ItineraryAccessor:
         >>> out.itinerary.regions().dims
         ('lat', 'lon')
         """
-        from xdrifter.result.regions import regions
-
         return regions(self._dataset, time, depth)
 
     def boundaries(self) -> xr.Dataset:
@@ -421,8 +410,6 @@ class ItineraryAccessor:
         >>> walled.itinerary.boundaries().boundary_verdict.values.tolist()
         ['barrier']
         """
-        from xdrifter.analysis.boundaries import boundaries
-
         return boundaries(self._dataset)
 
     def stability(self, n: int = 100, *, random_state: int = 0) -> xr.Dataset:
@@ -449,8 +436,6 @@ class ItineraryAccessor:
         >>> out.itinerary.stability(n=4).cluster_stability.shape
         (4,)
         """
-        from xdrifter.analysis.stability import stability
-
         return stability(self._dataset, n, random_state)
 
     def sensitivity(
@@ -475,8 +460,6 @@ class ItineraryAccessor:
         >>> ds.itinerary.sensitivity(bins=[4, 8], n_clusters=[2, 3, 4]).ncut.shape
         (2, 3)
         """
-        from xdrifter.analysis.sensitivity import sensitivity
-
         return sensitivity(self._dataset, bins, n_clusters, radius, options)
 
     def compare(
@@ -505,8 +488,6 @@ class ItineraryAccessor:
         >>> float(out.itinerary.compare(out).adjusted_rand)
         1.0
         """
-        from xdrifter.analysis.comparison import compare
-
         return compare(self._dataset, result, permutations, random_state)
 
     def predict(self, trajectories: xr.Dataset) -> xr.Dataset:
@@ -524,8 +505,6 @@ class ItineraryAccessor:
         >>> out.itinerary.predict(new).cluster.shape
         (10,)
         """
-        from xdrifter.analysis.prediction import predict
-
         return predict(self._dataset, trajectories)
 
     def exchange(
@@ -566,8 +545,6 @@ class ItineraryAccessor:
         >>> ds.itinerary.exchange("30D", boxes).origin.values.tolist()
         ['south', 'north']
         """
-        from xdrifter.analysis.exchange import exchange
-
         return exchange(self._dataset, lag, regions, Counting.among(locals()))
 
     def transport(
@@ -577,7 +554,7 @@ class ItineraryAccessor:
         seasons: int | Sequence[Sequence[int]] = 1,
         bins: BinSize = Counting.bins,
         step: Duration | None = Counting.step,
-        depth_bins: "ArrayLike | None" = Counting.depth_bins,
+        depth_bins: ArrayLike | None = Counting.depth_bins,
         geometry: str = Counting.geometry,
         drop_bad_fixes: bool = Counting.drop_bad_fixes,
         drop_aground: bool | float = Counting.drop_aground,
@@ -609,8 +586,6 @@ class ItineraryAccessor:
         >>> plume.share.dims
         ('time', 'bin')
         """
-        from xdrifter.transport.model import transport
-
         return transport(self._dataset, lag, seasons, Counting.among(locals()))
 
     def forward(
@@ -642,9 +617,6 @@ class ItineraryAccessor:
             ``share(time, bin)`` and ``lost(time)``, which sum to 1. Lost water has gone where too
             few drifters were seen. ``time`` is the time since the release.
         """
-        from xdrifter.transport.model import Model
-        from xdrifter.transport.plumes import forward
-
         return forward(Model.of(self._dataset), source, duration, month, every)
 
     def backward(
@@ -673,9 +645,6 @@ class ItineraryAccessor:
             ``share(time, bin)``, the chance of each origin that long before, and the ``prior``.
             ``lost`` is 1 at times when no known bin can be the origin, and otherwise 0.
         """
-        from xdrifter.transport.model import Model
-        from xdrifter.transport.plumes import backward
-
         return backward(Model.of(self._dataset), target, duration, prior, month, every)
 
     def travel_time(
@@ -708,9 +677,6 @@ class ItineraryAccessor:
             both with a 95% interval in ``_low`` and ``_high``. ``route(bin)`` is the mean time
             that they spend in each bin on the way.
         """
-        from xdrifter.transport.model import Model
-        from xdrifter.transport.passages import travel_time
-
         model = Model.of(self._dataset)
         return travel_time(model, source, target, within, month, resamples, random_state)
 
@@ -737,9 +703,6 @@ class ItineraryAccessor:
         xarray.Dataset
             ``probability(origin, destination)``, with a 95% interval in ``_low`` and ``_high``.
         """
-        from xdrifter.transport.model import Model
-        from xdrifter.transport.passages import connectivity
-
         model = Model.of(self._dataset)
         return connectivity(model, regions, duration, month, resamples, random_state)
 
@@ -764,9 +727,6 @@ class ItineraryAccessor:
             ``skill`` against those two; the ``spread`` of its water over the drifters'; and the
             ``memory`` that a Markov chain should not have, with ``bin_markov_fails`` as its map.
         """
-        from xdrifter.transport.model import Model
-        from xdrifter.transport.skill import skill
-
         return skill(Model.of(self._dataset), horizons, random_state)
 
     def summary(self, *, drogue: bool = False) -> pd.DataFrame:
@@ -786,21 +746,15 @@ class ItineraryAccessor:
         >>> out.itinerary.summary().columns.tolist()
         ['segments', 'drifters', 'lon', 'lat', 'area', 'coherence']
         """
-        from xdrifter.result.summary import summary
-
         return summary(self._dataset, drogue)
 
     @property
-    def plot(self) -> "Plots":
+    def plot(self) -> Plots:
         """Maps and diagrams of a result, as in ``out.itinerary.plot.regions()``."""
-        from xdrifter.plot import Plots
-
         return Plots(self._dataset)
 
     def to_networkx(self) -> Any:
         """Return an `exchange` as a DiGraph, or a result as its graph of segments and bins."""
-        from xdrifter.export.graphs import to_networkx
-
         return to_networkx(self._dataset)
 
     def to_geojson(
@@ -818,8 +772,6 @@ class ItineraryAccessor:
         time, depth
             As in `regions`.
         """
-        from xdrifter.export.geojson import to_geojson
-
         return to_geojson(self._dataset, path, time, depth)
 
     def to_zarr(
@@ -829,7 +781,7 @@ class ItineraryAccessor:
         overwrite: bool = False,
         obs: bool | None = None,
         group: str | None = None,
-        storage_options: "StorageOptions" = None,
+        storage_options: StorageOptions = None,
     ) -> None:
         """Write the result to a new Zarr store, or add it to the archive's own.
 
@@ -856,8 +808,6 @@ class ItineraryAccessor:
         >>> joined.obs_cluster.equals(out.obs_cluster)
         True
         """
-        from xdrifter.store import write_result
-
         write_result(
             self._dataset,
             store,

@@ -5,17 +5,17 @@ import warnings
 from collections.abc import Hashable, Mapping
 from pathlib import Path
 from types import UnionType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 # The names are for readers. NumPy's stubs get dtypes wrong too often (bincount with weights is
 # typed as int) for the checker to hold us to them.
-Array: TypeAlias = NDArray[Any]
-BoolArray: TypeAlias = NDArray[Any]
-FloatArray: TypeAlias = NDArray[Any]
-IntArray: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
+type BoolArray = NDArray[Any]
+type FloatArray = NDArray[Any]
+type IntArray = NDArray[Any]
 
 EARTH_RADIUS_KM = 6371.0
 DAY = 86400.0

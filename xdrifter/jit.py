@@ -7,6 +7,8 @@ from functools import partial, update_wrapper
 from traceback import walk_tb
 from typing import Any
 
+lazy import numba
+
 _lock = threading.RLock()
 
 
@@ -25,12 +27,12 @@ class kernel:
         self._compiled: dict[bool, Any] = {}
 
     @classmethod
-    def summing(cls, function: Callable[..., Any]) -> "kernel":
+    def summing(cls, function: Callable[..., Any]) -> kernel:
         """Decorate a loop whose sums may be regrouped, and so vectorised. NaN keeps its meaning."""
         return cls(function, {"reassoc", "contract"})
 
     @classmethod
-    def fusing(cls, function: Callable[..., Any]) -> "kernel":
+    def fusing(cls, function: Callable[..., Any]) -> kernel:
         """Decorate a loop that may multiply and add in one step, but keeps its order."""
         return cls(function, {"contract"})
 
@@ -61,8 +63,6 @@ class kernel:
 
 
 def _compile(function: Callable[..., Any], fastmath: Any, caching: bool) -> Any:
-    import numba
-
     # Only C callers would use the wrapper, and it is slow to compile.
     compiler = partial(
         numba.njit, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from packaging.version import Version
@@ -14,7 +14,7 @@ _SCHEME = r"(?:\w://|https?:/(?!/))"  # pathlib drops one of the slashes.
 _CHAIN = r"(::(?=[\w:+]+://))"
 
 
-StorageOptions: TypeAlias = dict[str, Any] | None
+type StorageOptions = dict[str, Any] | None
 
 
 class _Url(NamedTuple):

@@ -4,6 +4,8 @@ import ctypes
 import sys
 from pathlib import Path
 
+lazy import psutil
+
 HUGE = 2**24  # Non-zeros of a matrix. From here on, memory counts for more than time.
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -11,8 +13,6 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 def available_bytes() -> int:
     """Return the machine's free memory, or what a container leaves of it."""
-    import psutil
-
     free = psutil.virtual_memory().available
     for path in map(Path, _CONTAINER_LIMITS):
         if path.is_file() and (limit := path.read_text().strip()).isdigit():

@@ -8,19 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
+lazy from numpy.typing import ArrayLike
 
 from xdrifter.common import one_of, whole_number
 
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-Duration: TypeAlias = str | float | timedelta | np.timedelta64
-BinSize: TypeAlias = Any  # A size, a pair of sizes, edges by axis, or an equal-area grid.
-Periods: TypeAlias = Sequence[float | None] | None
-Check: TypeAlias = Callable[[str, Any], object]
+type Duration = str | float | timedelta | np.timedelta64
+type BinSize = Any  # A size, a pair of sizes, edges by axis, or an equal-area grid.
+type Periods = Sequence[float | None] | None
+type Check = Callable[[str, Any], object]
 
 AUTO = "auto"
 RESAMPLES = 30  # For the intervals of a transport model's answers.
@@ -121,7 +119,7 @@ class Counting(Options):
     step: Duration | None = option(AUTO, "the time between samples, like 6h, or none")
     segment: Duration | None = option(AUTO, "the length of a segment, like 90D, or none")
     time_bins: Duration | None = option(None, "link tracks only within windows of this length")
-    depth_bins: "ArrayLike | None" = option(None, "the edges of layers, like 0,50,500")
+    depth_bins: ArrayLike | None = option(None, "the edges of layers, like 0,50,500")
     geometry: str = option(AUTO, "sphere or plane", _choice(AUTO, "sphere", "plane"))
     drop_bad_fixes: bool = option(
         True, "keep flagged fixes, fills, spikes and clock errors", _SWITCH, "--keep-bad-fixes"

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from tqdm import tqdm
+
 DELAY = 2.0  # Seconds before a bar appears.
 
 
@@ -21,8 +23,6 @@ def progress(title: str, total: int) -> Iterator[Callable[[], object]]:
     if not is_watched():
         yield lambda: None
         return
-    from tqdm import tqdm
-
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
     with tqdm(desc=title, total=total, delay=DELAY, leave=False, bar_format=layout) as bar:
         yield bar.update

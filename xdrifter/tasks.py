@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from functools import cache, partial
 from itertools import product
 from queue import SimpleQueue
-from typing import Any, TypeAlias
+from typing import Any
 
 import dask.array as da
 import dask.threaded
@@ -24,12 +24,13 @@ from dask.local import get_async
 from dask.optimization import cull
 from dask.system import CPU_COUNT
 from dask.task_spec import Alias, DataNode, Task, TaskRef
+lazy from distributed import as_completed
 
 from xdrifter.progress import is_watched, progress
 
-Ref: TypeAlias = TaskRef
-Input: TypeAlias = TaskRef | Task
-_Job: TypeAlias = tuple[Future[Any], Callable[[], Any]]
+type Ref = TaskRef
+type Input = TaskRef | Task
+type _Job = tuple[Future[Any], Callable[[], Any]]
 
 _GRACE = 0.5  # Seconds for which abandoned tasks may delay the exit.
 
@@ -171,8 +172,6 @@ def _reporting_to(advance: Callable[[], object]) -> Any:
 
 def _run_on_cluster(client: Any, graph: dict[Any, Any], keys: list[Any], title: str) -> list[Any]:
     """Dask's callbacks never fire on a cluster, so the bar follows the futures."""
-    from distributed import as_completed
-
     futures = client.get(graph, keys, sync=False)
     try:
         with progress(title, len(futures)) as advance:

@@ -7,11 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 REQUESTS_IN_FLIGHT = 16
 _SOLVER_HELPERS = max(1, min(os.cpu_count() or 1, 4) - 1)
@@ -46,7 +44,7 @@ def _pool(process: int, n_threads: int) -> Executor:
     return ThreadPoolExecutor(n_threads, "xdrifter")
 
 
-def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+def side_by_side[T](function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """Map with the help of idle threads. The caller does what none has begun, so calls can nest."""
     if len(items) == 1:
         return [function(items[0])]
@@ -65,7 +63,7 @@ def side_by_side(function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     return [results[place] for place in range(len(items))]
 
 
-def in_turn(function: Callable[[Any], T], items: Iterable[Any], ahead: int) -> Iterator[T]:
+def in_turn[T](function: Callable[[Any], T], items: Iterable[Any], ahead: int) -> Iterator[T]:
     """Map in order, while threads work on up to `ahead` later items. Calls can nest.
 
     After a failure, no further item is begun and none is still running.
@@ -90,7 +88,7 @@ def in_turn(function: Callable[[Any], T], items: Iterable[Any], ahead: int) -> I
         wait([future for _, future in pending if not future.cancel()])
 
 
-def each(action: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+def each[T](action: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     """Apply `action` to all `items` in no set order, hiding an object store's latency."""
     listed = list(items)
     return list(in_turn(action, listed, ahead=len(listed)))

@@ -2,7 +2,7 @@ import dask
 import numpy as np
 import pytest
 import xarray as xr
-from made_up import DAY, START, XARRAY_REVERSES, as_counters, messy, plain_counts, ragged, walks
+from made_up import DAY, START, as_counters, messy, plain_counts, ragged, walks
 from scipy.sparse.csgraph import connected_components
 
 import xdrifter
@@ -79,7 +79,7 @@ def test_changes_to_an_opened_dataset_are_respected(tmp_path):
             obs=slice(None, None, -1), traj=slice(None, None, -1)
         )
 
-    for chunks in (None, {}) if XARRAY_REVERSES else ({},):
+    for chunks in (None, {}):
         opened = xr.open_dataset(tmp_path / "a", engine="zarr", chunks=chunks)
         assert as_counters(change(opened).itinerary.counts()) == as_counters(
             change(ds).itinerary.counts()

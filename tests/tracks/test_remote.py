@@ -14,7 +14,6 @@ import numpy as np
 import pytest
 import xarray as xr
 import zarr
-from made_up import XARRAY_REVERSES
 
 import xdrifter
 from xdrifter.tracks.sources import stored
@@ -250,7 +249,7 @@ def test_slices_equal_those_of_numpy(tmp_path, order, dtype, filtered):
     array = (group.create_array if ZARR_3 else group.create)("v", filters=filters, **options)
     array[:], array.attrs["_ARRAY_DIMENSIONS"] = values, ["a", "b"]
     variable = stored(xr.open_zarr(tmp_path, consolidated=False).variables["v"])
-    backward = np.s_[2::7, :: -3 if XARRAY_REVERSES else 3]
+    backward = np.s_[2::7, ::-3]
     for key in np.s_[:, 3:9], backward, np.s_[-1, 4], np.s_[[9, 2], 5], np.s_[4:4]:
         np.testing.assert_array_equal(variable[key].values, values[key])
 

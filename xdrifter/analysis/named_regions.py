@@ -3,15 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import shapely
+lazy from shapely.affinity import translate
+lazy from shapely.geometry.base import BaseGeometry
 
 from xdrifter.common import FloatArray, IntArray, wrap
 from xdrifter.tracks.regions import Region, read_region
-
-if TYPE_CHECKING:
-    from shapely.geometry.base import BaseGeometry
 
 _SLIVER = 1e-9  # The width of an overlap that is only rounding along a shared edge.
 
@@ -23,7 +22,7 @@ class NamedRegions:
     regions: dict[str, Region]
 
     @classmethod
-    def of(cls, given: object, sphere: bool) -> "NamedRegions":
+    def of(cls, given: object, sphere: bool) -> NamedRegions:
         if not isinstance(given, Mapping) or not given:
             raise ValueError(
                 "regions must map names to boxes or polygons, as in {'gulf': (-98, -81, 18, 31)}, "
@@ -70,9 +69,7 @@ def _checked(name: object, value: object, sphere: bool) -> Region:
     return region
 
 
-def _shape(region: Region) -> "BaseGeometry":
-    import shapely
-
+def _shape(region: Region) -> BaseGeometry:
     west, east, south, north = region.box
     if region.polygon is None:
         return shapely.box(west, south, east, north)
@@ -80,8 +77,6 @@ def _shape(region: Region) -> "BaseGeometry":
 
 
 def _overlap(first: Region, second: Region) -> bool:
-    from shapely.affinity import translate
-
     turns = (first.box[0] - second.box[0]) // 360
     shifts = [360 * turns, 360 * (turns + 1)] if first.sphere else [0]
     shared = (_shape(first) & translate(_shape(second), shift) for shift in shifts)

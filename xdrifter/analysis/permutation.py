@@ -84,7 +84,7 @@ class _Pool:
     seed: int
 
     @classmethod
-    def of(cls, results: tuple[Result, Result], columns: list[IntArray], seed: int) -> "_Pool":
+    def of(cls, results: tuple[Result, Result], columns: list[IntArray], seed: int) -> _Pool:
         call = "compare(permutations=...)"
         cuts = [cut_to_repeat(result, result.method.cut_of_counts(call)) for result in results]
         n_bins = max(own.max() for own in columns) + 1
@@ -155,7 +155,7 @@ class _Map(NamedTuple):
     shares: csr_array
 
     @classmethod
-    def of(cls, matrix: csr_array, cut: Cut) -> "_Map":
+    def of(cls, matrix: csr_array, cut: Cut) -> _Map:
         labels, voting = cluster_again(matrix, cut), voters(matrix, cut.weights)
         votes = cluster_sums(voting, labels, int(cut.n_clusters))
         samples, totals = matrix.T @ (labels >= 0).astype(float), votes.sum(axis=0)

@@ -42,7 +42,7 @@ class Stays(NamedTuple):
         places: IntArray,
         gap: float,
         lag: float,
-    ) -> "Stays":
+    ) -> Stays:
         """Find the runs of samples in one place. A place of -1 is unknown, and censors a stay."""
         found = np.empty((len(t), 5))  # Pages that stay untouched cost nothing.
         found = found[: _stays(offsets, t, places.astype(np.int32), gap, lag, found)]
@@ -50,7 +50,7 @@ class Stays(NamedTuple):
         return cls(row + first_row, region, samples, found[:, 3].copy(), found[:, 4] > 0)
 
     @classmethod
-    def joined(cls, parts: Sequence["Stays"]) -> "Stays":
+    def joined(cls, parts: Sequence[Stays]) -> Stays:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def totals(self, n: int) -> FloatArray:

@@ -7,12 +7,13 @@ from xdrifter.cli.commands import deliver
 from xdrifter.cli.inputs import given
 from xdrifter.locations import shown
 from xdrifter.options import Counting
+lazy from xdrifter import store
+lazy from xdrifter.export import tables
+lazy from xdrifter.result import Result
 
 
 def boundaries(options: Namespace) -> None:
     """Judge which boundaries between the regions hold water back."""
-    from xdrifter.result import Result
-
     outputs.check_plot(options)
     result = inputs.open_result(options, options.result)
     if not Result.of(result).has("boundary_verdict"):
@@ -22,9 +23,6 @@ def boundaries(options: Namespace) -> None:
 
 def stability(options: Namespace) -> None:
     """Cluster random halves of the drifters again, to see how repeatable the clusters are."""
-    from xdrifter.export import tables
-    from xdrifter.result import Result
-
     outputs.check_plot(options)
     result = inputs.open_result(options, options.result)
     if Result.of(result).method.nodes == "bin":
@@ -37,8 +35,6 @@ def stability(options: Namespace) -> None:
 
 def sensitivity(options: Namespace) -> None:
     """Tabulate how the clusters depend on the bins and their number, or on the radius."""
-    from xdrifter.export import tables
-
     outputs.check_plot(options)
     outputs.check_file(options, ".nc")
     varied = given(options, "bins", "n_clusters", "radius")
@@ -55,8 +51,6 @@ def sensitivity(options: Namespace) -> None:
 
 def compare(options: Namespace) -> None:
     """Match the clusters of two results, and show where they differ."""
-    from xdrifter.export import tables
-
     outputs.check_plot(options)
     outputs.check_file(options, ".nc")
     first, second = (inputs.open_result(options, each) for each in (options.result, options.other))
@@ -80,8 +74,6 @@ def predict(options: Namespace) -> None:
 
 def exchange(options: Namespace) -> None:
     """Measure how water passes between a result's regions, or named ones, and how long it stays."""
-    from xdrifter.export import tables
-
     outputs.check_plot(options)
     outputs.check_file(options, ".nc")
     regions = inputs.named_regions(options) if "region" in options else None
@@ -106,17 +98,15 @@ def exchange(options: Namespace) -> None:
 
 def remove(options: Namespace) -> None:
     """Take the result out of a store, and leave all else as it is."""
-    from xdrifter.store import remove
-
-    remove(options.result, **given(options, "group"), **inputs.storage(options, options.result))
+    store.remove(
+        options.result, **given(options, "group"), **inputs.storage(options, options.result)
+    )
     group = f"The group {options.group} of " if "group" in options else ""
     print(f"{group}{shown(options.result)} now holds no result.")
 
 
 def geojson(options: Namespace) -> None:
     """Write the regions as GeoJSON polygons, with each cluster's figures."""
-    from xdrifter.export import tables
-
     outputs.check_file(options, ".geojson", ".json")
     result = inputs.open_result(options, options.result)
     features = result.itinerary.to_geojson(options.output, **given(options, "time", "depth"))[

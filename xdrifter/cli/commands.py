@@ -9,6 +9,11 @@ import xdrifter
 from xdrifter.cli import inputs, outputs
 from xdrifter.common import warn
 from xdrifter.locations import shown
+lazy from xdrifter.export import tables
+lazy from xdrifter.export.code import Origin
+lazy from xdrifter.export.overview import overview
+lazy from xdrifter.export.report import report as report_page
+lazy from xdrifter.result import Result, has_fixes
 
 
 def cluster(options: Namespace) -> None:
@@ -19,18 +24,14 @@ def cluster(options: Namespace) -> None:
 
 def info(options: Namespace) -> None:
     """Show what was understood of the input, what would be dropped, and any result."""
-    from xdrifter.export.overview import overview
-
     print(overview(inputs.open_trajectories(options, options.input), whole=True))
 
 
 def convert(options: Namespace) -> None:
     """Write any input as a CF ragged Zarr store, which later runs read fastest."""
-    from xdrifter.files import convert
-
     outputs.check_spares_inputs("The output", options.output, options)
     settings = inputs.reading(options) | inputs.storage(options, options.input[0])
-    convert(inputs.one_or_all(options.input), options.output, **settings)
+    xdrifter.files.convert(inputs.one_or_all(options.input), options.output, **settings)
     print(f"Wrote {shown(options.output)}")
 
 
@@ -47,9 +48,6 @@ def demo(options: Namespace) -> None:
 
 def report(options: Namespace) -> None:
     """Write one self-contained HTML page on a saved result, or on an input that it clusters."""
-    from xdrifter.export.code import Origin
-    from xdrifter.export.report import report
-    from xdrifter.result import has_fixes
 
     outputs.check_file(options, ".html", ".htm")
     sources = getattr(options, "archive", options.input)
@@ -72,16 +70,13 @@ def report(options: Namespace) -> None:
     )
     outputs.draw_without_screen()
     name = Path(shown(options.input[0])).name + " and others" * (len(options.input) > 1)
-    page = report(result, name, origin, **inputs.given(options, "replicates", "exchange_lag"))
+    page = report_page(result, name, origin, **inputs.given(options, "replicates", "exchange_lag"))
     Path(options.output).write_text(page, encoding="utf-8", errors="replace")
     print(f"Wrote {options.output}")
 
 
 def deliver(result: xr.Dataset, options: Namespace) -> None:
     """Print a result's clusters and any verdicts, and save and draw it as the flags ask."""
-    from xdrifter.export import tables
-    from xdrifter.result import Result
-
     print(tables.as_text(tables.clusters(result)), tables.outcome(result), sep="\n")
     if (view := Result.of(result)).has("boundary_verdict"):
         print(f"\nBoundaries: {tables.verdicts(view)}.")

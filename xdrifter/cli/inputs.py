@@ -10,6 +10,8 @@ import xdrifter
 from xdrifter.locations import shown
 from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.tracks.naming import ROLES
+lazy from xdrifter import result
+lazy from xdrifter.result import has_fixes
 
 _CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
 # Each call's flags. The first one given chooses the call.
@@ -77,14 +79,10 @@ def named_regions(options: Namespace) -> dict[str, Any]:
 
 
 def holds_result(dataset: xr.Dataset) -> bool:
-    from xdrifter import result
-
     return result.holds_result(dataset)
 
 
 def require_archive(result: xr.Dataset, purpose: str) -> None:
-    from xdrifter.result import has_fixes
-
     if not has_fixes(result):
         raise ValueError(
             f"{purpose} needs the fixes, but this result was saved without them. Add "

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+lazy import fsspec
+lazy import matplotlib
 
 from xdrifter.cli.inputs import given, storage
 from xdrifter.locations import address, shown
@@ -86,8 +88,6 @@ def draw(dataset: xr.Dataset, plot: str, options: Namespace) -> None:
 
 
 def draw_without_screen() -> None:
-    import matplotlib
-
     matplotlib.use("Agg")
 
 
@@ -125,8 +125,6 @@ def is_within(output: str, source: str) -> bool:
 
 def _place(location: str) -> Path | str:
     """Return the local path or, in one spelling, the URL where the bytes of a location lie."""
-    import fsspec
-
     if os.path.lexists(location):
         return Path(location)
     link = re.split(r"::(?![\da-f:]*\])", location)[-1]  # The last of a chain, sparing IPv6 hosts.

@@ -9,6 +9,7 @@ from xdrifter.cli import inputs, outputs
 from xdrifter.cli.inputs import given
 from xdrifter.locations import shown
 from xdrifter.options import Counting
+lazy from xdrifter.transport.model import is_model
 
 _INTERVALS = ("month", "resamples", "random_state")
 
@@ -55,8 +56,6 @@ def skill(options: Namespace) -> None:
 
 def _start(options: Namespace, *more_pictures: str) -> xr.Dataset:
     """Check the outputs, and open the model."""
-    from xdrifter.transport.model import is_model
-
     outputs.check_plot(options, *more_pictures)
     outputs.check_file(options, ".nc")
     model = xdrifter.open_dataset(options.model, **inputs.storage(options, options.model))

@@ -40,7 +40,7 @@ class Binning:
     @classmethod
     def of(
         cls, counting: Counting, origin: float | None = None, depth_units: str | None = None
-    ) -> "Binning":
+    ) -> Binning:
         """Read options that a `Sampler` has settled."""
         grid = make_grid(counting.bins, counting.geometry == "sphere")
         edges = None if counting.depth_bins is None else np.asarray(counting.depth_bins, float)
@@ -63,7 +63,7 @@ class Binning:
             raise ValueError(f"time_bins gives over {_MAX_WINDOWS:,} windows. Use longer ones.")
         return windows.astype(np.int64)
 
-    def check_depth_units(self, other: "Binning") -> None:
+    def check_depth_units(self, other: Binning) -> None:
         """Refuse to match layers whose edges are in different units. Unstated units pass."""
         own, others = self.depth_units, other.depth_units
         if own and others and _usual_spelling(own) != _usual_spelling(others):
@@ -79,7 +79,7 @@ class Binning:
         layers = np.searchsorted(edges, nudged(depth, np.diff(edges).min()), "right") - 1
         return np.where(layers < self.n_layers, layers, -1)
 
-    def at(self, positions: FloatArray) -> "Bins":
+    def at(self, positions: FloatArray) -> Bins:
         """Return the bins of positions, which are given as rows, in the first window."""
         x, y = map(np.ascontiguousarray, positions[:2])
         keys, sheets = self.grid.keys(x, y), np.zeros(len(x), np.int64)
@@ -88,7 +88,7 @@ class Binning:
         is_beyond = (sheets < 0) | (self.grid.sphere & (np.abs(y) > 90))
         return Bins(self, np.where(is_beyond, OUTSIDE, keys), sheets.clip(0))
 
-    def cells(self, samples: Samples) -> "Bins":
+    def cells(self, samples: Samples) -> Bins:
         """Return each sample's bin, whose key may be `OUTSIDE`."""
         keys = self.grid.keys(samples.x, samples.y)
         sheets: IntArray = _first_sheet(len(keys))
@@ -99,7 +99,7 @@ class Binning:
             keys, sheets = np.where(layers < 0, OUTSIDE, keys), sheets + layers
         return Bins(self, keys, sheets)
 
-    def locate(self, samples: Samples) -> tuple[Samples, "Bins"]:
+    def locate(self, samples: Samples) -> tuple[Samples, Bins]:
         """Return the samples that lie in a bin, and the bin of each."""
         bins = self.cells(samples)
         keys = bins.keys
@@ -117,7 +117,7 @@ class Bins:
     sheets: IntArray
 
     @classmethod
-    def read(cls, binning: Binning, variables: Mapping[Any, xr.Variable]) -> "Bins":
+    def read(cls, binning: Binning, variables: Mapping[Any, xr.Variable]) -> Bins:
         """Read back what `variables` wrote."""
         if binning.depth_edges is not None:
             binning = replace(binning, depth_units=variables["bin_depth"].attrs.get("units"))
@@ -130,7 +130,7 @@ class Bins:
         return cls(binning, binning.grid.keys(x, y), sheets)
 
     @classmethod
-    def union(cls, parts: Sequence["Bins"]) -> tuple["Bins", list[IntArray]]:
+    def union(cls, parts: Sequence[Bins]) -> tuple[Bins, list[IntArray]]:
         """Return the distinct bins of several lists, and where each list's own lie among them."""
         keys = np.concatenate([part.keys for part in parts])
         sheets = np.concatenate([part.sheets for part in parts])
@@ -140,7 +140,7 @@ class Bins:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __getitem__(self, which: IntArray | BoolArray) -> "Bins":
+    def __getitem__(self, which: IntArray | BoolArray) -> Bins:
         keys = self.keys[which]
         sheets = self.sheets[which] if self.binning.has_sheets else _first_sheet(len(keys))
         return Bins(self.binning, keys, sheets)
@@ -189,7 +189,7 @@ class Bins:
         edges = self.binning.depth_edges
         return None if edges is None else edges[[self.layers, self.layers + 1]]
 
-    def distinct(self) -> tuple["Bins", IntArray]:
+    def distinct(self) -> tuple[Bins, IntArray]:
         """Return the distinct bins in order, and the place of each bin among them."""
         places, cells = numbered(self.keys)
         if not self.binning.has_sheets:
@@ -202,7 +202,7 @@ class Bins:
     def _index(self) -> pd.Index:
         return pd.Index(self.keys)
 
-    def find(self, others: "Bins") -> IntArray:
+    def find(self, others: Bins) -> IntArray:
         """Return the place of each other bin among these distinct ones, or -1."""
         if not self.binning.has_sheets:
             return self._index.get_indexer(others.keys)

@@ -30,7 +30,7 @@ class Inventory:
     n_seen: int | None
 
     @classmethod
-    def of(cls, fixes: Fixes, whole: bool) -> "Inventory":
+    def of(cls, fixes: Fixes, whole: bool) -> Inventory:
         """Unless the `whole` is asked for, read only a few tracks of a large archive."""
         survey = Survey.of(fixes)
         sampler = Sampler.of(fixes, choose_scales(fixes, Counting(), survey))

@@ -34,7 +34,7 @@ class Source:
     origin: float | None
 
     @classmethod
-    def of(cls, fixes: Fixes, origin: float | None) -> "Source":
+    def of(cls, fixes: Fixes, origin: float | None) -> Source:
         layout = fixes.layout
         return cls(
             fingerprint=fixes.fingerprint,

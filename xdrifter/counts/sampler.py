@@ -27,7 +27,7 @@ class Sampler:
     binning: Binning
 
     @classmethod
-    def of(cls, fixes: Fixes, counting: Counting, origin: float | None = None) -> "Sampler":
+    def of(cls, fixes: Fixes, counting: Counting, origin: float | None = None) -> Sampler:
         """Check the options against the data. Windows start at `origin`, or the earliest fix."""
         layout, clock = fixes.layout, fixes.layout.clock
         check_geometry(fixes)
@@ -59,7 +59,7 @@ class Sampler:
         return cls(settled, sampling, Binning.of(settled, origin, units))
 
     @classmethod
-    def for_lag(cls, fixes: Fixes, counting: Counting, survey: Survey | None = None) -> "Sampler":
+    def for_lag(cls, fixes: Fixes, counting: Counting, survey: Survey | None = None) -> Sampler:
         """Like `of`, where samples will be paired after a lag."""
         if is_auto(counting.step) and not fixes.layout.clock.has_unit:
             counting = replace(counting, step=None)  # A round step need not divide a model's lag.

@@ -43,7 +43,7 @@ class Dropped(NamedTuple):
     outside: int = 0
 
     @classmethod
-    def total(cls, parts: Iterable["Dropped"]) -> "Dropped":
+    def total(cls, parts: Iterable[Dropped]) -> Dropped:
         return cls(*map(sum, zip(*parts, strict=True)))
 
     def variables(self) -> Variables:
@@ -115,7 +115,7 @@ class Samples:
         """Return each sample's slot, counted from its trajectory's earliest valid time."""
         return np.floor(self.elapsed * (1 / step) + (_JITTER + _ROUNDING))
 
-    def without(self, places: IntArray, reason: str) -> "Samples":
+    def without(self, places: IntArray, reason: str) -> Samples:
         """Drop the samples at these places, and the segments that are left empty."""
         if not len(places):
             return self

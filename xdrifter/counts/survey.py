@@ -27,22 +27,22 @@ class Footprint(NamedTuple):
     cells: Array
 
     @classmethod
-    def of(cls, x: FloatArray, y: FloatArray, sphere: bool) -> "Footprint":
+    def of(cls, x: FloatArray, y: FloatArray, sphere: bool) -> Footprint:
         points = (wrap(x) if sphere else x) + 1j * y
         hops = np.abs(np.diff(points))
         level = int(np.log2(np.quantile(hops[hops > 0], 0.25))) - 7 if hops.any() else _FINEST_LEVEL
         return cls(0, points).at(level).trimmed()
 
     @classmethod
-    def joined(cls, parts: Sequence["Footprint"]) -> "Footprint":
+    def joined(cls, parts: Sequence[Footprint]) -> Footprint:
         level = max(part.level for part in parts)
         cells = np.concatenate([part.at(level).cells for part in parts])
         return cls(level, _squares(cells)).trimmed()
 
-    def at(self, level: int) -> "Footprint":
+    def at(self, level: int) -> Footprint:
         return Footprint(level, _squares(self.cells * 2.0 ** (self.level - level)))
 
-    def trimmed(self) -> "Footprint":
+    def trimmed(self) -> Footprint:
         return self if len(self.cells) <= _MOST_CELLS else self.at(self.level + 1).trimmed()
 
     def side(self, n_cells: float) -> float | None:
@@ -70,7 +70,7 @@ class Survey:
     n_sampled: int | None = None  # The tracks that were seen, if not all.
 
     @classmethod
-    def of(cls, fixes: Fixes) -> "Survey":
+    def of(cls, fixes: Fixes) -> Survey:
         """Look at the fixes, whether they are selected or not."""
         runs, n_rows = rows_to_look_at(fixes), len(fixes.offsets) - 1
         n_seen = max(1, sum(map(len, runs)))

@@ -34,7 +34,7 @@ class Transitions(NamedTuple):
         step: float | None,
         lag: float,
         origins: IntArray | None = None,
-    ) -> "Transitions":
+    ) -> Transitions:
         """Count the pairs of samples that lie `lag` apart. A place of -1 means none.
 
         `origins` numbers the samples as the starts of pairs, if not by their `places`.
@@ -55,15 +55,15 @@ class Transitions(NamedTuple):
         return cls(row, origin, destination, times, start)
 
     @classmethod
-    def joined(cls, parts: Sequence["Transitions"]) -> "Transitions":
+    def joined(cls, parts: Sequence[Transitions]) -> Transitions:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def renumbered(self, numbers: IntArray, as_ends: IntArray | None = None) -> "Transitions":
+    def renumbered(self, numbers: IntArray, as_ends: IntArray | None = None) -> Transitions:
         """Replace place i with ``numbers[i]`` or, as a destination, with ``as_ends[i]``."""
         destination = (numbers if as_ends is None else as_ends).take(self.destination)
         return self._replace(origin=numbers.take(self.origin), destination=destination)
 
-    def merged(self) -> "Transitions":
+    def merged(self) -> Transitions:
         """Join the successive routes of a trajectory that have become equal."""
         is_new = np.diff(self.start, prepend=np.inf) <= 0
         for each in self[:3]:

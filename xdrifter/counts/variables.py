@@ -1,7 +1,7 @@
 """Variables with their CF attributes."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from xdrifter.common import Array, FloatArray
 
-Variables: TypeAlias = dict[str, xr.Variable]
+type Variables = dict[str, xr.Variable]
 
 _GEOGRAPHIC = {"lon": ("longitude", "degrees_east"), "lat": ("latitude", "degrees_north")}
 

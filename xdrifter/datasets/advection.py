@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import xarray as xr
+lazy from scipy.integrate import DOP853
 
 from xdrifter.common import FloatArray
 from xdrifter.jit import kernel
@@ -33,8 +34,6 @@ def advect(
     does not depend on which others are released. A flow that has coordinates of its own gives
     `to_plane`, which turns them into x and y.
     """
-    from scipy.integrate import DOP853
-
     weights = np.vstack([DOP853.A[1:], DOP853.B])
     tracks = np.empty((2, start.shape[1], len(times)))
     tracks[..., 0] = to_plane(start)

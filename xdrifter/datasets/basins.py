@@ -4,6 +4,9 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+lazy import shapely
+lazy from scipy import ndimage, sparse
+lazy from scipy.sparse.linalg import splu
 
 from xdrifter import land
 from xdrifter.common import DAY, EARTH_RADIUS_KM, BoolArray, FloatArray, IntArray
@@ -46,9 +49,6 @@ REGIONS = {
 @cache
 def land_mask() -> BoolArray:
     """Mark every (lat, lon) cell that touches land, so that no isthmus has a hole."""
-    import shapely
-    from scipy import ndimage
-
     continents = shapely.MultiPolygon(land.polygons())
     shore = shapely.get_coordinates(shapely.segmentize(continents, CELL / 25))
     on_shore = np.zeros((LAT.size, LON.size), bool)
@@ -65,8 +65,6 @@ def random_positions(
     region: Region, on_coast: BoolArray, rng: np.random.Generator
 ) -> tuple[FloatArray, FloatArray]:
     """Draw longitudes and latitudes evenly over a region's water, or its coast where asked."""
-    from scipy import ndimage
-
     in_lon = np.clip(LON, *region.lon) == LON
     in_lat = np.clip(LAT, *region.lat) == LAT
     sea, _ = ndimage.label(~land_mask() & in_lon & in_lat[:, None])
@@ -94,8 +92,6 @@ def flow() -> FloatArray:
     The components are the eastward and northward current, the eddies' r.m.s. speed, and the
     eastward slip of a drifter that has lost its drogue.
     """
-    from scipy import ndimage
-
     psi = ndimage.zoom(_stream_function(), 1 / CELL, order=1, mode="grid-wrap", grid_mode=True)
     sin, cos = np.sin(np.radians(LAT))[:, None], np.cos(np.radians(LAT))[:, None]
     wind = _wind_stress(LAT)[:, None]
@@ -123,9 +119,6 @@ def _stream_function() -> FloatArray:
     Land is water with enormous friction r. That needs no boundary conditions, and gives the
     flow round each island, Antarctica's circumpolar current included.
     """
-    from scipy import sparse
-    from scipy.sparse.linalg import splu
-
     is_land = land_mask().reshape(180, LAT.size // 180, 360, LON.size // 360).any(axis=(1, 3))
     edges = np.arange(-90.0, 91.0)
     sea_friction = np.interp(edges[1:], [-50, -35], [SOUTHERN_FRICTION, 1.0])[:, None]

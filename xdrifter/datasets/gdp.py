@@ -2,6 +2,8 @@
 
 import xarray as xr
 
+lazy from xdrifter.files import open_dataset
+
 BUCKET = "https://noaa-oar-hourly-gdp-pds.s3.amazonaws.com"
 
 
@@ -19,8 +21,6 @@ def gdp6h(url: str = f"{BUCKET}/experimental/gdp6h_ragged_may25.zarr") -> xr.Dat
     xarray.Dataset
         The ragged archive. Fixes are downloaded when a computation needs them.
     """
-    from xdrifter.files import open_dataset
-
     return open_dataset(url)
 
 
@@ -37,6 +37,4 @@ def gdp1h(url: str = f"{BUCKET}/latest/gdp-v2.01.1.zarr") -> xr.Dataset:
     xarray.Dataset
         The ragged archive. Fixes are downloaded when a computation needs them.
     """
-    from xdrifter.files import open_dataset
-
     return open_dataset(url)

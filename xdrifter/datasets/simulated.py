@@ -88,7 +88,7 @@ def simulated_ocean(
 def _seconds(name: str, value: Duration, max_days: int) -> int:
     try:
         seconds = pd.Timedelta(value).total_seconds()
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         seconds = np.nan
     # Pandas would read a bare number as nanoseconds.
     if not isinstance(value, Duration) or not 1 <= seconds <= max_days * DAY or seconds % 1:

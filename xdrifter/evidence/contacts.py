@@ -26,7 +26,7 @@ class Contacts:
     ends: csr_array
 
     @classmethod
-    def of(cls, counts: Counts, labels: IntArray) -> "Contacts":
+    def of(cls, counts: Counts, labels: IntArray) -> Contacts:
         """Examine the map that gives each bin one of these labels."""
         n_bins, n_labels = len(labels), int(labels.max()) + 1
         pairs = counts.bins.neighbours

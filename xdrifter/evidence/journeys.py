@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+lazy from scipy.spatial import KDTree
 
 from xdrifter.common import EARTH_RADIUS_KM, BoolArray, FloatArray, IntArray, wrap
 from xdrifter.counts import Binning, Counts, Sampler
@@ -44,7 +45,7 @@ class Journeys:
     moves: FloatArray
 
     @classmethod
-    def read(cls, fixes: Fixes, counts: Counts) -> "Journeys":
+    def read(cls, fixes: Fixes, counts: Counts) -> Journeys:
         """Take one more pass over the fixes that were counted."""
         sampler = Sampler.of(fixes, counts.counting, counts.source.origin)
         by_track = np.bincount(counts.segments.rows, counts.samples_by_segment)
@@ -147,8 +148,6 @@ def _neighbours(
     binning: Binning, starts: FloatArray, reach: float, rng: np.random.Generator
 ) -> IntArray:
     """Draw journeys that start within reach and in the same layer, evenly by area."""
-    from scipy.spatial import KDTree
-
     side = reach / _TILES_IN_REACH
     if binning.grid.sphere:
         reach = np.radians(reach)

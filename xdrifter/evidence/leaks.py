@@ -50,7 +50,7 @@ class Crossings:
     @classmethod
     def of(
         cls, journeys: Journeys, counts: Counts, voters: csr_array, labels: IntArray
-    ) -> "Crossings":
+    ) -> Crossings:
         """Follow each drifter on a map that the others voted for, with their segments' `labels`."""
         drifter_of_row = drifters_of_rows(counts)
         maps = held_out_maps(voters, labels, drifter_of_row[counts.segments.rows])

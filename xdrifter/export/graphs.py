@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+lazy import networkx as nx
 
 from xdrifter.analysis.exchange import binning_of, checked_exchange, is_exchange
 from xdrifter.common import Array
@@ -22,8 +23,6 @@ def to_networkx(dataset: xr.Dataset) -> Any:
 
 
 def _regions(exchange: xr.Dataset) -> Any:
-    import networkx as nx
-
     exchange = checked_exchange(exchange).transpose("origin", "destination", ...)
     labels, used = exchange["origin"].values, np.nonzero(exchange["transitions"].values)
     nodes = {axis: exchange[f"region_{axis}"].values for axis in binning_of(exchange).grid.axes}
@@ -40,8 +39,6 @@ def _regions(exchange: xr.Dataset) -> Any:
 
 def _bipartite(result: Result) -> Any:
     """Link each segment to the bins that it visits, by the entries of G."""
-    import networkx as nx
-
     matrix, graph = result.counts.matrix.tocoo(), nx.Graph()
     segments = {"cluster": result.labels, "id": result["segment_id"]}
     bins = dict(zip(result.bins.grid.axes, result.bins.centres, strict=True))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
+lazy import matplotlib.pyplot as plt
 
 from xdrifter.locations import without_credentials
 
@@ -39,8 +40,6 @@ def table(frame: pd.DataFrame) -> str:
 
 def picture(ax: Any, description: str) -> str:
     """Return the figure of an Axes as an embedded image, and close it."""
-    import matplotlib.pyplot as plt
-
     png = io.BytesIO()
     ax.figure.savefig(png, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
     plt.close(ax.figure)

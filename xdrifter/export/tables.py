@@ -194,7 +194,7 @@ def residence(found: xr.Dataset) -> pd.DataFrame:
         table["95% interval"] = [_span(low, high) for low, high in ends]
         shares = (found.probability, found.probability_low, found.probability_high)
         table["still there"], lows, highs = (_spelled(np.diag(each), ".3f") for each in shares)
-        table["its 95% interval"] = list(map(_span, lows, highs))
+        table["its 95% interval"] = list(map(_span, lows, highs, strict=True))
     table[f"mean visit{unit}"] = _durations(found.mean_visit)
     return table
 

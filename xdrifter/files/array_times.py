@@ -7,6 +7,9 @@ import xarray as xr
 from xdrifter.tracks.clock import holds_dates
 from xdrifter.tracks.roles import TIME, X, longitudes, matches, user_variables
 from xdrifter.tracks.time_names import NOT_OF_A_FIX, implied_counts, time_parts, word
+lazy from xdrifter.files.tables.cells import column
+lazy from xdrifter.files.tables.dates import Dates
+lazy from xdrifter.files.tables.times import read_times
 
 # Set in the encoding of a Dataset whose time is not in its file as it stands.
 DERIVED_TIME = "derived_time"
@@ -31,10 +34,6 @@ def with_time(dataset: xr.Dataset, date_format: str | None, time_units: str | No
     names = list(dict.fromkeys(times + names))
     if not names or (names == times and word(times[0]) in ("time", "t") and not time_units):
         return dataset
-
-    from xdrifter.files.tables.cells import column
-    from xdrifter.files.tables.dates import Dates
-    from xdrifter.files.tables.times import read_times
 
     sizes = max((along[name] for name in names), key=lambda found: found.ndim).sizes
     columns = {}

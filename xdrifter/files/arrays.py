@@ -30,7 +30,7 @@ class _TolerantDates(xr.coders.CFDatetimeCoder):
         masked = lazily(without_fills, variable, dtype)
         try:
             return super().decode(masked, name)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return masked
 
 

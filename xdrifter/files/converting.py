@@ -9,9 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
+lazy import fcntl
 
 import dask.array as da
 import numpy as np
+lazy import zarr
 
 from xdrifter.common import IntArray, check_type
 from xdrifter.files.catalogue import ROW, Catalogue, Columns, fix_order
@@ -126,8 +128,6 @@ def _distribute(
 
 
 def _write(buckets: list[Path], catalogue: Catalogue, store: Path) -> None:
-    import zarr
-
     dtypes = {name: dtype for name, dtype in catalogue.dtypes.items() if name != ROW}
     n_fixes = int(catalogue.sizes.sum())
     empty = {
@@ -169,8 +169,6 @@ def scratch_folder(target: Path) -> Iterator[Path]:
 def _lock(file: BinaryIO) -> None:
     if sys.platform == "win32":
         raise OSError("This system has no flock.")
-    import fcntl
-
     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 

@@ -20,6 +20,7 @@ from xdrifter.locations import StorageOptions, shown
 from xdrifter.progress import progress
 from xdrifter.tracks import find_layout
 from xdrifter.tracks.naming import Call, Naming, finished
+lazy from xdrifter.files import tables
 
 Labelled = list[tuple[Source, str]]
 
@@ -160,8 +161,6 @@ def _read(source: Source, rename: Mapping[str, str] | None, **options: Any) -> x
                 on_failure.pop_all()
             dataset.attrs = source.clean_attributes(dataset.attrs)
             return dataset
-        from xdrifter.files import tables
-
         if "group" in options:
             raise ValueError("it is a table, and only Zarr and netCDF have groups. Omit group=.")
         if source.format == "dataframe":
@@ -212,8 +211,6 @@ def _table_stacks(
     files: Labelled, rename: Mapping[str, str] | None, options: Mapping[str, Any]
 ) -> Iterator[tuple[Labelled, xr.Dataset | None]]:
     """Yield files with their joined table. Splitting sets an odd file apart from the rest."""
-    from xdrifter.files import tables
-
     if len(files) == 1 or "group" in options:
         yield files, None
         return
@@ -265,13 +262,11 @@ def _unstack(stack: Stack) -> Batch:
 
 def _parts(
     source: Source, rename: Mapping[str, str] | None, **options: Any
-) -> Generator[xr.Dataset, None, None]:
+) -> Generator[xr.Dataset]:
     if source.format in (*_ARRAYS, "dataframe") or "group" in options:
         with read(source, rename, **options) as dataset:
             yield dataset
         return
-    from xdrifter.files import tables
-
     options |= {"rename": rename, "storage_options": source.storage_options}
     for part in tables.parts(source.format, source.location, **options):
         yield finished(part, rename)

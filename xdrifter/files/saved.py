@@ -6,12 +6,14 @@ from typing import Any
 
 import xarray as xr
 from xarray.backends import ZarrBackendEntrypoint, ZarrStore
+lazy import zarr
 
 from xdrifter.common import warn
 from xdrifter.files.unnamed import unnamed_arrays
 from xdrifter.tracks import MARK, read_fixes
 from xdrifter.tracks.chunks import verified
 from xdrifter.tracks.sources import can_look_inside, with_readers
+lazy from xdrifter.result.format import recipe_of
 
 _DECODERS = (
     *("mask_and_scale", "decode_times", "decode_timedelta", "use_cftime"),
@@ -71,8 +73,6 @@ class _Backend(ZarrBackendEntrypoint):
 
 
 def _group(store: Any, **options: Any) -> Any:
-    import zarr
-
     path, storage_options = options.get("group"), options.get("storage_options")
     return zarr.open_group(store, mode="r", path=path, storage_options=storage_options)
 
@@ -104,8 +104,6 @@ def _is_out_of_date(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> bool
     """Say whether the fixes beside a result are others than it was made from."""
     if "segment_cluster" not in result:
         return False
-    from xdrifter.result.format import recipe_of
-
     try:
         recipe = recipe_of(dataset)
         fixes = read_fixes(dataset.drop_vars(result), recipe.counting.geometry)
@@ -115,5 +113,5 @@ def _is_out_of_date(dataset: xr.Dataset, result: dict[str, xr.Variable]) -> bool
         if layout.kind in ("table", "indexed ragged") and "obs_cluster" in result:
             return False  # Its length vouches for the fixes, which saves a pass over their ids.
         return bool(fixes.fingerprint != source.fingerprint)
-    except (KeyError, ValueError):  # No fixes, or a fault that the first call reports.
+    except KeyError, ValueError:  # No fixes, or a fault that the first call reports.
         return False

@@ -15,11 +15,13 @@ from typing import Any, Literal
 from urllib.parse import unquote
 
 import pandas as pd
+lazy from fsspec import url_to_fs
 
 from xdrifter.common import check_type
 from xdrifter.locations import StorageOptions, address, path_end, shown, without_credentials
 from xdrifter.tracks.conventions import FOLDER_PATTERNS
 from xdrifter.tracks.refusal import reworded
+lazy from xdrifter.files.tables import looks_like_aoml
 
 Format = Literal["zarr", "netcdf", "parquet", "aoml", "csv", "dataframe"]
 
@@ -87,7 +89,7 @@ class Source:
         """Make every failure name the source, and none show its credentials."""
         try:
             yield
-        except (ImportError, MemoryError, Warning):
+        except ImportError, MemoryError, Warning:
             raise
         except Exception as error:  # Each file system and codec has its own exceptions.
             cause = without_credentials(error, [self.location]) or type(error).__name__
@@ -131,12 +133,10 @@ class Source:
             yield file
 
     def file_system(self) -> tuple[Any, str]:
-        from fsspec import url_to_fs
-
         files, path = url_to_fs(self.location, **self.storage_options or {})
         return files, path
 
-    def unzipped(self) -> "Source":
+    def unzipped(self) -> Source:
         """Return the Zarr store inside, if this is a zip file of one, and otherwise itself."""
         if self._zipped_root is None:
             return self
@@ -225,8 +225,6 @@ class Source:
             or head.startswith(_BYTE_ORDER_MARKS)
         ):
             raise ValueError("it is not Zarr, netCDF, Parquet or text. Save it as one of these.")
-        from xdrifter.files.tables import looks_like_aoml
-
         return "aoml" if looks_like_aoml(self.path.name, head) else "csv"
 
 

@@ -2,14 +2,13 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from shapely import Polygon
+lazy import shapely
+lazy from shapely import Polygon
 
 
 @cache
-def polygons() -> "tuple[Polygon, ...]":
+def polygons() -> tuple[Polygon, ...]:
     """Return the land as shapely polygons.
 
     Returns
@@ -17,6 +16,4 @@ def polygons() -> "tuple[Polygon, ...]":
     tuple of shapely.Polygon
         Valid polygons in degrees, with longitudes from -180 to 180, cut at the date line.
     """
-    import shapely
-
     return tuple(shapely.from_wkb((files(__name__) / "ne_110m_land.wkb").read_bytes()).geoms)

@@ -29,7 +29,7 @@ class LeftOut(NamedTuple):
     y: FloatArray
 
     @classmethod
-    def of(cls, counts: Counts, segments: Partition) -> "LeftOut":
+    def of(cls, counts: Counts, segments: Partition) -> LeftOut:
         left_out = np.flatnonzero(segments.status == Status.COMPONENT_LEFT_OUT)
         components = segments.component[left_out]
         _, groups, sizes = np.unique(components, return_inverse=True, return_counts=True)

@@ -49,7 +49,7 @@ class Method:
         """Read the fixes."""
         raise NotImplementedError
 
-    def partition(self, fixes: Fixes, counts: Counts) -> "Outcome":
+    def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
         """Label the nodes."""
         raise NotImplementedError
 
@@ -113,7 +113,7 @@ class Method:
             "This result has no tree. Only hierarchical results without refine=True have one."
         )
 
-    def at_level(self, n_clusters: int) -> "Method":
+    def at_level(self, n_clusters: int) -> Method:
         """Return the method that gives a coarser level of this one's tree."""
         raise NotImplementedError
 

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
+lazy import matplotlib.pyplot as plt
 
 from xdrifter.common import DAY, TRANSPORT, Array, BoolArray, FloatArray, IntArray, wrap
 from xdrifter.counts import Bins
@@ -37,7 +38,7 @@ class Answer:
     record: Record
 
     @classmethod
-    def of(cls, dataset: xr.Dataset, plot: str, *questions: str) -> "Answer":
+    def of(cls, dataset: xr.Dataset, plot: str, *questions: str) -> Answer:
         if TRANSPORT not in dataset.attrs or dataset.attrs.get("question") not in questions:
             calls = " or ".join(f"model.itinerary.{question}(...)" for question in questions)
             raise ValueError(
@@ -129,8 +130,6 @@ def paint_density(canvas: Canvas, cells: Bins, density: FloatArray, scale: Scala
 
 
 def new_figure(*inches: float) -> Figure:
-    import matplotlib.pyplot as plt
-
     return plt.figure(figsize=inches, dpi=150, layout="compressed")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.colors import to_rgba_array
+lazy import matplotlib.pyplot as plt
 
 from xdrifter.common import Array
 from xdrifter.counts import Binning, Bins
@@ -71,8 +72,6 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
 
 
 def _new_panels(bounds: Bounds, sphere: bool) -> Array:
-    import matplotlib.pyplot as plt
-
     west, east, south, north = bounds
     ratio, projection = (east.max() - west.min()) / (north.max() - south.min()), None
     if sphere:

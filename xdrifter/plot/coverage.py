@@ -52,7 +52,7 @@ def coverage(
         else:
             values = np.searchsorted(starts, keys, "right") - np.searchsorted(starts, keys)
         label = f"{kind.capitalize()} in the bin"
-        scale = ScalarMappable(LogNorm(1, max(values.max(), 10)), "viridis")
+        scale = ScalarMappable(LogNorm(1, max(int(values.max()), 10)), "viridis")
         canvas.paint(keys, scale.to_rgba(np.ma.masked_equal(values, 0)))
     if legend:
         _colour_bar(canvas, scale, label)

@@ -5,22 +5,19 @@ from typing import Any
 import numpy as np
 from cartopy.mpl.geoaxes import GeoAxes
 from matplotlib.axes import Axes
+lazy import matplotlib.pyplot as plt
 
 from xdrifter.common import Array
 
 
 def new_axes(inches: tuple[float, float], projection: Any = None) -> Axes:
     """Return the axes of a new figure whose layout makes room for labels and legends."""
-    import matplotlib.pyplot as plt
-
     figure = plt.figure(figsize=inches, dpi=150, layout="compressed")
     return figure.add_subplot(projection=projection)
 
 
 def panels(axes: Any, shape: tuple[int, int], diagram: str) -> Array:
     """Return the user's `axes` in a flat array, or those of a new figure with this shape."""
-    import matplotlib.pyplot as plt
-
     rows, columns = shape
     if axes is None:
         inches = 3.8 * columns, 2.6 * rows

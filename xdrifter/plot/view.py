@@ -22,7 +22,7 @@ class View:
     north: float
 
     @classmethod
-    def around(cls, bounds: Bounds) -> "View":
+    def around(cls, bounds: Bounds) -> View:
         """Leave out the widest range of longitudes that holds no bin."""
         order = np.argsort(bounds[0])
         west, east = bounds[0][order], np.maximum.accumulate(bounds[1][order])

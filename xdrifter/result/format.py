@@ -93,7 +93,7 @@ class Result:
     recipe: Recipe
 
     @classmethod
-    def of(cls, dataset: xr.Dataset) -> "Result":
+    def of(cls, dataset: xr.Dataset) -> Result:
         """Check that the segments still fit each other and the Dataset's trajectories."""
         result = cls(dataset, recipe_of(dataset))
         if missing := [name for name in _ESSENTIAL if name not in dataset]:

@@ -27,12 +27,12 @@ class Recipe:
     coords: tuple[str, ...]
 
     @classmethod
-    def of(cls, counts: Counts, method: Method) -> "Recipe":
+    def of(cls, counts: Counts, method: Method) -> Recipe:
         shape, coords = counts.matrix.shape, tuple(counts.coords)
         return cls(method, counts.counting, counts.selection, counts.source, shape, coords)
 
     @classmethod
-    def from_json(cls, text: str) -> "Recipe":
+    def from_json(cls, text: str) -> Recipe:
         record = json.loads(text)
         return cls(
             _method(record.get("method", {})),

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
+lazy import sparse
 
 from xdrifter.common import Array, whole_number
 from xdrifter.counts import Counts, Sampler, count
@@ -71,8 +72,6 @@ def attach(archive: xr.Dataset, side: xr.Dataset) -> xr.Dataset:
 
 def counts_array(dataset: xr.Dataset, counting: Counting) -> xr.DataArray:
     """Return G as users see it."""
-    import sparse
-
     fixes = require_fixes(dataset, counting)
     counts = count(fixes, Sampler.of(fixes, counting))
     matrix = counts.matrix

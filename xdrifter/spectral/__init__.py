@@ -5,8 +5,6 @@ rows are linked by Q = GGᵀ, or any `Graph`. Only `cluster` and the estimator w
 score or refine their clusters, pass ``weighted(G)``.
 """
 
-from typing import Any
-
 from xdrifter.spectral.eigen import Spectrum, spectrum
 from xdrifter.spectral.factored import FactoredGraph, normalize
 from xdrifter.spectral.graph import ExplicitGraph, Graph
@@ -16,6 +14,7 @@ from xdrifter.spectral.partition import Partition, Status, Tree
 from xdrifter.spectral.score import ncut, refine
 from xdrifter.spectral.simultaneous import kway
 from xdrifter.spectral.weights import weighted
+lazy from xdrifter.spectral.estimator import ItineraryClustering
 
 __all__ = [
     "ExplicitGraph",
@@ -35,11 +34,3 @@ __all__ = [
     "spectrum",
     "weighted",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name == "ItineraryClustering":  # Its base classes take a second to import.
-        from xdrifter.spectral.estimator import ItineraryClustering
-
-        return ItineraryClustering
-    raise AttributeError(f"module 'xdrifter.spectral' has no attribute {name!r}")

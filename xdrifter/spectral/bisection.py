@@ -19,6 +19,28 @@ _WORTH_TWO_SWEEPS = 5000
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
 
 
+class Sweep(NamedTuple):
+    """Every threshold on a vector. Threshold i parts ``order[:i + 1]`` from the rest.
+
+    `low` and `high` are the two sides' terms of NCut, infinite where values are tied.
+    """
+
+    order: IntArray
+    low: FloatArray
+    high: FloatArray
+
+    def best(self, eigenvalue: float) -> Split:
+        """Return the split at the threshold with the least NCut."""
+        order, best = self.order, int(np.argmin(self.low + self.high))
+        below = np.zeros(len(order), bool)
+        below[order[: best + 1]] = True
+        sides, costs = (
+            (np.flatnonzero(below), np.flatnonzero(~below)),
+            (self.low[best], self.high[best]),
+        )
+        return Split(sides, costs, order[:0].copy(), eigenvalue).larger_first(np.arange(len(order)))
+
+
 class Split(NamedTuple):
     """Two sides, the larger first, with their terms of NCut, and the outliers met on the way."""
 
@@ -27,7 +49,7 @@ class Split(NamedTuple):
     outliers: IntArray
     eigenvalue: float
 
-    def larger_first(self, names: IntArray) -> "Split":
+    def larger_first(self, names: IntArray) -> Split:
         """Order the sides. Of two equally large ones, that with the lowest name goes first."""
         first, second = self.sides
         if len(first) == len(second):
@@ -50,22 +72,22 @@ def bisect(
     easing = min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
     value, vector = search.solve(easing * _FOR_STRAYS)
     if _rests_on_few(vector**2 * graph.degrees, minimum - 1):
-        split = sweep(graph, fix_signs(vector[None])[0], volumes, value)
+        split = sweep(graph, fix_signs(vector[None])[0], volumes).best(value)
         if len(split.sides[1]) < minimum:
             return split, None
     value, vector = search.solve(easing * _FOR_SPLITS)
     del search  # Its state is freed before the sweep.
     if value < NEGLIGIBLE:
         return None
-    return sweep(graph, fix_signs(vector[None])[0], volumes, value), vector
+    return sweep(graph, fix_signs(vector[None])[0], volumes).best(value), vector
 
 
 def _rests_on_few(masses: FloatArray, few: int) -> bool:
     return few > 0 and np.partition(masses, -few)[-few:].sum() > _MOST_OF_IT * masses.sum()
 
 
-def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray, eigenvalue: float) -> Split:
-    """Find the threshold with the least NCut exactly, with `volumes` from the whole graph."""
+def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
+    """Score all thresholds exactly, with `volumes` from the whole graph."""
     order = np.argsort(vector)
     # Each end is swept to the middle. Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S).
     halves = order[: len(order) // 2], order[: len(order) // 2 : -1]
@@ -86,8 +108,4 @@ def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray, eigenvalue: flo
     del volumes, side
     sums[:] = vector.take(order)
     low[np.diff(sums) <= _TIED * np.ptp(vector)] = np.inf
-    best, below = int(np.argmin(np.add(low, high, out=sums[:-1]))), np.zeros(len(order), bool)
-    below[order[: best + 1]] = True
-    sides = np.flatnonzero(below), np.flatnonzero(~below)
-    split = Split(sides, (low[best], high[best]), order[:0].copy(), eigenvalue)
-    return split.larger_first(np.arange(len(order)))
+    return Sweep(order, low, high)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from xdrifter.common import Array, FloatArray, IntArray
 from xdrifter.spectral.rows import Rows
@@ -99,8 +100,6 @@ class ExplicitGraph(Graph):
         return part
 
     def components(self) -> IntArray:
-        from scipy.sparse.csgraph import connected_components
-
         # On a symmetric matrix strong components are the same, and need no transposed copy.
         return connected_components(self.weights, connection="strong")[1]
 

@@ -94,7 +94,7 @@ class _Leaf:
     guess: FloatArray | None = None
     inverse: Preconditioner | None = None
     split: Split | None = None
-    children: list["_Leaf"] = field(default_factory=list)
+    children: list[_Leaf] = field(default_factory=list)
 
     @property
     def rise(self) -> float:
@@ -172,7 +172,7 @@ def _best_split(
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
         if component.any():
-            return sweep(graph, component.astype(np.float64), volumes, 1.0), stranded
+            return sweep(graph, component.astype(np.float64), volumes).best(1.0), stranded
         inverse = inverse or Preconditioner.of(graph, patches, for_one_vector=True)
         found = bisect(graph, volumes, Fiedler(graph, inverse, noise[rest], guess), minimum)
         split, vector = found or (None, None)

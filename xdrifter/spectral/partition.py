@@ -61,14 +61,14 @@ class Tree:
             ancestor[label] = ancestor[self.parent[label]]
         return ancestor
 
-    def cut(self, n_clusters: int) -> "Tree":
+    def cut(self, n_clusters: int) -> Tree:
         """Return the tree as it stood with `n_clusters` clusters."""
         kept = slice(n_clusters)
         steps = self.parent[kept], self.ncut[kept], self.eigenvalue[kept]
         set_aside = np.where(self.set_aside < n_clusters, self.set_aside, -1)
         return Tree(*steps, self.ancestors(n_clusters)[self.branch], set_aside)
 
-    def partition(self, component: IntArray, min_cluster_size: int) -> "Partition":
+    def partition(self, component: IntArray, min_cluster_size: int) -> Partition:
         """Return the leaves."""
         labels = self.labels
         status = np.zeros(len(labels), np.int8)
@@ -123,7 +123,7 @@ class Problem(NamedTuple):
     n_roots: int
 
     @classmethod
-    def of(cls, graph: Any, cut: Cut) -> "Problem":
+    def of(cls, graph: Any, cut: Cut) -> Problem:
         graph, n_clusters = as_graph(graph), whole_number("n_clusters", cut.n_clusters)
         minimum = cut.min_cluster_size
         if isinstance(minimum, str):  # "auto" is 0.2% of the nodes, rounded up, and at least 2.

@@ -22,7 +22,7 @@ class Patches(NamedTuple):
     merged: IntArray
 
     @classmethod
-    def of(cls, graph: Graph) -> "Patches":
+    def of(cls, graph: Graph) -> Patches:
         """Find patches that serve the graph and all its sub-graphs."""
         # Nodes that keep to themselves go first, since each may be a mode of its own.
         order = np.argsort(-graph.diagonal / np.maximum(graph.degrees, 1e-300))

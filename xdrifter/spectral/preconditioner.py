@@ -33,7 +33,7 @@ class Preconditioner(NamedTuple):
     sums: FloatArray  # Room for a vector on the patches.
 
     @classmethod
-    def of(cls, graph: Graph, patches: Patches, for_one_vector: bool = False) -> "Preconditioner":
+    def of(cls, graph: Graph, patches: Patches, for_one_vector: bool = False) -> Preconditioner:
         """Build it. For one vector, a step on the patches must cost less than a product."""
         most = int(_PATCHES_PER_ROOT * len(graph) ** 0.5) if for_one_vector else _MOST_PATCHES
         patch = patches.of_columns(graph, min(max(most, FEW_PATCHES), _MOST_PATCHES))
@@ -59,9 +59,10 @@ class Preconditioner(NamedTuple):
         # NumPy's factorisation releases the GIL, and SciPy's does not.
         return cls(main, shares, jacobi, np.linalg.cholesky(laplacian), np.empty(n))
 
-    def restrict(self, nodes: IntArray) -> "Preconditioner":
+    def restrict(self, nodes: IntArray) -> Preconditioner:
         """Keep it for nearly all of its nodes. That is approximate, and can only cost steps."""
-        return Preconditioner(*(each.take(nodes, axis=0) for each in self[:3]), *self[3:])
+        patches, shares = self.patches.take(nodes, axis=0), self.shares.take(nodes, axis=0)
+        return self._replace(patches=patches, shares=shares, jacobi=self.jacobi.take(nodes))
 
 
 @kernel.fusing

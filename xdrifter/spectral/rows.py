@@ -26,7 +26,7 @@ class Rows:
         self.is_shared = len(self._strips) > 1  # Between two threads.
 
     @classmethod
-    def of(cls, matrix: csr_array) -> "Rows":
+    def of(cls, matrix: csr_array) -> Rows:
         """Narrow a matrix. A huge one is read where it lies, and only what is taken is narrowed."""
         indptr, indices, data = kernels.arrays(matrix)
         if len(data) > memory.HUGE and data.dtype == matrix.indptr.dtype == np.int32:
@@ -54,7 +54,7 @@ class Rows:
             entries *= by_column.take(indices)
         return _csr(indptr, indices, entries, self.n_columns)
 
-    def transposed(self) -> "Rows":
+    def transposed(self) -> Rows:
         indptr, indices, data = self.arrays
         return Rows.of(_csr(indptr, indices, data, self.n_columns).T.tocsr())
 
@@ -76,7 +76,7 @@ class Rows:
 
         return _in_batches(product, vectors, self.n_rows)
 
-    def take(self, rows: IntArray) -> tuple["Rows", BoolArray]:
+    def take(self, rows: IntArray) -> tuple[Rows, BoolArray]:
         """Return some rows with only the columns that they use, and which those are."""
         rows, (edges, old_indices, _) = np.ascontiguousarray(rows, np.int64), self.arrays
         indptr = np.zeros(len(rows) + 1, edges.dtype)

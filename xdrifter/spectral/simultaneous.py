@@ -76,7 +76,7 @@ def kway(
     )
 
 
-def _best_round(problem: Problem, nodes: IntArray, rounding: str) -> "_Round":
+def _best_round(problem: Problem, nodes: IntArray, rounding: str) -> _Round:
     """Cluster, drop small clusters and repeat. Return the first round with most real clusters."""
     allowance = _MOST_DROPPED * len(problem.graph)
     solver = _Solver(problem, rounding)

@@ -29,7 +29,7 @@ class Structures(NamedTuple):
     confidence: float
     coherence: FloatArray
 
-    def dissolved(self) -> "Structures":
+    def dissolved(self) -> Structures:
         """Return the same evidence with every node in the background."""
         labels = np.full_like(self.partition.labels, -1)
         status = np.full_like(self.partition.status, Status.BACKGROUND)

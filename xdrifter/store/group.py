@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from xdrifter.common import check_type
 from xdrifter.locations import StorageOptions
@@ -19,7 +19,7 @@ from xdrifter.store.keys import LOCK, STAGING, ZARR_3, Keys, SessionKeys, join, 
 from xdrifter.threads import each
 
 # An array's metadata, by file name.
-Documents: TypeAlias = dict[str, Any]
+type Documents = dict[str, Any]
 
 # In the order of writing: an array exists from the moment that its last document does.
 ARRAY_FILES = {2: (".zattrs", ".zarray"), 3: ("zarr.json",)}
@@ -80,7 +80,7 @@ class Group:
     zarr_format: int
 
     @classmethod
-    def locate(cls, store: Any, path: str | None, storage_options: StorageOptions) -> "Group":
+    def locate(cls, store: Any, path: str | None, storage_options: StorageOptions) -> Group:
         """Find the store's format, and refuse a place that holds anything but a group."""
         check_type("group", path, str | None, "'runs/a'")
         check_type("storage_options", storage_options, Mapping | None, "{'profile': 'lab'}")

@@ -15,6 +15,7 @@ import fsspec
 import zarr
 from fsspec.implementations import cached
 from fsspec.implementations.local import LocalFileSystem
+lazy from zarr.buffer import cpu, default_buffer_prototype
 
 from xdrifter.locations import StorageOptions
 from xdrifter.threads import each
@@ -85,7 +86,7 @@ class Keys(ABC):
         """Remove `folder` and all that it holds."""
         each(self.delete, [join(folder, key) for key in self.below(folder)])
 
-    def for_workers(self) -> "Keys":
+    def for_workers(self) -> Keys:
         """Return keys for Dask tasks, which only put chunks into this write's own folder."""
         return self
 
@@ -109,7 +110,7 @@ class FileKeys(Keys):
     def get(self, key: str) -> bytes | None:
         try:
             return self.fs.cat_file(self.path(key))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
 
     def put(self, key: str, value: bytes) -> None:
@@ -209,14 +210,10 @@ class StoreKeys(Keys):
     """A store object of zarr-python 3."""
 
     def get(self, key: str) -> bytes | None:
-        from zarr.buffer import default_buffer_prototype
-
         value = wait_for(self.source.get(key, default_buffer_prototype()))
         return None if value is None else value.to_bytes()
 
     def put(self, key: str, value: bytes) -> None:
-        from zarr.buffer import cpu
-
         wait_for(self.source.set(key, cpu.Buffer.from_bytes(value)))
 
     def delete(self, key: str) -> None:
@@ -238,7 +235,7 @@ class StoreKeys(Keys):
             return False
         try:
             pickle.dumps(self.source)
-        except (TypeError, ValueError, AttributeError, pickle.PicklingError):
+        except TypeError, ValueError, AttributeError, pickle.PicklingError:
             return False
         return True
 

@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+lazy import fcntl
 
 from xdrifter.store.keys import LOCK, DiskKeys, FileKeys, Keys, SessionKeys
 
@@ -54,8 +55,6 @@ def _lock_file(path: Path, where: str, held: ExitStack) -> bool:
     """Take a lock that dies with the process. Return False if the system has none."""
     if sys.platform == "win32":
         return False
-    import fcntl
-
     file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
     held.callback(os.close, file)
     with suppress(OSError):
@@ -64,7 +63,7 @@ def _lock_file(path: Path, where: str, held: ExitStack) -> bool:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         # The last holder may have removed the file since it was opened.
         is_current = os.path.samestat(os.fstat(file), path.stat())
-    except (BlockingIOError, PermissionError, FileNotFoundError):  # SMB says "held" with EACCES.
+    except BlockingIOError, PermissionError, FileNotFoundError:  # SMB says "held" with EACCES.
         is_current = False
     except OSError:  # Mounts without locks each have their own errno.
         path.unlink(missing_ok=True)

@@ -213,7 +213,7 @@ def _open(group: Group, without: list[str]) -> xr.Dataset:
             group.keys.source,
             group=group.path or None,
             storage_options=group.keys.options or None,
-            zarr_format=group.zarr_format,
+            zarr_format=2 if group.zarr_format == 2 else 3,
             consolidated=False,
             drop_variables=without,
             chunks=None,

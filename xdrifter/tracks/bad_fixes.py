@@ -42,7 +42,7 @@ class _Tracks(NamedTuple):
     y: FloatArray
     is_near_suspect: BoolArray
 
-    def only(self, kept: BoolArray) -> "_Tracks":
+    def only(self, kept: BoolArray) -> _Tracks:
         return self if kept.all() else _Tracks(*(each[kept] for each in self))
 
     def hops(self, length: int = 1) -> tuple[FloatArray, FloatArray]:

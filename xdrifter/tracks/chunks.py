@@ -17,6 +17,11 @@ import numpy as np
 import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
+lazy import numcodecs
+lazy import zarr
+lazy from numcodecs.compat import ensure_contiguous_ndarray
+lazy from zarr.abc.store import RangeByteRequest
+lazy from zarr.buffer import default_buffer_prototype
 
 from xdrifter.common import Array
 from xdrifter.locations import without_credentials
@@ -50,7 +55,7 @@ class Overlap(NamedTuple):
 
 def overlaps(region: Sequence[range], widths: Sequence[int]) -> Iterator[Overlap]:
     """Yield the chunks that a region touches, and no others."""
-    for axes in product(*map(_overlaps_along, region, widths)):
+    for axes in product(*map(_overlaps_along, region, widths, strict=True)):
         yield Overlap(*zip(*axes, strict=True))
 
 
@@ -130,15 +135,13 @@ class ChunkReader(BackendArray):
         answers = self._fetch(chunks, length=1)
         return {chunk for chunk, answer in zip(chunks, answers, strict=True) if answer is None}
 
-    def sibling(self, name: str, shape: Index) -> "ChunkReader | None":
+    def sibling(self, name: str, shape: Index) -> ChunkReader | None:
         """Return a reader for another array in the same group, if there is one of that shape."""
-        import zarr
-
         path = f"{self._array.path.rpartition('/')[0]}/{name}".lstrip("/")
         store = getattr(self._array, "chunk_store", self._array.store)
         try:
             array = zarr.open_array(store=store, path=path, mode="r")
-        except (KeyError, ValueError, FileNotFoundError):
+        except KeyError, ValueError, FileNotFoundError:
             return None
         return ChunkReader(array, array.dtype) if array.shape == shape else None
 
@@ -225,8 +228,6 @@ class ChunkReader(BackendArray):
         self._check(chunks)
 
     def _decode(self, data: Any, part: Overlap, target: Array) -> None:
-        from numcodecs.compat import ensure_contiguous_ndarray
-
         assert self._encoding is not None
         codecs, dtype, order = self._encoding
         chunk, shape = part.chunk, self._array.chunks
@@ -329,8 +330,6 @@ def _stores_every_chunk(array: Any) -> bool:
 
 
 def _encoding(array: Any) -> _Encoding | None:
-    import numcodecs
-
     described = array if _is_zarr_2(array) else array.metadata
     if _format(array) == 2:
         codecs = [*(described.filters or ()), described.compressor]
@@ -358,8 +357,6 @@ def _read_file(path: str) -> Any:
 
 async def _ask_store(store: Any, keys: list[str], length: int | None) -> list[Any]:
     """Like `_read_files`, for a store of zarr 3, and for the first `length` bytes if given."""
-    from zarr.abc.store import RangeByteRequest
-    from zarr.buffer import default_buffer_prototype
 
     async def ask(key: str) -> Any:
         part = None if length is None else RangeByteRequest(0, length)

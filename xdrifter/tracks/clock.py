@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import xarray as xr
+lazy import cftime
 
 from xdrifter.common import DAY, Array, FloatArray
 
@@ -59,7 +60,7 @@ class Clock:
     decoded: bool = False
 
     @classmethod
-    def of(cls, time: xr.Variable) -> "Clock":
+    def of(cls, time: xr.Variable) -> Clock:
         """Read a time variable's type and attributes."""
         decoded = time.dtype.kind not in "iuf"
         described = time.encoding if decoded else time.attrs
@@ -180,7 +181,7 @@ def _epoch(reference: str, calendar: str) -> float | None:
     zero = xr.Variable("time", [0], {"units": f"seconds since {reference}", "calendar": calendar})
     try:
         date = xr.coders.CFDatetimeCoder(time_unit="us").decode(zero).values
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return float(_decoded_seconds(date, calendar)[0])
 
@@ -193,8 +194,6 @@ def _decoded_seconds(values: Array, calendar: str) -> FloatArray:
         seconds = values.view(np.int64) / ticks
         seconds[np.isnat(values)] = np.nan
         return seconds
-    import cftime
-
     seconds, present = np.full(values.shape, np.nan), ~pd.isna(values)
     if present.any():
         own = getattr(values[present][0], "calendar", calendar)

@@ -64,11 +64,11 @@ class Sample:
         return self.sphere and self.time is not None and Clock.of(self.time).has_unit
 
     @cached_property
-    def whole(self) -> "Grouping":
+    def whole(self) -> Grouping:
         """All the fixes as one track."""
         return Grouping(self, np.zeros(len(self.t), np.int64))
 
-    def by(self, ids: Array) -> "Grouping":
+    def by(self, ids: Array) -> Grouping:
         return Grouping(self, pd.factorize(ids.astype(object))[0])
 
 
@@ -138,7 +138,7 @@ class Grouping:
         seams = runs[start] != runs[end]
         return bool(seams.any() and (self._lengths(start, end) > reach)[seams].mean() >= 0.5)
 
-    def overlaps(self, coarse: "Grouping") -> bool:
+    def overlaps(self, coarse: Grouping) -> bool:
         """Whether these tracks run at the same time within those of `coarse`."""
         return len(self._changes(coarse)[0]) >= 2 * self.n_tracks
 
@@ -147,12 +147,12 @@ class Grouping:
         """Whether each track's rows lie together in the table."""
         return bool(np.count_nonzero(np.diff(self.codes)) < self.n_tracks)
 
-    def jump(self, coarse: "Grouping") -> float:
+    def jump(self, coarse: Grouping) -> float:
         """Return the length of the steps of `coarse` that these tracks cut, in usual steps."""
         cut = self._lengths(*self._changes(coarse))
         return float(np.median(cut)) / max(self._usual_step, 1e-12) if len(cut) else 0.0
 
-    def same_as(self, other: "Grouping") -> bool:
+    def same_as(self, other: Grouping) -> bool:
         return np.array_equal(self.codes, other.codes)
 
     @cached_property
@@ -171,7 +171,7 @@ class Grouping:
         within = self.codes[start] == self.codes[end]
         return start[within], end[within]
 
-    def _changes(self, coarse: "Grouping") -> tuple[IntArray, IntArray]:
+    def _changes(self, coarse: Grouping) -> tuple[IntArray, IntArray]:
         start, end = coarse.steps()
         changed = self.codes[start] != self.codes[end]
         return start[changed], end[changed]

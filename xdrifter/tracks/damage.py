@@ -91,7 +91,7 @@ def seams(block: StoredBlock) -> Seams:
     mingled = False
     if not len(turns):
         tied = np.flatnonzero(t[1:] == t[:-1])
-        mingled = np.sum(np.abs(x[tied + 1] - x[tied]) > 1) > most
+        mingled = bool(np.sum(np.abs(x[tied + 1] - x[tied]) > 1) > most)
     elif len(turns) > most:  # Stored backward, or shuffled; then order says nothing.
         turns = np.flatnonzero(t[1:] > t[:-1]) + 1
         turns = turns[: 0 if len(turns) > most else None]
@@ -100,7 +100,7 @@ def seams(block: StoredBlock) -> Seams:
     elapsed, moved = _steps(at(turns[inside, None] + np.arange(-2, 2)))
     leaps = moved[:, 1] > 3 * np.maximum(moved[:, 0], moved[:, 2])
     leaps &= (elapsed[:, 0] * elapsed[:, 1] < 0) & (elapsed[:, 2] * elapsed[:, 1] < 0)
-    return Seams(ends, np.bincount(row[inside][leaps], minlength=len(filled)), bool(mingled))
+    return Seams(ends, np.bincount(row[inside][leaps], minlength=len(filled)), mingled)
 
 
 def check_seams(evidence: Sequence[Seams]) -> None:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
@@ -21,8 +21,6 @@ from xdrifter.tracks.flags import mark_flagged
 from xdrifter.tracks.ids import read_ids
 from xdrifter.tracks.lost import watched_variables
 from xdrifter.tracks.roles import SELECTED
-
-T = TypeVar("T")
 
 _IN_THIS_PROCESS = None, "threads", "threading", "sync", "synchronous", "single-threaded"
 
@@ -133,7 +131,7 @@ class Fixes(ABC):
     def variable(self, values: da.Array) -> xr.Variable:
         """Put per-fix values on the dimensions of the Dataset's own positions."""
         own = self.dataset.variables[self.layout.x].dims
-        return xr.Variable(self.layout.dims, values).transpose(*own)
+        return xr.Variable(self.layout.dims, values).transpose(*map(str, own))
 
     def map_chunks(
         self, function: Callable[..., Array], shared: Any, columns: Sequence[da.Array], dtype: Any
@@ -153,7 +151,7 @@ class Fixes(ABC):
         """Whether each fix is one that its own track contradicts."""
         return self._back_to_chunks(_bad_fixes, _among, [self.row, self.t, self.x, self.y])
 
-    def _back_to_chunks(
+    def _back_to_chunks[T](
         self, find: Callable[[Block], T], apply: Callable[..., Array], columns: list[da.Array]
     ) -> da.Array:
         """Call ``apply(found, *chunks)`` with what `find` gives for the blocks of each chunk."""
@@ -168,17 +166,17 @@ class Fixes(ABC):
         parts = [plan.add(apply, plan.add(_listed, *found), *chunk) for found, chunk in pairs]
         return plan.array(parts, self.x.chunks, bool)
 
-    def map_blocks(self, function: Callable[[Block], T]) -> list[T]:
+    def map_blocks[T](self, function: Callable[[Block], T]) -> list[T]:
         """Apply a function to blocks of whole trajectories, in one pass and in row order."""
         return self.map_stored(self.on_columns(function))
 
-    def on_columns(self, function: Callable[[Block], T]) -> Callable[[StoredBlock], T]:
+    def on_columns[T](self, function: Callable[[Block], T]) -> Callable[[StoredBlock], T]:
         """Adapt a function to the planned blocks of `columns`. Held ones are judged only once."""
         if self._held is None:
             return self._on_block(function)
         return partial(_on_held_block, self.validity, self._held_blocks, function)
 
-    def map_stored(self, function: Callable[[StoredBlock], T]) -> list[T]:
+    def map_stored[T](self, function: Callable[[StoredBlock], T]) -> list[T]:
         """Like `map_blocks`, before the fixes are sorted and masked."""
         if not self.x.size:
             raise ValueError("The Dataset holds no fixes.")
@@ -198,13 +196,13 @@ class Fixes(ABC):
                 self._held.append(kept.array(parts, column.chunks, column.dtype))
         return self._held or self.columns
 
-    def on_first_block(self, function: Callable[[Block], T]) -> T:
+    def on_first_block[T](self, function: Callable[[Block], T]) -> T:
         """Apply a function to the first few trajectories alone."""
         plan = Plan("Checking the fixes")
         first = self.plan_blocks(plan, self.coordinates)[0]
         return plan.run([plan.add(self._on_block(function), first.block)])[0]
 
-    def _on_block(self, function: Callable[[Block], T]) -> Callable[[StoredBlock], T]:
+    def _on_block[T](self, function: Callable[[Block], T]) -> Callable[[StoredBlock], T]:
         return partial(_on_block, self.validity, function)
 
     @cached_property
@@ -239,11 +237,11 @@ class Fixes(ABC):
         return self.map_chunks(np.take, by_row, [self.row], array.dtype)
 
 
-def _on_block(validity: Validity, function: Callable[[Block], T], stored: StoredBlock) -> T:
+def _on_block[T](validity: Validity, function: Callable[[Block], T], stored: StoredBlock) -> T:
     return function(validity.block(stored))
 
 
-def _on_held_block(
+def _on_held_block[T](
     validity: Validity, known: dict[int, Block], function: Callable[[Block], T], stored: StoredBlock
 ) -> T:
     if stored.first_row not in known:
@@ -251,7 +249,7 @@ def _on_held_block(
     return function(known[stored.first_row])
 
 
-def _listed(*found: T) -> list[T]:
+def _listed[T](*found: T) -> list[T]:
     return list(found)
 
 

@@ -12,7 +12,7 @@ from xdrifter.common import Array, IntArray
 from xdrifter.tasks import Plan, Ref
 from xdrifter.tracks.block import Block, StoredBlock, Validity
 from xdrifter.tracks.columns import read_column, read_times
-from xdrifter.tracks.fixes import Fixes, T
+from xdrifter.tracks.fixes import Fixes
 from xdrifter.tracks.flags import mark_flagged
 
 SMALL = 2**22  # Fixes. They take 100 MB to hold.
@@ -32,7 +32,7 @@ def rows_to_look_at(fixes: Fixes) -> list[range]:
     return [range(start, start + wanted // n_runs) for start in starts]
 
 
-def look(fixes: Fixes, runs: list[range], function: Callable[[Block], T]) -> list[T]:
+def look[T](fixes: Fixes, runs: list[range], function: Callable[[Block], T]) -> list[T]:
     """Apply a function to blocks of these trajectories, without their selection and depth."""
     if not fixes.x.size:
         return []
@@ -91,5 +91,5 @@ def _rows_of(block: StoredBlock, rows: range) -> StoredBlock:
     return StoredBlock(rows.start, offsets - offsets[0], columns)
 
 
-def _apply(validity: Validity, function: Callable[[Block], T], stored: StoredBlock) -> T:
+def _apply[T](validity: Validity, function: Callable[[Block], T], stored: StoredBlock) -> T:
     return function(validity.block(stored))

@@ -18,6 +18,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import xarray as xr
+lazy import distributed
+lazy import zarr
 
 from xdrifter.common import Array, BoolArray, XdrifterWarning, warn
 from xdrifter.tracks.chunks import ChunkReader, Index, overlaps
@@ -99,8 +101,6 @@ def _origins(
     # Only xarray's Zarr backend notes "chunks".
     from_zarr = [n for n, v in variables.items() if "chunks" in v.encoding and not in_memory(v)]
     if from_zarr:
-        import zarr
-
         try:
             group: Any = zarr.open_group(dataset.encoding["source"], mode="r")
             origins |= {name: [ChunkReader(group[name], group[name].dtype)] for name in from_zarr}
@@ -383,8 +383,6 @@ def _warn_of_gaps(keys: list[str]) -> None:
         "if these held more, copy or write the store again."
     )
     if "distributed" in sys.modules:
-        import distributed
-
         with suppress(ValueError):  # Raised anywhere but on a worker.
             distributed.get_worker()
             return distributed.warn(message, XdrifterWarning)

@@ -24,11 +24,11 @@ class Call:
     arguments: Mapping[str, object] = field(default_factory=dict)
 
     @staticmethod
-    def of(dataset: xr.Dataset) -> "Call":
+    def of(dataset: xr.Dataset) -> Call:
         call: Call = dataset.encoding.get(_CALL, Call())
         return call
 
-    def adding(self, arguments: Mapping[str, object]) -> "Call":
+    def adding(self, arguments: Mapping[str, object]) -> Call:
         merged = {**self.arguments, **arguments}
         old, new = self.arguments.get("rename"), arguments.get("rename")
         if isinstance(old, Mapping) and isinstance(new, Mapping):

@@ -14,7 +14,7 @@ from xdrifter.tracks import damage
 from xdrifter.tracks.block import StoredBlock
 from xdrifter.tracks.columns import fixes_per_task, read_sparingly
 from xdrifter.tracks.detect import Layout
-from xdrifter.tracks.fixes import Fixes, Planned, T
+from xdrifter.tracks.fixes import Fixes, Planned
 from xdrifter.tracks.lost import refuse_lost_sizes
 from xdrifter.tracks.roles import plain_name, user_variables
 from xdrifter.tracks.sources import readers
@@ -56,7 +56,7 @@ class RaggedFixes(Fixes):
     def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
         return ragged_blocks(plan, columns, self.offsets)
 
-    def map_stored(self, function: Callable[[StoredBlock], T]) -> list[T]:
+    def map_stored[T](self, function: Callable[[StoredBlock], T]) -> list[T]:
         self._check_fix_ids()
         results = super().map_stored(partial(_examine, function))
         damage.check_seams([seams for _, seams in results])
@@ -108,7 +108,7 @@ def ragged_blocks(plan: Plan, columns: Sequence[da.Array], offsets: IntArray) ->
     return blocks
 
 
-def _examine(function: Callable[[StoredBlock], T], block: StoredBlock) -> tuple[T, damage.Seams]:
+def _examine[T](function: Callable[[StoredBlock], T], block: StoredBlock) -> tuple[T, damage.Seams]:
     return function(block), damage.seams(block)
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+lazy import shapely
+lazy from scipy.ndimage import binary_dilation
 
 from xdrifter.common import EDGE_TOLERANCE, BoolArray, FloatArray, IntArray
 from xdrifter.jit import kernel
@@ -43,8 +45,6 @@ class Region:
         found = np.empty(len(x), np.uint8)
         _classify(x, y, *frame, self.sphere, self.raster, found)
         if self.polygon is not None:
-            import shapely
-
             near = np.flatnonzero(found == _BORDER)
             lon = x[near] - 360 * np.floor((x[near] - west) / 360) if self.sphere else x[near]
             # Each call prepares its own copy, because threads cannot share a prepared geometry.
@@ -72,9 +72,6 @@ def read_region(value: Any, sphere: bool) -> Region:
 
 
 def _polygon(value: Any, sphere: bool) -> Region:
-    import shapely
-    from scipy.ndimage import binary_dilation
-
     polygon, named = value, isinstance(value, str) and value == "north_atlantic"
     if named and not sphere:
         raise ValueError("'north_atlantic' is on the sphere. For degrees, pass geometry='sphere'.")

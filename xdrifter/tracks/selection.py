@@ -28,14 +28,14 @@ class Selection:
     criteria: tuple[Criterion, ...] = ()
 
     @classmethod
-    def of(cls, dataset: xr.Dataset) -> "Selection":
+    def of(cls, dataset: xr.Dataset) -> Selection:
         if SELECTED not in dataset.variables:
             return cls()
         text = dataset[SELECTED].attrs.get("criteria", '[{"where": "a mask"}]')
         return cls.from_records(json.loads(text))
 
     @classmethod
-    def from_records(cls, records: Iterable[Mapping[str, object]]) -> "Selection":
+    def from_records(cls, records: Iterable[Mapping[str, object]]) -> Selection:
         return cls(tuple(Criterion(*pair) for record in records for pair in record.items()))
 
     def records(self) -> list[dict[str, object]]:

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.sparse import block_array, coo_array, csr_array, diags_array
+lazy from scipy.sparse.csgraph import breadth_first_order
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Transitions
@@ -33,7 +34,7 @@ class Chain:
     trust: FloatArray
 
     @classmethod
-    def of(cls, routes: Transitions, links: csr_array, n_seasons: int) -> "Chain":
+    def of(cls, routes: Transitions, links: csr_array, n_seasons: int) -> Chain:
         """Fit routes that come drifter after drifter. `links` joins the bins that adjoin."""
         n = links.shape[0]
         counts = routes.matrix(n_seasons * n, n + 1)
@@ -48,7 +49,7 @@ class Chain:
     def known(self) -> BoolArray:
         return np.diff(self.borrowing.indptr) > 0
 
-    def with_counts(self, data: FloatArray) -> "Chain":
+    def with_counts(self, data: FloatArray) -> Chain:
         """Return the chain with other counts on the same routes."""
         counts = self.counts
         return replace(self, counts=csr_array((data, counts.indices, counts.indptr), counts.shape))
@@ -115,8 +116,6 @@ def drifters_by_origin(routes: Transitions, n_bins: int, n_seasons: int = 1) -> 
 
 
 def _borrowing(counts: csr_array, links: csr_array, observed: FloatArray) -> csr_array:
-    from scipy.sparse.csgraph import breadth_first_order
-
     n, is_solid = len(observed), observed == 1
     if not is_solid.any():
         raise ValueError(

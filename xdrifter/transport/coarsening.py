@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_array
+lazy import shapely
+lazy from scipy.sparse.csgraph import connected_components
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
 from xdrifter.counts import Bins
@@ -52,9 +54,6 @@ def _wider(moves: Moves, size: float) -> tuple[Bins, IntArray]:
 
 def _cut_off(small: Bins, bins: Bins, places: IntArray, links: IntArray) -> BoolArray:
     """Find the small bins that no drifter links to the most of their bin, with land between."""
-    import shapely
-    from scipy.sparse.csgraph import connected_components
-
     inner = links[:, places[links[0]] == places[links[1]]]
     graph = coo_array((np.ones(inner.shape[1]), inner), (len(small),) * 2)
     _, part = connected_components(graph, directed=False)

@@ -34,7 +34,7 @@ class Surprises(NamedTuple):
         paths: Paths,
         is_tested: BoolArray,
         points: FloatArray,
-    ) -> "Surprises":
+    ) -> Surprises:
         moments = np.array(
             [each @ np.column_stack([points, np.ones(len(points))]) for each in matrices]
         )
@@ -47,7 +47,7 @@ class Surprises(NamedTuple):
         return cls(paths.drifter[both[1]], paths.bin[both[1]], np.vecdot(first, second), square)
 
     @classmethod
-    def joined(cls, parts: Sequence["Surprises"]) -> "Surprises":
+    def joined(cls, parts: Sequence[Surprises]) -> Surprises:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def correlation(self, among: BoolArray | slice = slice(None)) -> FloatArray:
@@ -57,7 +57,7 @@ class Surprises(NamedTuple):
 def memory_variables(surprises: Surprises, points: FloatArray) -> Variables:
     """Describe the correlation as a whole, and in patches of bins with enough drifters."""
     weights = np.bincount(surprises.bin, minlength=len(points))
-    fewest = max(_FEWEST_PAIRS, weights.sum() // _MOST_PATCHES)
+    fewest = max(_FEWEST_PAIRS, int(weights.sum()) // _MOST_PATCHES)
     by_bin = np.full((3, len(points)), np.nan)
     for patch in _patches(np.flatnonzero(weights), points, weights, fewest):
         by_bin[:, patch] = surprises.correlation(np.isin(surprises.bin, patch))[:, None]

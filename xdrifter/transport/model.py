@@ -155,7 +155,7 @@ class Record:
     calendar: str
 
     @classmethod
-    def of(cls, dataset: xr.Dataset) -> "Record":
+    def of(cls, dataset: xr.Dataset) -> Record:
         record = json.loads(dataset.attrs[TRANSPORT])
         if record["format"] > FORMAT_VERSION:
             raise ValueError(
@@ -182,7 +182,7 @@ class Model:
     record: Record
 
     @classmethod
-    def of(cls, dataset: xr.Dataset) -> "Model":
+    def of(cls, dataset: xr.Dataset) -> Model:
         if not is_model(dataset):
             raise ValueError(
                 "This Dataset holds no transport model. Make one with "
@@ -229,7 +229,7 @@ class Model:
         routes = Transitions(*(self[f"route_{name}"] for name in _ROUTE_MEANINGS))
         ends = routes.origin, routes.destination
         is_whole = routes.times.sum() == self.chain.counts.data.sum()
-        if not is_whole or not all(map(_within, ends, self.chain.counts.shape)):
+        if not is_whole or not all(map(_within, ends, self.chain.counts.shape, strict=True)):
             raise _out_of_step()
         return routes
 

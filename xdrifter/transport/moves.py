@@ -50,7 +50,7 @@ class Moves:
     dropped: Dropped
 
     @classmethod
-    def read(cls, fixes: Fixes, sampler: Sampler, lag: float, seasons: Seasons) -> "Moves":
+    def read(cls, fixes: Fixes, sampler: Sampler, lag: float, seasons: Seasons) -> Moves:
         criteria, sphere = Selection.of(fixes.dataset).criteria, fixes.layout.sphere
         areas = [read_region(value, sphere) for name, value in criteria if name == "within"]
         parts = fixes.map_blocks(partial(_in_block, sampler, lag, seasons, areas))
@@ -70,7 +70,7 @@ class Moves:
         paths = paths._replace(drifter=drifters[paths.drifter], step=steps)
         return replace(joined, routes=routes, paths=paths)
 
-    def on(self, bins: Bins, places: IntArray, n_seasons: int) -> "Moves":
+    def on(self, bins: Bins, places: IntArray, n_seasons: int) -> Moves:
         """Return the same moves on larger bins, among which these have their `places`."""
         coarse = _joined(bins, [self], [places], n_seasons, self.dropped)
         return replace(coarse, routes=coarse.routes.merged())

@@ -25,7 +25,7 @@ class Place:
     shape: Region | FloatArray | None = None  # A region or a point, if it was given as one.
 
     @classmethod
-    def of(cls, name: str, given: Any, bins: Bins, known: BoolArray) -> "Place":
+    def of(cls, name: str, given: Any, bins: Bins, known: BoolArray) -> Place:
         """Read a region, a point, ``"everywhere"`` or values on the bins."""
         is_values = isinstance(given, xr.DataArray) or np.shape(given) == (len(bins),)
         shape = None
@@ -53,7 +53,7 @@ class Place:
         total = water.sum() if is_values else water[known].sum()
         return cls(cover * known, water * known / total, shape)
 
-    def inside(self, other: "Place", bins: Bins) -> FloatArray:
+    def inside(self, other: Place, bins: Bins) -> FloatArray:
         """Return, for each bin, the share of this place's water that lies in the other place."""
         found = other.cover.copy()
         # Two places that share a bin need not overlap.

@@ -19,7 +19,7 @@ class Seasons:
     calendar: str
 
     @classmethod
-    def of(cls, given: object, calendar: str) -> "Seasons":
+    def of(cls, given: object, calendar: str) -> Seasons:
         """Read a number of equal seasons, which count from December, or lists of months."""
         if isinstance(given, Integral) and given in (1, 2, 3, 4, 6, 12):
             return cls(np.arange(1, 13) % 12 // (12 // int(given)), calendar)

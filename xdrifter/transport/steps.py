@@ -26,7 +26,7 @@ class Steps:
     @classmethod
     def of(
         cls, model: Model, name: str, duration: Duration, month: object, backward: bool = False
-    ) -> "Steps":
+    ) -> Steps:
         lags = in_lags(model, name, duration)
         n = int(np.ceil(lags))
         starts = -np.arange(1, n + 1) if backward else np.arange(n)

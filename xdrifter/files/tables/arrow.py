@@ -150,7 +150,7 @@ def _values(series: pd.Series | pd.Index) -> Array:
         if series.dtype != object or pd.api.types.infer_dtype(series) != "datetime":
             values = pa.array(series, from_pandas=True)
             return to_numpy(pa.chunked_array(values if hasattr(values, "chunks") else [values]))
-    except (pa.ArrowException, TypeError, OverflowError):
+    except pa.ArrowException, TypeError, OverflowError:
         pass  # Mixed types, cftime dates and geometries have no Arrow form.
     return series.to_numpy(object)
 

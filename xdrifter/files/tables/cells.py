@@ -1,7 +1,7 @@
 """Columns, and the numbers in their cells."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import xarray as xr
 from xdrifter.common import Array, FloatArray
 from xdrifter.files.tables.dates import MISSING
 
-Columns: TypeAlias = dict[str, xr.Variable]
+type Columns = dict[str, xr.Variable]
 ZONED = "xdrifter_zoned"  # In the encoding of times that came with a zone, and are UTC by now.
 
 

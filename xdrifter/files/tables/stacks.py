@@ -29,7 +29,7 @@ def stacked(
         first = find_layout(finished(JOINERS[format](paths[:1], **options)[0], rename))
         dataset, sizes = JOINERS[format](paths, **options)
         dataset = finished(dataset, rename)
-    except (ValueError, OSError, pa.ArrowException):
+    except ValueError, OSError, pa.ArrowException:
         return None
     if "parcels_version" in dataset.attrs:  # Each run numbers its particles from the start.
         return None

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO, TypeAlias
+from typing import IO
 
 import fsspec
 import pyarrow as pa
@@ -20,7 +20,7 @@ from fsspec.utils import infer_compression
 from xdrifter.locations import StorageOptions, shown, without_credentials
 from xdrifter.tracks.refusal import reworded
 
-Source: TypeAlias = str | os.PathLike[str]
+type Source = str | os.PathLike[str]
 
 _DAMAGE = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
 

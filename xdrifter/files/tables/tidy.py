@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
 import xarray as xr
 
@@ -12,7 +11,7 @@ from xdrifter.files.tables.positions import read_positions
 from xdrifter.files.tables.times import read_times
 from xdrifter.tracks.naming import displacing
 
-Rename: TypeAlias = Mapping[str, str] | None
+type Rename = Mapping[str, str] | None
 
 _UNIT_SUFFIX = re.compile(r"(.+?)\s*[(\[](.*)[)\]]")
 

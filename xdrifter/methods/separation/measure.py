@@ -18,7 +18,7 @@ class Measure:
     min_overlap: float
 
     @classmethod
-    def of(cls, options: Closeness, sphere: bool) -> "Measure":
+    def of(cls, options: Closeness, sphere: bool) -> Measure:
         if sphere and options.period is not None:
             raise ValueError(
                 f"period={options.period!r} is for the plane, and longitudes wrap by themselves. "
