@@ -10,9 +10,9 @@ from xdrifter.spectral.fiedler import Fiedler
 from xdrifter.spectral.graph import Graph
 from xdrifter.threads import side_by_side
 
-# Tolerances. Among a few nodes, one that changes sides alters all later splits. Among many it does
-# not, so they ease with the number of nodes.
-_FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-7
+# Tolerances. One node that changes sides can alter later splits, and NCut by a percent. At this
+# tolerance none did, in 48 large graphs. Strays stand out the more clearly, the more nodes there are.
+_FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
 _FEW_NODES, _MOST_EASING = 50, 50
 _MOST_OF_IT = 0.5
 _WORTH_TWO_SWEEPS = 5000
@@ -75,7 +75,7 @@ def bisect(
         split = sweep(graph, fix_signs(vector[None])[0], volumes).best(value)
         if len(split.sides[1]) < minimum:
             return split, None
-    value, vector = search.solve(easing * _FOR_SPLITS)
+    value, vector = search.solve(_FOR_SPLITS)
     del search  # Its state is freed before the sweep.
     if value < NEGLIGIBLE:
         return None

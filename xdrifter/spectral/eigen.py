@@ -71,7 +71,7 @@ def leading_pairs(
 def _normalized(inverse: Preconditioner, root: FloatArray, vectors: FloatArray) -> FloatArray:
     results = np.empty(vectors.shape)
     for vector, result in zip(vectors, results, strict=True):
-        precondition(inverse, vector * root, result)
+        precondition(inverse, vector * root, result, 0)
     return results * root
 
 

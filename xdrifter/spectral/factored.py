@@ -11,7 +11,7 @@ from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph, checked_weights
 from xdrifter.spectral.rows import Rows
 
-_NEAR = 2**14  # Rows.
+_NEAR, _BAND = 2**14, 2**11  # Rows, and columns.
 
 
 class FactoredGraph(Graph):
@@ -48,13 +48,14 @@ class FactoredGraph(Graph):
         return self._rows.scaled(self._by_row, np.sqrt(self._by_column))
 
     def fastest_order(self, nodes: IntArray) -> IntArray:
-        # Equal lengths spare the branch predictor, and close columns the cache.
         indptr, indices, _ = self._rows.arrays
-        lengths = (indptr[nodes + 1] - indptr[nodes]).astype(np.uint64, copy=False)
-        keys = (lengths << 32) + indices[indptr[nodes]]
-        if self.is_huge:  # Rows stay near their places, or copying them would wait for memory.
-            keys += (nodes // _NEAR).astype(np.uint64) << 46
-        return nodes[np.argsort(keys)]
+        starts, stops = indptr.take(nodes), indptr.take(nodes + 1)
+        middles = indices.take((starts + stops).astype(np.uint64) // 2).astype(np.int64)
+        # Close columns spare the cache, and equal lengths the branch predictor.
+        # The rows of a huge graph stay near their places, or copying them would wait for memory.
+        bands = nodes // _NEAR if self.is_huge else middles // _BAND
+        keys = (bands << 46) + (np.minimum(stops - starts, 2**14 - 1).astype(np.int64) << 32)
+        return nodes[np.argsort(keys + middles)]
 
     def small_factors(self) -> tuple[Array, ...] | None:
         if self._rows.is_shared:

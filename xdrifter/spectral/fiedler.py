@@ -15,7 +15,7 @@ from xdrifter.spectral.preconditioner import Preconditioner, precondition
 
 _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
-_SMOOTHINGS = 6
+_SMOOTHINGS = 6  # Solutions on the patches, to start with.
 _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
 _DOUBT_OF_A_GUESS = 0.01  # The share of the usual start, in case another mode has taken the lead.
 
@@ -44,7 +44,7 @@ class Fiedler:
         self._state, self._figures = np.zeros((6, len(graph))), np.array([3, np.inf, 0, 0])
         self._graph, self._inverse = graph, inverse
         # If all nodes are alike, so is their noise.
-        self.is_possible = _start(self._state, graph.degrees, self._inverse, noise)
+        self.is_possible = _start(self._state, graph.degrees, self._inverse, noise, _SMOOTHINGS)
         if guess is not None:
             direction = self._state[_DIRECTION]
             direction *= _DOUBT_OF_A_GUESS
@@ -103,6 +103,7 @@ def _start(
     degrees: FloatArray,
     inverse: Preconditioner,
     noise: FloatArray,
+    repeats: int,
 ) -> bool:
     """Bring out the slow modes of some noise as the first direction, unless it is constant."""
     vector, direction, weighted = state[_VECTOR], state[_DIRECTION], state[_RESIDUALS]
@@ -111,11 +112,10 @@ def _start(
         squares += degrees[i] * noise[i] ** 2
     if not _orthonormal(noise, vector, degrees) > 1e-12 * np.sqrt(squares):
         return False
-    for smoothing in range(_SMOOTHINGS):
-        for i in range(len(noise)):
-            weighted[i] = degrees[i] * (direction[i] if smoothing else noise[i])
-        precondition(inverse, weighted, direction)
-        _orthonormal(direction, vector, degrees)
+    for i in range(len(noise)):
+        weighted[i] = degrees[i] * noise[i]
+    precondition(inverse, weighted, direction, repeats)
+    _orthonormal(direction, vector, degrees)
     for i in range(len(noise)):
         direction[i] += _LASTING_NOISE * noise[i]
     _orthonormal(direction, vector, degrees)
@@ -150,7 +150,7 @@ def _step(
         residual[i] = image[i] - gap * degrees[i] * vector[i]
         left += residual[i] ** 2 / degrees[i]
 
-    precondition(inverse, residual, correction)
+    precondition(inverse, residual, correction, np.int64(0))
     mean, share = _parts(correction, vector, degrees)
     energy = overlap = 0.0
     for i in range(len(vector)):

@@ -56,21 +56,24 @@ def spread(
     y: FloatArray,
     lanes: tuple[int, ...],
 ) -> None:
+    """Read four sums before writing any: by lane, or by entry if one. No row repeats a column."""
     width = len(lanes)
-    second, third, fourth = 1 % width, 2 % width, 3 % width
+    stride = np.uint64(4 // width)
+
+    def added(k: Any, which: int, factor: float) -> tuple[int, float]:
+        entry = k + np.uint64(which // width)
+        place = indices[entry] * width + which % width
+        return place, y[place] + factor * data[entry]
+
     for row in range(len(indptr) - 1):
-        j = row * width
-        a, b, c, d = x[j], x[j + second], x[j + third], x[j + fourth]
-        for k in range(indptr[row], indptr[row + 1]):
-            weight = data[k]
-            i = indices[k] * width
-            # All lanes are read before any is written, so lanes that coincide add only once.
-            y[i], y[i + second], y[i + third], y[i + fourth] = (
-                y[i] + weight * a,
-                y[i + second] + weight * b,
-                y[i + third] + weight * c,
-                y[i + fourth] + weight * d,
-            )
+        k, stop, own = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), row * width
+        a, b, c, d = x[own], x[own + 1 % width], x[own + 2 % width], x[own + 3 % width]
+        while k + stride <= stop:
+            for place, value in (added(k, 0, a), added(k, 1, b), added(k, 2, c), added(k, 3, d)):
+                y[np.uint64(place)] = value
+            k += stride
+        for rest in range(k, stop):
+            y[indices[rest]] += a * data[rest]
 
 
 def arrays(matrix: csr_array) -> tuple[IntArray, IntArray, FloatArray]:

@@ -30,6 +30,7 @@ class Preconditioner(NamedTuple):
     shares: FloatArray
     jacobi: FloatArray
     factor: FloatArray
+    volumes: FloatArray  # Of the patches.
     sums: FloatArray  # Room for a vector on the patches.
 
     @classmethod
@@ -57,7 +58,7 @@ class Preconditioner(NamedTuple):
         jacobi, volumes = graph.diagonal, np.zeros(n)
         _finish(laplacian, main, shares, graph.degrees, graph.offset, volumes, jacobi)
         # NumPy's factorisation releases the GIL, and SciPy's does not.
-        return cls(main, shares, jacobi, np.linalg.cholesky(laplacian), np.empty(n))
+        return cls(main, shares, jacobi, np.linalg.cholesky(laplacian), volumes, np.empty(n))
 
     def restrict(self, nodes: IntArray) -> Preconditioner:
         """Keep it for nearly all of its nodes. That is approximate, and can only cost steps."""
@@ -143,9 +144,11 @@ def _finish(
 
 
 @kernel.summing
-def precondition(inverse: Preconditioner, vector: FloatArray, result: FloatArray) -> None:
-    """Add Jacobi's step to the exact solution on the patches."""
-    patches, shares, jacobi, factor, sums = inverse
+def precondition(
+    inverse: Preconditioner, vector: FloatArray, result: FloatArray, repeats: int
+) -> None:
+    """Add Jacobi's step to the solution on the patches. `repeats` of that bring out slow modes."""
+    patches, shares, jacobi, factor, volumes, sums = inverse
     n = len(factor)
     for a in range(n):
         sums[a] = 0.0
@@ -153,15 +156,22 @@ def precondition(inverse: Preconditioner, vector: FloatArray, result: FloatArray
         value = vector[i]
         for rank in range(_KEPT):
             sums[patches[i, rank]] += shares[i, rank] * value
-    for a in range(n):
-        known = 0.0
-        for b in range(a):
-            known += factor[a, b] * sums[b]
-        sums[a] = (sums[a] - known) / factor[a, a]
-    for a in range(n - 1, -1, -1):
-        sums[a] = solved = sums[a] / factor[a, a]
-        for b in range(a):
-            sums[b] -= factor[a, b] * solved
+    for repeat in range(repeats + 1):
+        if repeat:
+            total = volume = 0.0
+            for a in range(n):
+                total, volume = total + volumes[a] * sums[a], volume + volumes[a]
+            for a in range(n):
+                sums[a] = volumes[a] * (sums[a] - total / volume)
+        for a in range(n):
+            known = 0.0
+            for b in range(a):
+                known += factor[a, b] * sums[b]
+            sums[a] = (sums[a] - known) / factor[a, a]
+        for a in range(n - 1, -1, -1):
+            sums[a] = solved = sums[a] / factor[a, a]
+            for b in range(a):
+                sums[b] -= factor[a, b] * solved
     for i in range(len(vector)):
         value = jacobi[i] * vector[i]
         for rank in range(_KEPT):
