@@ -15,8 +15,8 @@ _lock = threading.RLock()
 class kernel:
     """Decorate a loop: compiled on first call, cached on disk, and free of the GIL.
 
-    A kernel may call others. Numba's cache does not notice edits to other files, so only
-    `spectral.fiedler` calls kernels of other modules: touch it after editing one of those.
+    A kernel may call others. Numba's cache does not notice edits to other files, so touch
+    `spectral.fiedler` or `counts.sampling` after editing a kernel that it calls in another module.
     """
 
     caching = True  # Until the cache fails.

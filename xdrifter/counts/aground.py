@@ -17,98 +17,82 @@ _RESOLUTION_KM = 0.02
 _SHARE_OF_A_DAY = 0.02
 _SCATTER = 1.3  # Variance over half the mean square move: 1 for scatter, 5 for a random walk.
 _FIXES_FOR_SCATTER = 10
-_LEAP = 256  # Samples passed over at a time between groundings.
 
 
-def going_nowhere(
-    offsets: IntArray,
-    valid: BoolArray,
-    picks: IntArray,
-    t: FloatArray,
-    x: FloatArray,
-    y: FloatArray,
-) -> IntArray:
-    """Return the places in `picks` of all but the first sample of every grounding.
-
-    A grounding is a run of overlapping fortnights in which a track goes nowhere. It is judged on
-    one valid fix a day of that track alone, so no step, selection or other track can change it.
-    Trajectory i owns the fixes from ``offsets[i]`` to ``offsets[i + 1]``.
-    """
+def room_for_days(offsets: IntArray) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Return the arrays in which `drop_groundings` holds any one of these tracks."""
     room = np.diff(offsets).max(initial=0) + 1
-    # Arrays are made here, because each kind that a kernel makes is slow to compile.
-    found = np.empty(len(picks), np.int64)
-    scratch = np.empty(room, np.uint64), np.empty(room), np.empty((room, 3))
-    return found[: _find_groundings(offsets, valid, picks, t, x, y, found, *scratch)]
+    return np.empty(room, np.uint64), np.empty(room), np.empty((room, 3))
 
 
 @kernel
-def _find_groundings(
-    offsets: IntArray,
+def drop_groundings(
+    begin: int,
+    finish: int,
     valid: BoolArray,
     picks: IntArray,
     t: FloatArray,
     x: FloatArray,
     y: FloatArray,
-    found: IntArray,
-    days: IntArray,
-    times: FloatArray,
-    points: FloatArray,
+    room: tuple[IntArray, FloatArray, FloatArray],
 ) -> int:
-    """Fill `found`, and return how far. The arrays after it hold one track's days at a time."""
+    """Take all but the first sample of every grounding out of `picks`, and return how many went.
+
+    A grounding is a run of overlapping fortnights in which a track goes nowhere. It is judged on
+    one valid fix a day of that track alone, so no step, selection or other track can change it.
+    The track has the fixes from `begin` to `finish`.
+    """
 
     def least_degrees(i: int, j: int) -> float:
         """Return no more than the distance between two fixes, without the cost of a cosine."""
         east = abs(x[j] - x[i])
         return max(abs(y[j] - y[i]), east * (east < 180) * (0.5 - abs(y[i]) * (0.5 / 89)))
 
-    n, place, one = 0, 0, np.uint64(1)  # Unsigned places need no check for counting from the end.
-    for row in range(len(offsets) - 1):
-        n_days, due = np.uint64(0), -np.inf
-        for i in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            if t[i] >= due and valid[i]:
-                days[n_days], times[n_days], due = i, t[i], t[i] + _NEXT_DAY
-                n_days += one
-        times[n_days] = np.inf
-        end, last_end, n_placed = np.uint64(0), np.uint64(0), np.uint64(0)
-        top_speed, has_first, upcoming = -1.0, False, np.uint64(0)
-        while upcoming < n_days:
-            start = upcoming
-            while times[end] - times[start] < _SHORTEST:
-                end += one
-            if end == n_days:
-                break
-            # Every fortnight that starts by `late` holds its last days too.
-            late = end - _LAST_DAYS if end > start + _LAST_DAYS else start
-            upcoming = late + one
-            if least_degrees(days[late], days[end]) > 2.01 * _REACH_DEGREES:
+    days, times, points = room
+    n_gone, place, one = 0, 0, np.uint64(1)  # Unsigned places need no check for wrapping round.
+    n_days, due = np.uint64(0), -np.inf
+    for i in range(np.uint64(begin), np.uint64(finish)):
+        if t[i] >= due and valid[i]:
+            days[n_days], times[n_days], due = i, t[i], t[i] + _NEXT_DAY
+            n_days += one
+    times[n_days] = np.inf
+    end, last_end, n_placed = np.uint64(0), np.uint64(0), np.uint64(0)
+    top_speed, has_first, upcoming = -1.0, False, np.uint64(0)
+    while upcoming < n_days:
+        start = upcoming
+        while times[end] - times[start] < _SHORTEST:
+            end += one
+        if end == n_days:
+            break
+        # Every fortnight that starts by `late` holds its last days too.
+        late = end - _LAST_DAYS if end > start + _LAST_DAYS else start
+        upcoming = late + one
+        if least_degrees(days[late], days[end]) > 2.01 * _REACH_DEGREES:
+            continue
+        upcoming = start + one
+        if least_degrees(days[start], days[end]) > _REACH_DEGREES:
+            continue
+        _place(points, start if start > n_placed else n_placed, end + one, days, x, y)
+        n_placed = end + one if end >= n_placed else n_placed
+        spread, is_scatter = _spread(points, np.int64(start), np.int64(end) + 1)
+        if spread == np.inf:
+            continue
+        if not is_scatter and spread > _RESOLUTION_KM:
+            if top_speed < 0:
+                _place(points, np.uint64(0), n_days, days, x, y)
+                top_speed, n_placed = _top_speed(points, times, n_days), n_days
+            if spread > _SHARE_OF_A_DAY * top_speed:
                 continue
-            upcoming = start + one
-            if least_degrees(days[start], days[end]) > _REACH_DEGREES:
-                continue
-            _place(points, start if start > n_placed else n_placed, end + one, days, x, y)
-            n_placed = end + one if end >= n_placed else n_placed
-            spread, is_scatter = _spread(points, np.int64(start), np.int64(end) + 1)
-            if spread == np.inf:
-                continue
-            if not is_scatter and spread > _RESOLUTION_KM:
-                if top_speed < 0:
-                    _place(points, np.uint64(0), n_days, days, x, y)
-                    top_speed, n_placed = _top_speed(points, times, n_days), n_days
-                if spread > _SHARE_OF_A_DAY * top_speed:
-                    continue
-            has_first, last_end = has_first and not (start > last_end), end
-            first = np.int64(days[start])
-            stop = np.int64(days[end]) + 1 if end + one < n_days else offsets[row + 1]
-            while place + _LEAP < len(picks) and picks[place + _LEAP] < first:
-                place += _LEAP
-            while place < len(picks) and picks[place] < stop:
-                if picks[place] >= first:
-                    if has_first:
-                        found[n] = place
-                        n += 1
-                    has_first = True
-                place += 1
-    return n
+        has_first, last_end = has_first and not (start > last_end), end
+        stop = np.int64(days[end]) + 1 if end + one < n_days else finish
+        while place < len(picks) and picks[place] < stop:
+            picks[place - n_gone] = pick = picks[place]
+            if pick >= np.int64(days[start]):
+                n_gone, has_first = n_gone + has_first, True
+            place += 1
+    for later in range(place, len(picks) if n_gone else 0):
+        picks[later - n_gone] = picks[later]
+    return n_gone
 
 
 @kernel

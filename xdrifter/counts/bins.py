@@ -161,7 +161,7 @@ class Bins:
     def centres(self) -> tuple[FloatArray, FloatArray]:
         return self.grid.centres(self.keys)
 
-    @property
+    @cached_property
     def points(self) -> FloatArray:
         """The centres in a flat space, as rows: unit vectors on the sphere."""
         if not self.grid.sphere:

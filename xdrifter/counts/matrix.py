@@ -118,6 +118,11 @@ class Counts:
         kind = np.int32 if self.matrix.data.sum() < 2**31 else np.int64
         return (np.ones(self.matrix.shape[0], kind) @ self.matrix).astype(np.int64)
 
+    def describe(self) -> tuple[object, ...]:
+        """Work out, and keep, what a result needs whatever its labels."""
+        sums = self.samples_by_segment, self.samples_by_bin
+        return self.coords, *sums, self.bins.neighbours, self.bins.points
+
     def means(self, values: FloatArray, segments: IntArray, groups: IntArray) -> FloatArray:
         """Average values on the bins, given as rows, over the samples of groups of segments."""
         rows = self.matrix[segments]

@@ -1,13 +1,13 @@
 """Pick one fix per slot of time, and cut trajectories into segments."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from xdrifter.common import DAY, BoolArray, FloatArray, IntArray
-from xdrifter.counts.aground import going_nowhere, slower_than
+from xdrifter.counts.aground import drop_groundings, room_for_days, slower_than
 from xdrifter.counts.variables import Variables, described
 from xdrifter.jit import kernel
 from xdrifter.tracks import Block, Clock
@@ -76,6 +76,8 @@ class Samples:
 
     block: Block
     picks: IntArray
+    x: FloatArray
+    y: FloatArray
     offsets: IntArray
     row: IntArray
     first: IntArray
@@ -87,18 +89,8 @@ class Samples:
     def t(self) -> FloatArray:
         return self.block.t.take(self.picks)
 
-    @property
-    def x(self) -> FloatArray:
-        return self.position(0)
-
-    @property
-    def y(self) -> FloatArray:
-        return self.position(1)
-
     def position(self, axis: int) -> FloatArray:
-        picked = np.empty(len(self.picks))
-        _gather(self.block.positions[axis], self.picks, picked)
-        return picked
+        return (self.x, self.y)[axis] if axis < 2 else self.block.positions[axis].take(self.picks)
 
     @property
     def track_offsets(self) -> IntArray:
@@ -119,50 +111,38 @@ class Samples:
         """Drop the samples at these places, and the segments that are left empty."""
         if not len(places):
             return self
-        picks = np.empty(len(self.picks) - len(places), np.int64)
-        _copy_without(self.picks, places, picks)
-        offsets = self.offsets - np.searchsorted(places, self.offsets)
-        kept = np.diff(offsets) > 0
-        return replace(
-            self,
-            picks=picks,
-            offsets=np.append(offsets[:-1][kept], len(picks)),
-            row=self.row[kept],
-            first=self.first[kept],
-            last=self.last[kept],
-            dropped=self.dropped._replace(**{reason: len(places)}),
-        )
+        kept = np.ones(len(self.picks), bool)
+        kept[places] = False
+        picks, x, y = (each[kept] for each in (self.picks, self.x, self.y))
+        dropped = self.dropped._replace(**{reason: len(places)})
+        segments = _with_samples(picks, self.row, self.first, self.last)
+        return Samples(self.block, picks, x, y, *segments, dropped, self.origins)
 
 
-@kernel
-def _copy_without(values: IntArray, places: IntArray, kept: IntArray) -> None:
-    """Like `np.delete`, but quick where the rising places come in runs."""
-    start = np.uint64(0)
-    for n_gone in range(len(places) + 1):
-        stop = np.uint64(places[n_gone] if n_gone < len(places) else len(values))
-        for i in range(start, stop):
-            kept[i - np.uint64(n_gone)] = values[i]
-        start = stop + np.uint64(1)
-
-
-@kernel
-def _gather(values: FloatArray, picks: IntArray, picked: FloatArray) -> None:
-    """Like `np.take`, without its checks."""
-    for i in range(len(picks)):
-        picked[i] = values[np.uint64(picks[i])]
+def _with_samples(
+    picks: IntArray, row: IntArray, first: IntArray, last: IntArray
+) -> tuple[IntArray, IntArray, IntArray, IntArray]:
+    """Return the offsets, rows, first and last fixes of those segments that have a sample."""
+    starts = np.searchsorted(picks, first)
+    kept = np.diff(starts, append=len(picks)) > 0
+    return np.append(starts[kept], len(picks)), row[kept], first[kept], last[kept]
 
 
 def sample(block: Block, sampling: Sampling) -> Samples:
     """Sample one block of whole trajectories."""
     season = days_left_in_season(sampling.clock.calendar, sampling.months)
-    picks = np.empty(len(block.t), np.int64)
     step, segment = sampling.step or 0.0, sampling.segment or np.inf
-    segments = np.empty((len(block.t), 4), np.int64)  # Pages that stay untouched cost nothing.
-    origins = np.zeros(len(block.offsets) - 1)
-    fixes = block.offsets, block.t, block.valid, block.usable
-    n_samples, n_segments = _pick(*fixes, step, segment, season, picks, segments, origins)
-    picks = picks[:n_samples]
-    row, first, last, starts = segments[:n_segments].T.copy()
+    rule = sampling.drop_aground if sampling.sphere and sampling.clock.has_unit else False
+    # Pages that stay untouched cost nothing.
+    picks, segments = np.empty(len(block.t), np.int64), np.empty((len(block.t), 3), np.int64)
+    x, y, origins = np.empty(len(block.t)), np.empty(len(block.t)), np.zeros(len(block.offsets) - 1)
+    fixes = block.offsets, block.t, block.x, block.y, block.valid, block.usable
+    n_samples, n_segments, n_aground = _pick(
+        *(*fixes, step, segment, season, rule is True),
+        *(picks, x, y, segments, origins, room_for_days(block.offsets)),
+    )
+    picks, x, y = picks[:n_samples], x[:n_samples], y[:n_samples]
+    row, first, last = segments[:n_segments].T
 
     n_valid, n_selected = int(np.count_nonzero(block.valid)), int(np.count_nonzero(block.usable))
     dropped = Dropped(
@@ -172,38 +152,39 @@ def sample(block: Block, sampling: Sampling) -> Samples:
         filled=len(block.bad.filled),
         spike=len(block.bad.spike),
         unselected=n_valid - n_selected,
-        between_samples=n_selected - n_samples,
+        between_samples=n_selected - n_samples - n_aground,
+        aground=n_aground,
     )
-    offsets = np.append(starts, n_samples)
-    samples = Samples(block, picks, offsets, row + block.first_row, first, last, dropped, origins)
-    return samples.without(_aground(samples, sampling), "aground")
-
-
-def _aground(samples: Samples, sampling: Sampling) -> IntArray:
-    block, rule = samples.block, sampling.drop_aground
-    if not (rule and sampling.sphere and sampling.clock.has_unit):
-        return np.empty(0, np.int64)
-    if rule is True:
-        return going_nowhere(block.offsets, block.valid, samples.picks, block.t, block.x, block.y)
-    return slower_than(rule, samples.track_offsets, samples.picks, block.t, block.x, block.y)
+    found = _with_samples(picks, row + block.first_row, first, last)
+    samples = Samples(block, picks, x, y, *found, dropped, origins)
+    if rule is True or not rule:
+        return samples
+    still = slower_than(rule, samples.track_offsets, picks, block.t, block.x, block.y)
+    return samples.without(still, "aground")
 
 
 @kernel
 def _pick(
     offsets: IntArray,
     t: FloatArray,
+    x: FloatArray,
+    y: FloatArray,
     valid: BoolArray,
     selected: BoolArray,
     step: float,
     segment: float,
     season: FloatArray,
+    drop_aground: bool,
     picks: IntArray,
+    picked_x: FloatArray,
+    picked_y: FloatArray,
     segments: IntArray,
     origins: FloatArray,
-) -> tuple[np.uint64, int]:
-    """Fill `picks`, `segments` and each row's earliest time. Return how many of the first two.
+    room: tuple[IntArray, FloatArray, FloatArray],
+) -> tuple[np.uint64, int, int]:
+    """Fill the arrays from `picks` to `origins`, a row at a time while that is in the cache.
 
-    A segment is its row, its first and last fix, and its first pick.
+    Return the numbers of picks, of segments (a row, a first and a last fix) and of samples aground.
     A `step` of 0 takes every fix. `season` is the table of `days_left_in_season`.
     """
     per_step, per_segment = 1 / step, 1 / segment
@@ -217,7 +198,7 @@ def _pick(
     def is_past(time: float, origin: float, next_window: float, next_break: float) -> bool:
         return windows(time - origin) >= next_window or time >= next_break
 
-    n_picks, n_segments = np.uint64(0), 0
+    n_picks, n_segments, n_aground = np.uint64(0), 0, 0
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         while start < stop and not valid[start]:
@@ -225,17 +206,19 @@ def _pick(
         if start == stop:
             continue
         origins[row] = origin = t[start]
-        pick, next_slot = np.int64(n_picks), 0.0
+        pick = first_pick = np.int64(n_picks)
+        next_slot = 0.0
         for i in range(np.uint64(start), np.uint64(stop)):
             slot = slots(t[i] - origin) if step else next_slot
             if slot >= next_slot and selected[i]:
                 picks[n_picks], next_slot = i, np.floor(slot) + 1
+                picked_x[n_picks], picked_y[n_picks] = x[i], y[i]
                 n_picks += np.uint64(1)
 
         fix = picks[pick] if pick < np.int64(n_picks) else stop
         while fix < stop:
             found = segments[n_segments]
-            found[0], found[1], found[3] = row, fix, pick
+            found[0], found[1] = row, fix
             n_segments += 1
             day = np.floor((t[fix] + MIDNIGHT_MARGIN) / DAY)
             next_break = (day + season[int(day % len(season))]) * DAY - MIDNIGHT_MARGIN
@@ -254,4 +237,11 @@ def _pick(
             ):
                 found[2] = fix if selected[fix] else found[2]
                 fix += 1
-    return n_picks, n_segments
+
+        own = picks[first_pick : np.int64(n_picks)]
+        n_gone = drop_groundings(start, stop, valid, own, t, x, y, room) if drop_aground else 0
+        if n_gone:
+            n_picks, n_aground = n_picks - np.uint64(n_gone), n_aground + n_gone
+            for k in range(first_pick, np.int64(n_picks)):
+                picked_x[k], picked_y[k] = x[picks[k]], y[picks[k]]
+    return n_picks, n_segments, n_aground

@@ -1,5 +1,10 @@
 """The ways to a result: from fixes, from counts, from a finer result, or from a side store."""
 
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from scipy.sparse import csr_array
@@ -22,6 +27,7 @@ from xdrifter.result.assemble import assemble, replace_result
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import Result, read_counts, read_segments, result_names
 from xdrifter.result.recipe import Recipe
+from xdrifter.threads import side_by_side
 from xdrifter.tracks import Fixes
 from xdrifter.tracks.selection import Selection
 from xdrifter.tracks.sources import guarded, stored
@@ -33,7 +39,9 @@ def run(
     """Count, unless G is `given`, label, and assemble the result."""
     fixes = require_fixes(dataset, counting)
     counts = method.count(fixes, counting) if given is None else _reuse(given, fixes, counting)
-    return assemble(dataset, fixes, method.partition(fixes, counts))
+    # The cut starts on one thread, which leaves the other free.
+    jobs: list[Callable[[], Any]] = [partial(method.partition, fixes, counts), counts.describe]
+    return assemble(dataset, fixes, side_by_side(operator.call, jobs)[0])
 
 
 def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:

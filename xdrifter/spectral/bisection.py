@@ -11,7 +11,7 @@ from xdrifter.spectral.graph import Graph
 from xdrifter.threads import side_by_side
 
 # Tolerances. One node that changes sides can alter later splits, and NCut by a percent. At this
-# tolerance none did, in 48 large graphs. Strays stand out the more clearly, the more nodes there are.
+# tolerance none did, in 48 large graphs. Strays stand out more clearly among more nodes.
 _FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
 _FEW_NODES, _MOST_EASING = 50, 50
 _MOST_OF_IT = 0.5

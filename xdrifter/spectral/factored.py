@@ -11,7 +11,7 @@ from xdrifter.spectral import kernels
 from xdrifter.spectral.graph import Graph, checked_weights
 from xdrifter.spectral.rows import Rows
 
-_NEAR, _BAND = 2**14, 2**11  # Rows, and columns.
+_NEAR, _BAND = 2**14, 2**10  # Rows, and columns.
 
 
 class FactoredGraph(Graph):

@@ -15,7 +15,7 @@ from xdrifter.spectral.preconditioner import Preconditioner, precondition
 
 _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
-_SMOOTHINGS = 6  # Solutions on the patches, to start with.
+_SMOOTHINGS = 4  # Solutions on the patches, to start with.
 _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
 _DOUBT_OF_A_GUESS = 0.01  # The share of the usual start, in case another mode has taken the lead.
 

@@ -18,7 +18,7 @@ from xdrifter.spectral.rows import strips
 from xdrifter.threads import side_by_side
 
 _MOST_PATCHES = 800  # A dense factorisation of this size costs a few products with a large graph.
-_PATCHES_PER_ROOT = 2.0
+_PATCHES_PER_ROOT = 1.6
 _SHIFT = 1e-8  # Makes the Laplacian definite.
 _KEPT = 4  # A node's largest shares. The loops below spell out this many.
 
