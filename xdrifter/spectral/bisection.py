@@ -14,6 +14,7 @@ from xdrifter.threads import side_by_side
 # tolerance none did, in 48 large graphs. Strays stand out more clearly among more nodes.
 _FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
 _FEW_NODES, _MOST_EASING = 50, 50
+_WORTH_A_TRIAL, _POCKET, _FOR_POCKETS, _CLEAR_LEAD = 2500, 0.05, 5e-4, 1e-3
 _MOST_OF_IT = 0.5
 _WORTH_TWO_SWEEPS = 5000
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
@@ -39,6 +40,12 @@ class Sweep(NamedTuple):
             (self.low[best], self.high[best]),
         )
         return Split(sides, costs, order[:0].copy(), eigenvalue).larger_first(np.arange(len(order)))
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether no other threshold is so near the best that a slight error could decide."""
+        costs = self.low + self.high
+        return np.count_nonzero(costs <= (1 + _CLEAR_LEAD) * costs.min()) == 1
 
 
 class Split(NamedTuple):
@@ -71,10 +78,16 @@ def bisect(
         return None
     easing = min(max(len(graph) / _FEW_NODES, 1), _MOST_EASING)
     value, vector = search.solve(easing * _FOR_STRAYS)
-    if _rests_on_few(vector**2 * graph.degrees, minimum - 1):
+    masses = vector**2 * graph.degrees
+    if _rests_on_few(masses, minimum - 1):
         split = sweep(graph, fix_signs(vector[None])[0], volumes).best(value)
         if len(split.sides[1]) < minimum:
             return split, None
+    if len(graph) >= _WORTH_A_TRIAL and _rests_on_few(masses, int(_POCKET * len(graph))):
+        value, vector = search.solve(_FOR_POCKETS)
+        trial = sweep(graph, fix_signs(vector[None])[0], volumes)
+        if trial.is_clear and value >= NEGLIGIBLE:
+            return trial.best(value), vector
     value, vector = search.solve(_FOR_SPLITS)
     del search  # Its state is freed before the sweep.
     if value < NEGLIGIBLE:
