@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
+from xdrifter.jit import kernel
 from xdrifter.spectral.eigen import NEGLIGIBLE, fix_signs
 from xdrifter.spectral.fiedler import Fiedler
 from xdrifter.spectral.graph import Graph
@@ -89,7 +90,7 @@ def bisect(
         if trial.is_clear and value >= NEGLIGIBLE:
             return trial.best(value), vector
     value, vector = search.solve(_FOR_SPLITS)
-    del search  # Its state is freed before the sweep.
+    search.end()
     if value < NEGLIGIBLE:
         return None
     return sweep(graph, fix_signs(vector[None])[0], volumes).best(value), vector
@@ -102,23 +103,41 @@ def _rests_on_few(masses: FloatArray, few: int) -> bool:
 def sweep(graph: Graph, vector: FloatArray, volumes: FloatArray) -> Sweep:
     """Score all thresholds exactly, with `volumes` from the whole graph."""
     order = np.argsort(vector)
-    # Each end is swept to the middle. Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S).
+    # Each end is swept to the middle.
     halves = order[: len(order) // 2], order[: len(order) // 2 : -1]
     both = side_by_side if len(order) > _WORTH_TWO_SWEEPS else map
     from_low, from_high = both(graph.sweep, halves)
-    middle, low = len(from_low), np.append(from_low, from_high[::-1])
-    del from_low, from_high  # A large graph's memory peaks here, so the rest is done in place.
-    sums = np.cumsum(graph.degrees.take(order))
-    high, total, excess = low.copy(), sums[-1], sums[:-1]
-    excess *= -2
-    excess += total
-    low[middle:] -= excess[middle:]
-    high[:middle] += excess[:middle]
-    volumes = volumes.take(order)
-    for within, side in ((low, volumes[:-1]), (high[::-1], volumes[:0:-1])):
-        within /= np.cumsum(side, out=sums[:-1])
-        np.subtract(1, within, out=within)
-    del volumes, side
-    sums[:] = vector.take(order)
-    low[np.diff(sums) <= _TIED * np.ptp(vector)] = np.inf
+    low, high = np.empty(len(order) - 1), np.empty(len(order) - 1)
+    tied = _TIED * (vector[order[-1]] - vector[order[0]])
+    _score(order, from_low, from_high, graph.degrees, volumes, vector, tied, low, high)
     return Sweep(order, low, high)
+
+
+@kernel
+def _score(
+    order: IntArray,
+    from_low: FloatArray,
+    from_high: FloatArray,
+    degrees: FloatArray,
+    volumes: FloatArray,
+    vector: FloatArray,
+    tied: float,
+    low: FloatArray,
+    high: FloatArray,
+) -> None:
+    """Fill in both sides' terms, given the weight within the smaller side at each threshold."""
+    total = degree = volume = 0.0
+    for i in range(len(degrees)):
+        total += degrees[i]
+    for i in range(len(low)):
+        degree, volume = degree + degrees[order[i]], volume + volumes[order[i]]
+        # Q(rest, rest) = Q(all, all) − 2 Q(S, all) + Q(S, S).
+        excess = total - 2 * degree
+        within = from_low[i] if i < len(from_low) else from_high[len(low) - 1 - i] - excess
+        is_tied = vector[order[i + 1]] - vector[order[i]] <= tied
+        low[i] = np.inf if is_tied else 1 - within / volume
+        high[i] = within + excess if i < len(from_low) else from_high[len(low) - 1 - i]
+    volume = 0.0
+    for i in range(len(low), 0, -1):
+        volume += volumes[order[i]]
+        high[i - 1] = 1 - high[i - 1] / volume

@@ -15,7 +15,7 @@ from xdrifter.spectral.preconditioner import Preconditioner, precondition
 
 _MAX_STEPS = 5000
 _ROUNDING = 1e-28  # Of a residual's square.
-_SMOOTHINGS = 4  # Solutions on the patches, to start with.
+_SMOOTHINGS = 6  # Solutions on the patches, to start with.
 _LASTING_NOISE = 0.01  # For the modes that the preconditioner misses.
 _DOUBT_OF_A_GUESS = 0.01  # The share of the usual start, in case another mode has taken the lead.
 
@@ -42,9 +42,9 @@ class Fiedler:
     ) -> None:
         # Any direction beats a quotient of 3, so the first step takes the start whole.
         self._state, self._figures = np.zeros((6, len(graph))), np.array([3, np.inf, 0, 0])
-        self._graph, self._inverse = graph, inverse
+        self._graph, self.inverse = graph, inverse
         # If all nodes are alike, so is their noise.
-        self.is_possible = _start(self._state, graph.degrees, self._inverse, noise, _SMOOTHINGS)
+        self.is_possible = _start(self._state, graph.degrees, self.inverse, noise, _SMOOTHINGS)
         if guess is not None:
             direction = self._state[_DIRECTION]
             direction *= _DOUBT_OF_A_GUESS
@@ -54,7 +54,7 @@ class Fiedler:
     def solve(self, tolerance: float) -> tuple[float, FloatArray]:
         """Go on until the error's energy is `tolerance`² times one less the eigenvalue."""
         graph, state, figures = self._graph, self._state, self._figures
-        problem = state, graph.degrees, self._inverse, figures
+        problem = state, graph.degrees, self.inverse, figures
         if (factors := graph.small_factors()) is not None:
             _descend(*problem, tolerance, *factors)
         while figures[_ENERGY] > tolerance**2 * abs(figures[_GAP]):
@@ -64,6 +64,10 @@ class Fiedler:
             _step(*problem)
         # One more step of the walk gives equal nodes equal entries.
         return 1 - figures[_GAP], state[_VECTOR] - state[_IMAGE] / graph.degrees
+
+    def end(self) -> None:
+        """Free the state."""
+        del self._state
 
 
 @kernel

@@ -1,7 +1,9 @@
 """Hierarchical normalized cuts (Wichmann et al. 2020, Algorithm 2)."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -168,18 +170,27 @@ def _best_split(
             return known[key], rest[:0]
 
         graph = whole.restrict(names[rest] if whole is problem.graph else rest)
-        component, volumes = ranked_components(graph), problem.graph.degrees.take(names[rest])
+        volumes = problem.graph.degrees.take(names[rest])
+
+        def begin() -> Fiedler | None:
+            if not graph.degrees.all():
+                return None
+            own = inverse or Preconditioner.of(graph, patches, for_one_vector=True)
+            return Fiedler(graph, own, noise[rest], guess)
+
+        # Nearly every graph is connected, so the search need not wait to hear it.
+        both: Any = side_by_side if len(rest) > _WORTH_A_THREAD else map
+        search, component = both(operator.call, (begin, partial(ranked_components, graph)))
         if len(stranded := np.flatnonzero(np.bincount(component)[component] < minimum)):
             return None, stranded
         if component.any():
             return sweep(graph, component.astype(np.float64), volumes).best(1.0), stranded
-        inverse = inverse or Preconditioner.of(graph, patches, for_one_vector=True)
-        found = bisect(graph, volumes, Fiedler(graph, inverse, noise[rest], guess), minimum)
+        found = bisect(graph, volumes, search, minimum)
         split, vector = found or (None, None)
         if split and vector is not None:
             leaf.guess = _guess(graph, vector, split)
         if split and len(split.sides[0]) > _BARELY_CHANGED * len(graph):
-            leaf.inverse = inverse.restrict(split.sides[0])
+            leaf.inverse = search.inverse.restrict(split.sides[0])
         if known is not None:
             known[key] = split
         return split, stranded

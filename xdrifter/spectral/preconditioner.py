@@ -18,7 +18,7 @@ from xdrifter.spectral.rows import strips
 from xdrifter.threads import side_by_side
 
 _MOST_PATCHES = 800  # A dense factorisation of this size costs a few products with a large graph.
-_PATCHES_PER_ROOT = 1.6
+_PATCHES_PER_ROOT = 2.0
 _SHIFT = 1e-8  # Makes the Laplacian definite.
 _KEPT = 4  # A node's largest shares. The loops below spell out this many.
 
@@ -52,10 +52,10 @@ class Preconditioner(NamedTuple):
             _share(*rows, by_column, patch, *room, main[strip], shares[strip], links)
             return links
 
+        jacobi, volumes = graph.diagonal, np.zeros(n)
         laplacian, *others = side_by_side(link, strips(indptr))
         for other in others:
             laplacian += other
-        jacobi, volumes = graph.diagonal, np.zeros(n)
         _finish(laplacian, main, shares, graph.degrees, graph.offset, volumes, jacobi)
         # NumPy's factorisation releases the GIL, and SciPy's does not.
         return cls(main, shares, jacobi, np.linalg.cholesky(laplacian), volumes, np.empty(n))
