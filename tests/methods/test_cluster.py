@@ -253,7 +253,7 @@ def test_the_undrogued_share_leaves_out_unknown_drogues():
 def test_a_far_tighter_solve_gives_the_same_labels(data, monkeypatch, name, weights):
     counts = xdrifter.open_dataset(data / "gdp" / f"{name}.nc").itinerary.counts()
     usual = spectral.cluster(counts, 20, weights=weights).labels
-    for tolerance in ("_FOR_STRAYS", "_FOR_SPLITS"):
+    for tolerance in ("_FOR_STRAYS", "_FOR_POCKETS", "_FOR_SPLITS"):
         monkeypatch.setattr(f"xdrifter.spectral.bisection.{tolerance}", 1e-11)
     np.testing.assert_array_equal(spectral.cluster(counts, 20, weights=weights).labels, usual)
 

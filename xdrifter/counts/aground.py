@@ -50,11 +50,17 @@ def drop_groundings(
 
     days, times, points = room
     n_gone, place, one = 0, 0, np.uint64(1)  # Unsigned places need no check for wrapping round.
-    n_days, due = np.uint64(0), -np.inf
-    for i in range(np.uint64(begin), np.uint64(finish)):
+    n_days, due, i, stride = np.uint64(0), -np.inf, np.uint64(begin), one
+    while i < np.uint64(finish):
         if t[i] >= due and valid[i]:
+            stride = i - days[n_days - one] if n_days else one
             days[n_days], times[n_days], due = i, t[i], t[i] + _NEXT_DAY
             n_days += one
+            # Most days hold as many fixes as the day before.
+            ahead = i + stride - one
+            if ahead < np.uint64(finish) and t[ahead] < due and valid[ahead]:
+                i = ahead
+        i += one
     times[n_days] = np.inf
     end, last_end, n_placed = np.uint64(0), np.uint64(0), np.uint64(0)
     top_speed, has_first, upcoming = -1.0, False, np.uint64(0)

@@ -144,7 +144,8 @@ def sample(block: Block, sampling: Sampling) -> Samples:
     picks, x, y = picks[:n_samples], x[:n_samples], y[:n_samples]
     row, first, last = segments[:n_segments].T
 
-    n_valid, n_selected = int(np.count_nonzero(block.valid)), int(np.count_nonzero(block.usable))
+    n_valid = int(np.count_nonzero(block.valid))
+    n_selected = n_valid if block.usable is block.valid else int(np.count_nonzero(block.usable))
     dropped = Dropped(
         invalid=len(block.t) - n_valid - block.n_flagged - sum(map(len, block.bad)),
         flagged=block.n_flagged,

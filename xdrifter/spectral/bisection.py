@@ -11,11 +11,13 @@ from xdrifter.spectral.fiedler import Fiedler
 from xdrifter.spectral.graph import Graph
 from xdrifter.threads import side_by_side
 
-# Tolerances. One node that changes sides can alter later splits, and NCut by a percent. At this
-# tolerance none did, in 48 large graphs. Strays stand out more clearly among more nodes.
-_FOR_STRAYS, _FOR_SPLITS = 1e-4, 1e-6
-_FEW_NODES, _MOST_EASING = 50, 50
-_WORTH_A_TRIAL, _POCKET, _FOR_POCKETS, _CLEAR_LEAD = 2500, 0.05, 5e-4, 1e-3
+# Tolerances. One node that changes sides can alter later splits, and NCut by a percent. At the last
+# of these none did, in 48 large graphs.
+_FOR_STRAYS, _FOR_POCKETS, _FOR_SPLITS = 1e-4, 5e-4, 1e-6
+_FEW_NODES, _MOST_EASING = 50, 50  # Strays stand out more clearly among more nodes.
+_WORTH_A_TRIAL = 2500  # Nodes. On fewer, the last steps cost less than a second sweep.
+_POCKET = 0.05  # Of the nodes.
+_CLEAR_LEAD = 1e-3  # Of the cost.
 _MOST_OF_IT = 0.5
 _WORTH_TWO_SWEEPS = 5000
 _TIED = 1e-10  # Of the vector's range. No threshold parts values that only rounding tells apart.
@@ -73,7 +75,7 @@ def bisect(
     """Return the split and, if it has converged, its vector. None: all nodes are alike.
 
     The search goes only as far as the split needs. A few strays stand so far from the rest that a
-    rough vector already shows them.
+    rough vector already shows them, and a small pocket often has one clear threshold.
     """
     if not search.is_possible:
         return None

@@ -13,7 +13,7 @@ from xdrifter.spectral.factored import FactoredGraph, as_graph
 from xdrifter.spectral.graph import Graph, ranked_components
 from xdrifter.spectral.patches import Patches
 from xdrifter.spectral.preconditioner import Preconditioner, precondition
-from xdrifter.threads import serial_blas
+from xdrifter.threads import serial_blas, side_by_side
 
 NEGLIGIBLE = 1e-10  # An eigenvalue below this is zero, as when all tracks are alike.
 
@@ -70,9 +70,15 @@ def leading_pairs(
 
 def _normalized(inverse: Preconditioner, root: FloatArray, vectors: FloatArray) -> FloatArray:
     results = np.empty(vectors.shape)
-    for vector, result in zip(vectors, results, strict=True):
-        precondition(inverse, vector * root, result, 0)
-    return results * root
+
+    def improve(rows: slice) -> None:
+        own = inverse._replace(sums=np.empty_like(inverse.sums))
+        for vector, result in zip(vectors[rows], results[rows], strict=True):
+            precondition(own, vector * root, result, 0)
+            result *= root
+
+    side_by_side(improve, [slice(0, None, 2), slice(1, None, 2)])
+    return results
 
 
 def fix_signs(vectors: FloatArray) -> FloatArray:

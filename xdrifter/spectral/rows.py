@@ -80,7 +80,7 @@ class Rows:
         """Return some rows with only the columns that they use, and which those are."""
         rows, (edges, old_indices, _) = np.ascontiguousarray(rows, np.int64), self.arrays
         indptr = np.zeros(len(rows) + 1, edges.dtype)
-        np.cumsum(edges[rows + 1] - edges[rows], out=indptr[1:])
+        np.cumsum(edges[1:].take(rows) - edges.take(rows), out=indptr[1:])
         memory.give_back(int(indptr[-1]))
         indices = np.empty(indptr[-1], _index_type(self.n_columns))
         data = np.empty(indptr[-1], self._narrowest)

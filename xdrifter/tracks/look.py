@@ -81,8 +81,11 @@ def _overlap(one: range, other: range) -> range:
 
 
 def _stored(first_row: int, offsets: IntArray, *columns: Array) -> StoredBlock:
-    shape = columns[1].shape
-    return StoredBlock(first_row, offsets, [np.broadcast_to(c, shape).flatten() for c in columns])
+    def whole(column: Array) -> Array:
+        shape = columns[1].shape
+        return column if column.shape == shape else np.broadcast_to(column, shape).copy()
+
+    return StoredBlock(first_row, offsets, [whole(column).ravel() for column in columns])
 
 
 def _rows_of(block: StoredBlock, rows: range) -> StoredBlock:

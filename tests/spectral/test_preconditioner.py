@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+import xdrifter
+from xdrifter import spectral
+from xdrifter.spectral import bisection
+from xdrifter.spectral.patches import Patches
+from xdrifter.spectral.preconditioner import Preconditioner, precondition
+
+
+def band(n=900, width=12):
+    """Tracks along a channel, whose slow modes crowd at 1."""
+    rng = np.random.default_rng(0)
+    columns = np.arange(n)[:, None] + np.arange(width)
+    entries = rng.integers(1, 9, columns.size), (np.repeat(np.arange(n), width), columns.ravel())
+    return csr_array(entries)
+
+
+@pytest.mark.parametrize("nodes", [np.arange(900), np.arange(200, 700)])
+@pytest.mark.parametrize("explicit", [False, True])
+def test_it_is_symmetric_and_evens_out_the_spectrum(explicit, nodes):
+    counts = band()
+    weights = counts @ counts.T
+    whole = spectral.ExplicitGraph.of(weights) if explicit else spectral.FactoredGraph.of(counts)
+    graph = whole.restrict(nodes)
+    inverse = Preconditioner.of(graph, Patches.of(whole))
+    links = weights[nodes][:, nodes].toarray()
+    laplacian = np.diag(links.sum(axis=1)) - links
+    centred, dense = np.eye(len(nodes)) - 1 / len(nodes), np.empty(links.shape)
+    for vector, result in zip(centred, dense, strict=True):
+        precondition(inverse, vector, result, 0)
+    dense = dense @ centred
+    np.testing.assert_allclose(dense, dense.T, atol=1e-6 * np.abs(dense).max())
+
+    def spread(matrix):
+        values = np.sort(np.linalg.eigvals(matrix).real)[1:]
+        assert values[0] > 0
+        return values[-1] / values[0]
+
+    assert spread(dense @ laplacian) < 15
+    assert spread(laplacian / graph.degrees) > 1000
+
+
+@pytest.mark.parametrize("weights", ["balanced", "counts"])
+def test_the_early_stops_on_a_large_graph_change_no_label(monkeypatch, weights):
+    ocean = xdrifter.datasets.simulated_ocean(6000, region="global", step="1D")
+    counts, trials, is_clear = ocean.itinerary.counts(), [], bisection.Sweep.is_clear.fget
+
+    def noted(sweep):
+        trials.append(is_clear(sweep))
+        return trials[-1]
+
+    monkeypatch.setattr(bisection.Sweep, "is_clear", property(noted))
+    usual = spectral.cluster(counts, 20, weights=weights)
+    assert any(trials)
+    for tolerance in ("_FOR_STRAYS", "_FOR_POCKETS", "_FOR_SPLITS"):
+        monkeypatch.setattr(bisection, tolerance, 1e-11)
+    np.testing.assert_array_equal(
+        spectral.cluster(counts, 20, weights=weights).labels, usual.labels
+    )
