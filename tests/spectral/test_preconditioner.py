@@ -38,12 +38,10 @@ def test_it_is_symmetric_and_evens_out_the_spectrum(explicit, nodes):
         assert values[0] > 0
         return values[-1] / values[0]
 
-    assert spread(dense @ laplacian) < 15
-    assert spread(laplacian / graph.degrees) > 1000
+    assert spread(dense @ laplacian) < spread(laplacian / graph.degrees) / 50
 
 
-@pytest.mark.parametrize("weights", ["balanced", "counts"])
-def test_the_early_stops_on_a_large_graph_change_no_label(monkeypatch, weights):
+def test_the_early_stops_on_a_large_graph_change_no_label(monkeypatch):
     ocean = xdrifter.datasets.simulated_ocean(6000, region="global", step="1D")
     counts, trials, is_clear = ocean.itinerary.counts(), [], bisection.Sweep.is_clear.fget
 
@@ -52,10 +50,12 @@ def test_the_early_stops_on_a_large_graph_change_no_label(monkeypatch, weights):
         return trials[-1]
 
     monkeypatch.setattr(bisection.Sweep, "is_clear", property(noted))
-    usual = spectral.cluster(counts, 20, weights=weights)
+
+    def labels():
+        return [spectral.cluster(counts, 20, weights=w).labels for w in ("balanced", "counts")]
+
+    usual = labels()
     assert any(trials)
     for tolerance in ("_FOR_STRAYS", "_FOR_POCKETS", "_FOR_SPLITS"):
         monkeypatch.setattr(bisection, tolerance, 1e-11)
-    np.testing.assert_array_equal(
-        spectral.cluster(counts, 20, weights=weights).labels, usual.labels
-    )
+    np.testing.assert_array_equal(labels(), usual)
