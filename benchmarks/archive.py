@@ -29,7 +29,7 @@ def run() -> None:
             cases[f"real `{name}.nc`"] = path, 1.5
     for name, (path, times) in cases.items():
         ours, plain = partial(_ours, path), partial(plain_script, path, 20)
-        compare(f"`cluster(20)`, {name}", ours, "plain script", plain, 1 / times)
+        compare(f"`cluster(20)`, {name}", ours, "plain script", plain, 1 / times, 15)
 
     plain, kway = partial(plain_script, large, 20), partial(_ours, large, method="kway")
     compare(f"K-way, {title}", kway, "plain script", plain, 0.5, 3)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -59,17 +60,13 @@ class Profile(NamedTuple):
 
 def profile(call: Call) -> Profile:
     """Time a call's first run and its second, and see how far it raises the memory (on Linux)."""
-
-    def kilobytes(field: str) -> int:
-        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
-
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, times = kilobytes("VmRSS"), []
+    before, times = _kilobytes("VmRSS"), []
     for _ in range(2):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
-    return Profile(times[0], times[1], (kilobytes("VmHWM") - before) / 1000)
+    return Profile(times[0], times[1], (_kilobytes("VmHWM") - before) / 1000)
 
 
 class Cost(NamedTuple):
@@ -95,3 +92,21 @@ def in_a_process(code: str, warm: bool = False) -> Cost:
     script = _MEASURED.format(code=code, runs=1 + warm)
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
     return Cost(*map(float, output.splitlines()[-1].split()))
+
+
+def of_python(*arguments: object) -> Cost:
+    """Run Python with these arguments. Return its whole time and its peak memory (on Linux)."""
+    start, peak = time.perf_counter(), 0
+    command = [sys.executable, *map(str, arguments)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(IndexError, OSError):  # It may have just ended.
+            peak = _kilobytes("VmHWM", process.pid)
+        time.sleep(0.01)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Cost(time.perf_counter() - start, peak * 1024 / 1e9)
+
+
+def _kilobytes(field: str, process: int | str = "self") -> int:
+    return int(Path(f"/proc/{process}/status").read_text().split(f"{field}:")[1].split()[0])

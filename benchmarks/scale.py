@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from distributed import Client
 
 import xdrifter
 from benchmarks import inputs
-from benchmarks.measure import in_a_process, report
+from benchmarks.measure import in_a_process, report, seconds
 
 _RELEASE = 100_000  # Particles.
 _OURS = """
@@ -66,6 +67,12 @@ def _append(part: xr.Dataset, path: Path) -> None:
         part.to_zarr(path, zarr_format=2, encoding=encoding)
 
 
+def _on_workers(path: str, n_workers: int) -> float:
+    """Return the time that counting takes on a Dask cluster of single-threaded processes."""
+    with Client(n_workers=n_workers, threads_per_worker=1, dashboard_address=None):
+        return seconds(xr.open_zarr(path).itinerary.counts, repeats=3)[0]
+
+
 def run() -> None:
     whole, tenth = _hourly(19_400), _hourly(1_940)
     ours, small = (in_a_process(_OURS.format(path=path), warm=True) for path in (whole, tenth))
@@ -74,6 +81,8 @@ def run() -> None:
     report(title, ours.gigabytes, "plain script", plain.gigabytes, 1 / plain.gigabytes, "GB")
     report(title, ours.seconds, "plain script", plain.seconds, None)
     report(title, ours.seconds, "a tenth of the drifters", small.seconds, 12)
+    on_two, on_one = _on_workers(whole, 2), _on_workers(whole, 1)
+    report("`counts()` of those on two Dask workers", on_two, "one worker", on_one, None)
 
     path = inputs.cached("million.zarr", _million)
     million = in_a_process(_OURS.format(path=str(path)))

@@ -1,15 +1,14 @@
-"""Fresh processes: imports, compilation, and every subcommand on the small input."""
+"""Fresh processes: imports, compilation, and every subcommand on a small and a large input."""
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.measure import in_a_process, report, seconds
+from benchmarks.measure import in_a_process, of_python, report, seconds
 
 _PLAIN = """
 import sys
@@ -38,6 +37,12 @@ def run() -> None:
     report("`xdrifter cluster -k20`", ours, "plain script", plain, 1)
     report("first-ever compilation", first - ours, "the limit", 3, 1)
 
+    _subcommands("small", path)
+    _subcommands("large", inputs.six_hourly())
+
+
+def _subcommands(size: str, path: Path) -> None:
+    plain = of_python("-c", _PLAIN, path)
     with tempfile.TemporaryDirectory() as name:
         folder, labels = Path(name), Path(name, "labels.zarr")
         model, source, target = folder / "model.nc", "-80,-72,26,34", "-30,-20,34,46"
@@ -61,12 +66,9 @@ def run() -> None:
             ("connectivity", model, "--region", f"a={source}", "--duration", "1Y"),
             ("skill", model),
         ]:
-            start = time.perf_counter()
-            _python("-m", "xdrifter", *arguments)
+            cost = of_python("-m", "xdrifter", *arguments)
+            plot = " with `--plot`" * ("--plot" in arguments)
+            title = f"`xdrifter {arguments[0]}`{plot}, {size} ({cost.gigabytes:.2f} GB)"
             report(
-                f"`xdrifter {arguments[0]}`" + " with `--plot`" * ("--plot" in arguments),
-                time.perf_counter() - start,
-                "plain script",
-                plain,
-                None,
+                title, cost.seconds, f"plain script ({plain.gigabytes:.2f} GB)", plain.seconds, None
             )
