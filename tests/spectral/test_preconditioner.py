@@ -59,3 +59,10 @@ def test_the_early_stops_on_a_large_graph_change_no_label(monkeypatch):
     for tolerance in ("_FOR_STRAYS", "_FOR_POCKETS", "_FOR_SPLITS"):
         monkeypatch.setattr(bisection, tolerance, 1e-11)
     np.testing.assert_array_equal(labels(), usual)
+
+
+def test_patches_round_a_hub_merge_in_few_rounds():
+    """Each round keeps a row of all patches, so joining one a round would take quadratic memory."""
+    own = np.diag(np.random.default_rng(0).uniform(50, 100, 1000))
+    graph = spectral.FactoredGraph.of(np.vstack([own, np.ones(1000)]))
+    assert len(Patches.of(graph).merged) < 10

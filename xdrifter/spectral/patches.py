@@ -13,6 +13,7 @@ from xdrifter.spectral.kernels import arrays, heaviest
 from xdrifter.spectral.rows import Rows
 
 FEW_PATCHES = 200
+_MOST_HELD_UP = 0.8  # Of the patches that should move in a round.
 
 
 class Patches(NamedTuple):
@@ -75,8 +76,12 @@ def _join(links: csr_array, volumes: FloatArray) -> IntArray:
     # Patches with nowhere to go gather in one.
     stranded = leaving[closest[leaving] < 0]
     closest[stranded] = stranded[:1]
-    hosts = np.arange(len(volumes))
-    _move(leaving, closest, hosts, np.zeros(len(hosts), bool))
+    hosts, hosting = np.arange(len(volumes)), np.zeros(len(volumes), bool)
+    _move(leaving, closest, hosts, hosting)
+    # A hub that moves first holds up all its neighbours, round after round, unless they follow it.
+    held_up = leaving[(hosts[leaving] == leaving) & ~hosting[leaving]]
+    if len(held_up) > _MOST_HELD_UP * len(leaving):
+        hosts[held_up] = hosts[closest[held_up]]
     return (np.cumsum(hosts == np.arange(len(hosts)), dtype=np.int32) - 1)[hosts]
 
 
