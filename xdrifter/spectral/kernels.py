@@ -56,24 +56,25 @@ def spread(
     y: FloatArray,
     lanes: tuple[int, ...],
 ) -> None:
-    """Read four sums before writing any: by lane, or by entry if one. No row repeats a column."""
+    """Add four terms at a time: by lane, or by entry if one."""
     width = len(lanes)
     stride = np.uint64(4 // width)
 
-    def added(k: Any, which: int, factor: float) -> tuple[int, float]:
+    def add(k: Any, which: int, factor: float) -> None:
         entry = k + np.uint64(which // width)
-        place = indices[entry] * width + which % width
-        return place, y[place] + factor * data[entry]
+        y[indices[entry] * width + which % width] += factor * data[entry]
 
     for row in range(len(indptr) - 1):
         k, stop, own = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), row * width
         a, b, c, d = x[own], x[own + 1 % width], x[own + 2 % width], x[own + 3 % width]
         while k + stride <= stop:
-            for place, value in (added(k, 0, a), added(k, 1, b), added(k, 2, c), added(k, 3, d)):
-                y[np.uint64(place)] = value
+            add(k, 0, a)
+            add(k, 1, b)
+            add(k, 2, c)
+            add(k, 3, d)
             k += stride
         for rest in range(k, stop):
-            y[indices[rest]] += a * data[rest]
+            add(rest, 0, a)
 
 
 def arrays(matrix: csr_array) -> tuple[IntArray, IntArray, FloatArray]:

@@ -63,7 +63,7 @@ class Rows:
         return _in_batches(self._collect, vectors, self.n_rows)
 
     def spread(self, vectors: FloatArray) -> FloatArray:
-        """Return Aᵀ times each row of `vectors`. No row of A may repeat a column."""
+        """Return Aᵀ times each row of `vectors`."""
         return _in_batches(self._spread, vectors, self.n_columns)
 
     def gram(self, vectors: FloatArray, by_column: FloatArray) -> FloatArray:

@@ -96,9 +96,7 @@ class Chain:
         data, indices = np.empty(counts.nnz), np.empty(counts.nnz, counts.indices.dtype)
         weights, stays = counts.data.astype(float, copy=False), np.append(self.known, False)
         _row_shares(counts.indptr, counts.indices, weights, stays, indices, data)
-        shares = csr_array((data, indices, counts.indptr.copy()), (n, n))
-        shares.eliminate_zeros()  # What is dropped repeats column 0, which `Rows.spread` forbids.
-        return shares
+        return csr_array((data, indices, counts.indptr), (n, n))
 
 
 def observed_share(routes: Transitions, n_bins: int, n_seasons: int = 1) -> FloatArray:
