@@ -47,7 +47,7 @@ def collect(
             y[4 * row], y[4 * row + 1], y[4 * row + 2], y[4 * row + 3] = a, b, c, d
 
 
-@kernel.fusing
+@kernel
 def spread(
     indptr: IntArray,
     indices: IntArray,
@@ -56,25 +56,21 @@ def spread(
     y: FloatArray,
     lanes: tuple[int, ...],
 ) -> None:
-    """Add four terms at a time: by lane, or by entry if one."""
     width = len(lanes)
-    stride = np.uint64(4 // width)
-
-    def add(k: Any, which: int, factor: float) -> None:
-        entry = k + np.uint64(which // width)
-        y[indices[entry] * width + which % width] += factor * data[entry]
-
+    second, third, fourth = 1 % width, 2 % width, 3 % width
     for row in range(len(indptr) - 1):
-        k, stop, own = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), row * width
-        a, b, c, d = x[own], x[own + 1 % width], x[own + 2 % width], x[own + 3 % width]
-        while k + stride <= stop:
-            add(k, 0, a)
-            add(k, 1, b)
-            add(k, 2, c)
-            add(k, 3, d)
-            k += stride
-        for rest in range(k, stop):
-            add(rest, 0, a)
+        j = row * width
+        a, b, c, d = x[j], x[j + second], x[j + third], x[j + fourth]
+        for k in range(indptr[row], indptr[row + 1]):
+            weight = data[k]
+            i = indices[k] * width
+            # All lanes are read before any is written, so lanes that coincide add only once.
+            y[i], y[i + second], y[i + third], y[i + fourth] = (
+                y[i] + weight * a,
+                y[i + second] + weight * b,
+                y[i + third] + weight * c,
+                y[i + fourth] + weight * d,
+            )
 
 
 def arrays(matrix: csr_array) -> tuple[IntArray, IntArray, FloatArray]:
