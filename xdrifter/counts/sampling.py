@@ -199,7 +199,7 @@ def _pick(
     def is_past(time: float, origin: float, next_window: float, next_break: float) -> bool:
         return windows(time - origin) >= next_window or time >= next_break
 
-    n_picks, n_segments, n_aground = np.uint64(0), 0, 0
+    n_picks, n_segments, n_aground, one = np.uint64(0), 0, 0, np.uint64(1)
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         while start < stop and not valid[start]:
@@ -209,12 +209,18 @@ def _pick(
         origins[row] = origin = t[start]
         pick = first_pick = np.int64(n_picks)
         next_slot = 0.0
-        for i in range(np.uint64(start), np.uint64(stop)):
+        i, last, end = np.uint64(start), np.uint64(start), np.uint64(stop)
+        while i < end:
             slot = slots(t[i] - origin) if step else next_slot
             if slot >= next_slot and selected[i]:
                 picks[n_picks], next_slot = i, np.floor(slot) + 1
                 picked_x[n_picks], picked_y[n_picks] = x[i], y[i]
-                n_picks += np.uint64(1)
+                n_picks += one
+                # Most slots hold as many fixes as the one before.
+                ahead, last = i + (i - last) - one, i
+                if i < ahead < end and valid[ahead] and slots(t[ahead] - origin) < next_slot:
+                    i = ahead
+            i += one
 
         fix = picks[pick] if pick < np.int64(n_picks) else stop
         while fix < stop:

@@ -52,6 +52,9 @@ class Footprint(NamedTuple):
         if n_cells < 4:  # Around the origin, four squares never merge.
             return None
         fine = self
+        # Two levels at a time are quicker, while too many squares remain.
+        while len((coarse := fine.at(fine.level + 2)).cells) > n_cells:
+            fine = coarse
         while len((coarse := fine.at(fine.level + 1)).cells) > n_cells:
             fine = coarse
         beyond = np.log(len(fine.cells) / n_cells) / np.log(len(fine.cells) / len(coarse.cells))
