@@ -133,9 +133,10 @@ def sample(block: Block, sampling: Sampling) -> Samples:
     season = days_left_in_season(sampling.clock.calendar, sampling.months)
     step, segment = sampling.step or 0.0, sampling.segment or np.inf
     rule = sampling.drop_aground if sampling.sphere and sampling.clock.has_unit else False
-    # Pages that stay untouched cost nothing.
-    picks, segments = np.empty(len(block.t), np.int64), np.empty((len(block.t), 3), np.int64)
-    x, y, origins = np.empty(len(block.t)), np.empty(len(block.t)), np.zeros(len(block.offsets) - 1)
+    room = _most_picks(block, step)
+    picks, x, y = np.empty(room, np.int64), np.empty(room), np.empty(room)
+    # Seasons may make more segments than picks. Pages that stay untouched cost nothing.
+    segments, origins = np.empty((len(block.t), 3), np.int64), np.zeros(len(block.offsets) - 1)
     fixes = block.offsets, block.t, block.x, block.y, block.valid, block.usable
     n_samples, n_segments, n_aground = _pick(
         *(*fixes, step, segment, season, rule is True),
@@ -162,6 +163,16 @@ def sample(block: Block, sampling: Sampling) -> Samples:
         return samples
     still = slower_than(rule, samples.track_offsets, picks, block.t, block.x, block.y)
     return samples.without(still, "aground")
+
+
+def _most_picks(block: Block, step: float) -> int:
+    """Bound the picks. Arrays for all the fixes would need new memory, which is slow to get."""
+    sizes = np.diff(block.offsets)
+    first, last = block.offsets[:-1][sizes > 0], block.offsets[1:][sizes > 0] - 1
+    with np.errstate(all="ignore"):
+        slots = (block.t[last] - block.t[first]) / step + 3
+    slots[~(block.valid[first] & block.valid[last])] = np.inf
+    return int(np.fmin(slots, sizes[sizes > 0]).sum())
 
 
 @kernel

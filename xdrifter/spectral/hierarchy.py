@@ -140,12 +140,14 @@ def _splits(
         if parent.split is None:
             return
         unsolved = []
-        if not parent.children:
-            # The next in line will surely be split too. Their children keep both threads busy.
-            sure = [leaves[label] for label in order[: min(1 + left // _SURE_AMONG, _MOST_AHEAD)]]
-            unsolved = [
-                c for leaf in sure if leaf.split and not leaf.children for c in children(leaf)
-            ]
+        # The children of the next in line keep both threads busy. The first few will surely be
+        # split too, and others are tried while a larger leaf would leave a thread idle.
+        for rank, label in enumerate([] if parent.children else order[: (left + 1) // 2]):
+            leaf, sizes = leaves[label], [len(each.nodes) for each in unsolved]
+            is_sure = rank <= min(left // _SURE_AMONG, _MOST_AHEAD - 1)
+            is_free = sum(sizes) + len(leaf.nodes) <= 2 * max(sizes, default=0)
+            if leaf.split and not leaf.children and (is_sure or is_free):
+                unsolved += children(leaf)
         leaves[order[0]], smaller = parent.children
         leaves.append(smaller)
         yield order[0], parent.split, sum(leaf.cost for leaf in leaves)
