@@ -12,8 +12,8 @@ from xdrifter.spectral.graph import Graph
 from xdrifter.threads import side_by_side
 
 # Tolerances. One node that changes sides can alter later splits, and NCut by a percent. At the last
-# of these none did, in 48 large graphs.
-_FOR_STRAYS, _FOR_POCKETS, _FOR_SPLITS = 1e-4, 5e-4, 1e-6
+# of these, NCut was within 0.05% of a far tighter solve's on each of 48 large graphs.
+_FOR_STRAYS, _FOR_POCKETS, _FOR_SPLITS = 1e-4, 5e-4, 2e-6
 _FEW_NODES, _MOST_EASING = 50, 50  # Strays stand out more clearly among more nodes.
 _WORTH_A_TRIAL = 2500  # Nodes. On fewer, the last steps cost less than a second sweep.
 _POCKET = 0.05  # Of the nodes.
