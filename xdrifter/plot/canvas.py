@@ -148,7 +148,7 @@ class BinImage(Artist):
         x = to_data(np.column_stack([columns, np.full(len(columns), box.y0)]))[:, 0]
         y = to_data(np.column_stack([np.full(len(rows), box.x0), rows]))[:, 1]
         # A figure is drawn once for its layout, and again for good.
-        if self._last is None or not all(map(np.array_equal, (x, y), self._last, strict=True)):
+        if self._last is None or not all(map(np.array_equal, (x, y), self._last[:2], strict=True)):
             colours = self._colours_at(*self._frame.unproject_mesh(x, y))
             self._last = x, y, colours.reshape(len(y), len(x), 4)
         context = renderer.new_gc()
