@@ -46,11 +46,14 @@ def _bipartite(result: Result) -> Any:
     for name in ("window", "depth"):
         if f"bin_{name}" in result.recipe.coords:
             bins[name] = result[f"bin_{name}"]
+    ends = []
     for side, (kind, columns) in enumerate((("segment", segments), ("bin", bins))):
-        nodes = (((kind, i), record) for i, record in enumerate(_records(columns)))
-        graph.add_nodes_from(nodes, bipartite=side)
-    entries = zip(matrix.row.tolist(), matrix.col.tolist(), matrix.data.tolist(), strict=True)
-    graph.add_weighted_edges_from((("segment", i), ("bin", j), n) for i, j, n in entries)
+        # All of a node's edges share its name, which spares millions of tuples.
+        names = [(kind, i) for i in range(matrix.shape[side])]
+        graph.add_nodes_from(zip(names, _records(columns), strict=True), bipartite=side)
+        ends.append(map(names.__getitem__, matrix.coords[side].tolist()))
+    for segment, visited, weight in zip(*ends, matrix.data.tolist(), strict=True):
+        graph.add_edge(segment, visited, weight=weight)
     return graph
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.jit import kernel
-from xdrifter.threads import controller
+from xdrifter.threads import controller, side_by_side
 
 _RESTARTS = 10
 _POINTS_PER_CLUSTER = 500
@@ -70,8 +70,15 @@ def weighted_kmeans(
         chance[:] = 1
     drawn = rng.random(len(points)) < chance
     sample = points[drawn], weights[drawn] / chance[drawn]
-    starts = [_spread_centres(*sample, n_clusters, rng) for _ in range(_RESTARTS)]
-    inertias = [_lloyd(*sample, centres, np.zeros(drawn.sum(), np.int32)) for centres in starts]
+    # One list of luck serves every draw, each of which reads it from another place on.
+    luck = 1 / rng.exponential(size=len(sample[1]) + _RESTARTS * n_clusters * _CANDIDATES)
+    shifts = rng.permutation(len(luck) - len(sample[1])).reshape(_RESTARTS, n_clusters, -1)
+
+    def tried(own: IntArray) -> tuple[FloatArray, float]:
+        centres = _spread_centres(*sample, luck, own)
+        return centres, _lloyd(*sample, centres, np.zeros(len(sample[1]), np.int32))
+
+    starts, inertias = zip(*side_by_side(tried, list(shifts)), strict=True)
     for run in np.argsort(inertias, kind="stable"):
         found, labels = np.zeros((2, len(points)), np.int32)
         _lloyd(points, weights, starts[run], found)
@@ -79,21 +86,41 @@ def weighted_kmeans(
         yield labels
 
 
+@kernel.summing
 def _spread_centres(
-    points: FloatArray, weights: FloatArray, n_clusters: int, rng: np.random.Generator
+    points: FloatArray, weights: FloatArray, luck: FloatArray, shifts: IntArray
 ) -> FloatArray:
     """Draw centres by greedy k-means++: of a few candidates, the one that gains most."""
-    squares = np.vecdot(points, points)
-    gaps = np.full(len(points), 4 * squares.max())
-    chosen: list[int] = []
-    while len(chosen) < n_clusters and gaps.max() > 1e-12 * squares.max():
-        candidates = (weights * gaps / rng.exponential(size=(_CANDIDATES, len(gaps)))).argmax(1)
-        after = squares[candidates, None] - 2 * points[candidates] @ points.T + squares
-        after = np.minimum(after, gaps)
-        best = (after @ weights).argmin()
-        chosen.append(candidates[best])
-        gaps = after[best]
-    return points[chosen]
+    n_points, n_axes = points.shape
+    centres, reach = np.zeros((len(shifts), n_axes)), 0.0
+    for i in range(n_points):
+        for a in range(n_axes):
+            reach = max(reach, points[i, a] ** 2)
+    gaps, after, best = np.zeros(n_points), np.zeros(n_points), np.zeros(n_points)
+    for i in range(n_points):
+        gaps[i] = 4 * n_axes * reach
+    for n_chosen in range(len(shifts)):
+        least = np.inf
+        for shift in shifts[n_chosen]:
+            candidate, most = -1, 0.0
+            for i in range(n_points):
+                if weights[i] * gaps[i] * luck[i + shift] > most and gaps[i] > 1e-12 * reach:
+                    candidate, most = i, weights[i] * gaps[i] * luck[i + shift]
+            if candidate < 0:
+                return centres[:n_chosen]
+            inertia = 0.0
+            for i in range(n_points):
+                square = 0.0
+                for a in range(n_axes):
+                    square += (points[i, a] - points[candidate, a]) ** 2
+                after[i] = min(square, gaps[i])
+                inertia += weights[i] * after[i]
+            if inertia < least:
+                least, best, after = inertia, after, best
+                for a in range(n_axes):
+                    centres[n_chosen, a] = points[candidate, a]
+        gaps, best = best, gaps
+    return centres
 
 
 @kernel.summing
