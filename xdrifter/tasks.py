@@ -5,6 +5,7 @@ import contextvars
 import os
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -26,12 +27,14 @@ from dask.system import CPU_COUNT
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 lazy from distributed import as_completed
 
+from xdrifter import memory
 from xdrifter.progress import is_watched, progress
 
 type Ref = TaskRef
 type Input = TaskRef | Task
 type _Job = tuple[Future[Any], Callable[[], Any]]
 
+_BETWEEN_TRIMS = 0.7  # Seconds.
 _GRACE = 0.5  # Seconds for which abandoned tasks may delay the exit.
 
 
@@ -119,7 +122,18 @@ def _scheduler() -> Any:
 
 def _run_on_threads(graph: Any, keys: Any, **options: Any) -> Any:
     n_workers = dask.config.get("num_workers", None) or CPU_COUNT
-    return get_async(_workers(os.getpid()).submit, n_workers, graph, keys)
+    workers, due = _workers(os.getpid()), time.monotonic() + _BETWEEN_TRIMS
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        nonlocal due
+        # Decoding leaves holes that glibc does not fill, and the process would grow with the pass.
+        if time.monotonic() > due:
+            memory.trim()
+            due = time.monotonic() + _BETWEEN_TRIMS
+        return workers.submit(function, *arguments)
+
+    with memory.reusing():
+        return get_async(submit, n_workers, graph, keys)
 
 
 class _Workers:

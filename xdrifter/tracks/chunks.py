@@ -23,6 +23,7 @@ lazy from numcodecs.compat import ensure_contiguous_ndarray
 lazy from zarr.abc.store import RangeByteRequest
 lazy from zarr.buffer import default_buffer_prototype
 
+from xdrifter import memory
 from xdrifter.common import Array
 from xdrifter.locations import without_credentials
 from xdrifter.tracks.roles import MARK
@@ -103,7 +104,7 @@ class ChunkReader(BackendArray):
     def read(self, key: tuple[Any, ...]) -> Array:
         """Return the values that integers and ascending slices pick."""
         region = self._region(key)
-        values = np.empty([len(axis) for axis in region], self.dtype)
+        values = memory.empty([len(axis) for axis in region], self.dtype)
         waiting = overlaps(region, self.widths) if region else iter([Overlap((), (), ())])
         if self._encoding is None:
             self._read_with_zarr(region, list(waiting), values)

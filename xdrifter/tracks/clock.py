@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 lazy import cftime
 
+from xdrifter import memory
 from xdrifter.common import DAY, Array, FloatArray
 
 EPOCH_UNITS = "seconds since 1970-01-01"
@@ -98,9 +99,10 @@ class Clock:
             return _decoded_seconds(values, self.calendar)
         if (self.unit, self.epoch) == (1.0, 0.0):
             return values.astype(np.float64, copy=False)
+        seconds = memory.empty(values.shape, np.float64)
         if self.unit == 1:
-            return np.add(values, self.epoch, dtype=np.float64)
-        seconds = np.multiply(values, self.unit, dtype=np.float64)
+            return np.add(values, self.epoch, out=seconds, dtype=np.float64)
+        np.multiply(values, self.unit, out=seconds, dtype=np.float64)
         seconds += self.epoch
         return seconds
 

@@ -18,7 +18,7 @@ from xdrifter.tasks import check_dask
 from xdrifter.tracks.clock import Clock
 from xdrifter.tracks.sources import in_memory, read_token, stored, unpacked, widened
 
-_WORKING_BYTES_PER_FIX = 76
+_WORKING_BYTES_PER_FIX = 54
 
 
 def fixes_per_task(n_fixes: int) -> int:
