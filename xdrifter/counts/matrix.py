@@ -12,6 +12,8 @@ from xdrifter.counts.bins import Bins
 from xdrifter.counts.sampling import Dropped
 from xdrifter.counts.variables import Variables
 from xdrifter.options import Counting
+from xdrifter.spectral import FactoredGraph
+from xdrifter.spectral.weights import weighted_graph
 from xdrifter.tracks import Clock, Fixes, find_layout
 from xdrifter.tracks.selection import Selection
 
@@ -117,6 +119,16 @@ class Counts:
         """The sums of the columns."""
         kind = np.int32 if self.matrix.data.sum() < 2**31 else np.int64
         return (np.ones(self.matrix.shape[0], kind) @ self.matrix).astype(np.int64)
+
+    @cached_property
+    def _graphs(self) -> dict[str, FactoredGraph]:
+        return {}
+
+    def graph(self, weights: str) -> FactoredGraph:
+        """Return the graph of the segments. It is kept, since the bins' vote needs it again."""
+        if weights not in self._graphs:
+            self._graphs[weights] = weighted_graph(self.matrix, weights)
+        return self._graphs[weights]
 
     def describe(self) -> tuple[object, ...]:
         """Work out, and keep, what a result needs whatever its labels."""

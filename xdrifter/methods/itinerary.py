@@ -16,7 +16,7 @@ from xdrifter.options import USUAL_CLUSTERS, Counting, Cut, Duration, is_auto
 from xdrifter.spectral import ExplicitGraph, Graph, Partition, Status
 from xdrifter.spectral.graph import cluster_sums
 from xdrifter.spectral.partition import NothingConnectedError
-from xdrifter.spectral.weights import affinities, vote, weighted_graph
+from xdrifter.spectral.weights import affinities, vote
 from xdrifter.tracks import Fixes
 
 
@@ -104,7 +104,7 @@ class Itinerary(_NormalizedCut):
         return Outcome(method, counts, partition, variables, "evidence")
 
     def graph(self, counts: Counts) -> Graph:
-        return weighted_graph(counts.matrix, self.cut.weights)
+        return counts.graph(self.cut.weights)
 
     @property
     def vote_weights(self) -> str:

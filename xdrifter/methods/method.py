@@ -58,7 +58,7 @@ class Method:
         # The background votes too, or a vortex would own every bin that it ever crossed.
         spare = partition.n_clusters
         labels = np.where(partition.status == Status.BACKGROUND, spare, partition.labels)
-        bins = weighted_vote(counts.matrix, self.vote_weights, labels)
+        bins = weighted_vote(counts.graph(self.vote_weights), labels)
         return Votes(partition, np.where(bins == spare, -1, bins))
 
     @property

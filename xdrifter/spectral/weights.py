@@ -59,9 +59,10 @@ def vote(votes: csr_array, labels: IntArray) -> IntArray:
     return _winners(Rows.of(csr_array(votes)), None, labels)
 
 
-def weighted_vote(counts: Any, weights: str, labels: IntArray) -> IntArray:
-    """Return the `vote` of the `voters`, without forming that matrix."""
-    return _winners(*_weighted_rows(counts, weights), labels)
+def weighted_vote(graph: FactoredGraph, labels: IntArray) -> IntArray:
+    """Return the `vote` of a weighted graph's `voters`, without forming that matrix."""
+    rows, by_row, _ = graph.terms()
+    return _winners(rows, by_row, labels)
 
 
 def _winners(rows: Rows, by_row: FloatArray | None, labels: IntArray) -> IntArray:
