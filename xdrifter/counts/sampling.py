@@ -248,7 +248,7 @@ def _pick(
                 else:
                     pick = middle + 1
             # A season may end between two picks.
-            found[2] = fix = max(fix, picks[pick - 1])
+            found[2] = fix = max(fix, picks[pick - 1]) if pick > first_pick else fix
             fix += 1
             while fix < stop and not (
                 selected[fix] and is_past(t[fix], origin, next_window, next_break)
