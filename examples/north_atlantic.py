@@ -1,4 +1,4 @@
-"""Redraw Figs. 1, 6, C1 and C2 of Wichmann et al. (2020), and the README's picture.
+"""Redraw Figs. 1, 6, C1 and C2 of Wichmann et al. (2020).
 
 python examples/north_atlantic.py DRIFTERS FOLDER [--figures 1 6] [--paper-rules]
 
@@ -71,21 +71,11 @@ def coarser_bins(drifters: xr.Dataset, rules: Rules) -> Figure:
     return figure
 
 
-def regions(drifters: xr.Dataset, rules: Rules) -> Figure:
-    titles = ["Regions (grey: outliers only)", "Hierarchy of splits"]
-    figure, (ax, tree) = panels("aaaaaaaaTTTTT", titles, (11.5, 5.4))
-    plot = drifters.itinerary.cluster(12, **rules).itinerary.plot
-    plot.regions(ax=ax, legend=False).set_aspect("auto")
-    plot.dendrogram(ax=tree)
-    return figure
-
-
 DRAWINGS: Drawings = {
     "1": coverage,
     "6": clusters,
     "C1": whole_trajectories,
     "C2": coarser_bins,
-    "readme": regions,
 }
 
 

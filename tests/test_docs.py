@@ -49,6 +49,14 @@ def test_the_tutorial_draws_its_pictures_and_gets_its_labels_back(tmp_path):
     assert all(plt.imread(tmp_path / name)[..., :3].std() > 0.05 for name in drawn)
 
 
+def test_the_tiny_example_gives_the_matrices_and_the_cut_that_it_shows(tmp_path):
+    made = run(DOCS / "method.md", tmp_path, until="## From fixes")
+    shown = text(DOCS / "method.md").split("```text\n")[1].splitlines()[:4]
+    rows = [[int(digit) for digit in re.findall(r"\d", line)] for line in shown]
+    assert rows == [[*g, *q] for g, q in zip(made["G"], made["Q"], strict=True)]
+    assert float(made["out"].ncut) == pytest.approx(2 / 15)
+
+
 def test_refinement_lowers_ncut_as_the_page_on_settings_says(tmp_path):
     made = run(DOCS / "settings.md", tmp_path)
     assert made["refined"].ncut < made["tree"].ncut

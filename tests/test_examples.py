@@ -32,7 +32,7 @@ def test_the_north_atlantic_script_draws_all_its_figures(run, tmp_path):
     simulated_ocean(300, step="1D").to_netcdf(tmp_path / "simulated.nc")
     with pytest.warns(XdrifterWarning, match="components='all'"):  # The rules drop Hudson Bay.
         drawn = run("north_atlantic.py", tmp_path / "simulated.nc", tmp_path, "--paper-rules")
-    assert drawn == {"1", "6", "C1", "C2", "readme"}
+    assert drawn == {"1", "6", "C1", "C2"}
 
 
 def test_the_moving_vortices_script_draws_all_its_figures(run, tmp_path):
