@@ -22,7 +22,8 @@ from xdrifter.plot.sensitivity import sensitivity
 from xdrifter.plot.skill import skill
 from xdrifter.plot.survival import survival
 from xdrifter.plot.tracks import tracks
-from xdrifter.result import Result
+from xdrifter.plot.trajectories import trajectories
+from xdrifter.result import Result, holds_result
 
 
 class Plots:
@@ -203,27 +204,44 @@ class Plots:
         ax: Axes | None = None,
         coast: str | None = "110m",
         legend: bool = True,
+        geometry: str = Counting.geometry,
+        drop_bad_fixes: bool = Counting.drop_bad_fixes,
     ) -> Axes:
-        """Map the samples of randomly chosen segments as lines. This reads the fixes.
+        """Map randomly chosen tracks as lines. This reads the fixes, and needs no result.
+
+        Before clustering it draws the selected fixes of whole trajectories. A result gives the
+        samples of segments, in their clusters' colours.
 
         A line breaks where samples lie over 2.5 times farther apart in time than is usual for it.
 
         Parameters
         ----------
         n : int
-            How many segments to draw, shared evenly between the clusters.
+            How many trajectories to draw, or how many segments, shared evenly between the clusters.
         clusters : int or sequence of int, optional
             The labels to draw, with -1 for the unlabelled segments and the background. By
             default, all but -1.
         random_state : int
-            The same seed draws the same segments.
+            The same seed draws the same tracks.
         ax, coast, legend
             As in `regions`.
+        geometry, drop_bad_fixes
+            As in `counts`, before clustering. A result keeps its own.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
+        counting = Counting.among(locals())
+        if not holds_result(self._dataset):
+            if clusters is not None:
+                raise ValueError("clusters= needs a result. Call cluster() first, or leave it out.")
+            return trajectories(self._dataset, n, random_state, ax, coast, counting)
+        if counting != Counting():
+            raise ValueError(
+                "A result keeps its own geometry and drop_bad_fixes. Leave them out, or pass them "
+                "to cluster()."
+            )
         return tracks(self._result, n, clusters, random_state, ax, coast, legend)
 
     def coverage(

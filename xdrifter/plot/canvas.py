@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import cast
 
 import cartopy.crs as ccrs
@@ -72,6 +73,14 @@ class Canvas:
     def of(cls, result: Result, ax: Axes | None, coast: str | None) -> Canvas:
         """Show all of a result's bins."""
         return cls(result.bins.grid, np.unique(result.bins.keys), ax, coast)
+
+    @cached_property
+    def plane_extent(self) -> FloatArray | None:
+        """The width and height of the box around the bins, or None on the sphere."""
+        if self._grid.sphere:
+            return None
+        west, east, south, north = self._grid.bounds(self._keys)
+        return np.array([east.max() - west.min(), north.max() - south.min()])
 
     def paint(self, keys: IntArray, rgba: FloatArray) -> None:
         """Fill the bins `keys`, which rise and so are of one window. Colours may be translucent."""
