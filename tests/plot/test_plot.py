@@ -1,6 +1,7 @@
 import io
 from urllib.error import URLError
 
+import cartopy
 import cartopy.crs as ccrs
 import matplotlib.pyplot as plt
 import numpy as np
@@ -167,6 +168,42 @@ def test_finer_coasts_come_from_cartopy(monkeypatch):
     island = land.polygons()[0]
     monkeypatch.setattr(basemap.NaturalEarthFeature, "geometries", lambda self: [island])
     assert basemap.land_and_coasts.__wrapped__("50m")[0] == [island]
+
+
+@pytest.mark.parametrize("projection", [None, ccrs.Robinson(), ccrs.NorthPolarStereo()])
+def test_land_never_hides_a_bin(projection):
+    ax = projection and plt.axes(projection=projection)
+    ax = patches([(60, 55), (90, 55)]).itinerary.plot.regions(ax=ax, numbers=False)
+    assert shows(ax, *ax.projection.transform_point(61, 55, ccrs.PlateCarree()), 0)
+
+
+@pytest.mark.parametrize("projection", [ccrs.PlateCarree(), ccrs.Mercator()])
+@pytest.mark.parametrize(
+    ("degrees", "on_disk", "expected"),
+    [
+        (30, ["10m"], ["110m"]),
+        (6, [], []),
+        (6, ["50m", "10m"], ["50m"]),
+        (6, ["10m"], ["10m"]),
+        (1, ["50m"], []),
+        (0.1, ["10m"], []),
+    ],
+)
+def test_the_default_coast_suits_the_map_and_is_never_downloaded(
+    projection, degrees, on_disk, expected, tmp_path, monkeypatch
+):
+    folder = tmp_path / "shapefiles" / "natural_earth" / "physical"
+    folder.mkdir(parents=True)
+    for scale in on_disk:
+        (folder / f"ne_{scale}_land.shp").touch()
+    for name in ("data_dir", "pre_existing_data_dir"):
+        monkeypatch.setitem(cartopy.config, name, tmp_path)
+    drawn = []
+    monkeypatch.setattr("xdrifter.plot.canvas.draw_land", lambda ax, scale: drawn.append(scale))
+    ax = plt.axes(projection=projection)
+    ax.set_extent((0, degrees, 0, degrees), ccrs.PlateCarree())
+    patches([(0, 0), (20, 0)]).itinerary.plot.regions(ax=ax)
+    assert drawn == expected
 
 
 def test_unusable_arguments_are_explained():

@@ -10,7 +10,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
 from xdrifter.common import Array
-from xdrifter.options import BinSize, Counting, Duration
+from xdrifter.options import AUTO, BinSize, Counting, Duration
 from xdrifter.plot.clusters import regions, segments, stability
 from xdrifter.plot.comparison import comparison
 from xdrifter.plot.coverage import coverage
@@ -42,7 +42,7 @@ class Plots:
         *,
         depth: float | None = None,
         ax: Axes | None = None,
-        coast: str | None = "110m",
+        coast: str | None = AUTO,
         legend: bool = True,
         numbers: bool = True,
         boundaries: bool = True,
@@ -58,9 +58,10 @@ class Plots:
         ax : matplotlib.axes.Axes, optional
             A plain Axes, or a GeoAxes in any projection. Limits already set are kept. By default
             a new figure gets a projection that suits the data.
-        coast : {"110m", "50m", "10m", None}
+        coast : {"auto", "110m", "50m", "10m", None}
             The scale of Natural Earth's land. ``"110m"`` ships with xdrifter; cartopy downloads
-            the finer ones on first use. None draws no land.
+            the finer ones on first use. None draws no land. ``"auto"`` downloads nothing: a map
+            under 12° across gets a finer scale if cartopy already has it, or else no land.
         legend : bool
             Put a legend to the right of the map.
         numbers : bool
@@ -79,7 +80,7 @@ class Plots:
         self,
         *,
         ax: Axes | None = None,
-        coast: str | None = "110m",
+        coast: str | None = AUTO,
         legend: bool = True,
         size: float | None = None,
     ) -> Axes:
@@ -104,7 +105,7 @@ class Plots:
         self,
         *,
         ax: Axes | None = None,
-        coast: str | None = "110m",
+        coast: str | None = AUTO,
         legend: bool = True,
         size: float | None = None,
     ) -> Axes:
@@ -202,7 +203,7 @@ class Plots:
         clusters: int | Sequence[int] | None = None,
         random_state: int = 0,
         ax: Axes | None = None,
-        coast: str | None = "110m",
+        coast: str | None = AUTO,
         legend: bool = True,
         geometry: str = Counting.geometry,
         drop_bad_fixes: bool = Counting.drop_bad_fixes,
@@ -250,7 +251,7 @@ class Plots:
         *,
         bins: BinSize = 2,
         ax: Axes | None = None,
-        coast: str | None = "110m",
+        coast: str | None = AUTO,
         legend: bool = True,
         step: Duration | None = Counting.step,
         geometry: str = Counting.geometry,
@@ -286,7 +287,7 @@ class Plots:
         *,
         depth: float | None = None,
         ax: Axes | None = None,
-        coast: str | None = "110m",
+        coast: str | None = AUTO,
         legend: bool = True,
     ) -> Axes:
         """Map the regions after `stability`, faded where replicates disagree.
@@ -296,7 +297,7 @@ class Plots:
         return stability(self._result, depth, ax, coast, legend)
 
     def comparison(
-        self, *, depth: float | None = None, axes: Any = None, coast: str | None = "110m"
+        self, *, depth: float | None = None, axes: Any = None, coast: str | None = AUTO
     ) -> Array:
         """Map both results of `compare` in matched colours, and the bins that changed.
 
@@ -313,17 +314,20 @@ class Plots:
         *,
         depth: float | None = None,
         ax: Axes | None = None,
-        coast: str | None = "110m",
-        minimum: float = 0.01,
+        coast: str | None = AUTO,
+        minimum: float | str = AUTO,
     ) -> Axes:
         """Map what `exchange` found, as arrows between the regions.
+
+        The title says what is left out. A flow that under 5 drifters made is hollow.
 
         Parameters
         ----------
         depth, ax, coast
             As in `regions`.
-        minimum : float
-            The smallest probability that gets an arrow.
+        minimum : float or "auto"
+            The smallest probability that gets an arrow. By default each region gets its largest
+            flows, until they hold 80% of what it passes to the others.
         """
         return exchange(self._dataset, depth, ax, coast, minimum)
 
@@ -335,7 +339,7 @@ class Plots:
         return survival(self._dataset, ax)
 
     def plume(
-        self, times: Duration | Sequence[Duration] | None = None, *, coast: str | None = "110m"
+        self, times: Duration | Sequence[Duration] | None = None, *, coast: str | None = AUTO
     ) -> Array:
         """Map what `forward` or `backward` found, as a density on one logarithmic scale.
 
@@ -355,7 +359,7 @@ class Plots:
         return plume(self._dataset, times, coast)
 
     def animation(
-        self, path: str | PathLike[str] | None = None, *, coast: str | None = "110m"
+        self, path: str | PathLike[str] | None = None, *, coast: str | None = AUTO
     ) -> FuncAnimation:
         """Animate the maps of `plume`, in at most 48 frames.
 
@@ -368,7 +372,7 @@ class Plots:
         """
         return animation(self._dataset, path, coast)
 
-    def arrival(self, *, coast: str | None = "110m") -> Array:
+    def arrival(self, *, coast: str | None = AUTO) -> Array:
         """Draw the arrival curve of `travel_time` beside a map of the route, and return both Axes.
 
         A band marks the curve's 95% interval, and a dot the median time of the water that arrives.
@@ -379,7 +383,7 @@ class Plots:
         """Draw the matrix of `connectivity`, with each share, its interval, and what is lost."""
         return connectivity(self._dataset, ax)
 
-    def skill(self, *, coast: str | None = "110m") -> Array:
+    def skill(self, *, coast: str | None = AUTO) -> Array:
         """Draw the errors of `skill` beside a map of the chain's memory, and return both Axes.
 
         Dots mark the bins in which the Markov assumption fails.

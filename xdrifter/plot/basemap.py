@@ -6,7 +6,9 @@ from typing import Any
 import cartopy.crs as ccrs
 import numpy as np
 import shapely
+from cartopy import config
 from cartopy.feature import NaturalEarthFeature
+from cartopy.io import Downloader
 from cartopy.mpl.geoaxes import GeoAxes
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
@@ -24,6 +26,21 @@ _LAND: dict[str, Any] = {"facecolor": LAND, "edgecolor": "none", "zorder": 0.5}
 _COAST: dict[str, Any] = {"facecolor": "none", "edgecolor": "0.3", "linewidth": 0.4, "zorder": 2}
 _GRATICULE: dict[str, Any] = {"color": "0.4", "alpha": 0.3, "linewidth": 0.4}
 _DEGREE_STEPS = [1, 2, 3, 6, 10]
+# On a map under this many degrees across, a scale puts land where drifters sail.
+_NARROWEST = {"110m": 12, "50m": 3, "10m": 0.5}
+
+
+def fitting_scale(degrees_across: float) -> str | None:
+    """Return the coarsest scale that suits a map and needs no download, if there is one."""
+    fitting = (scale for scale, least in _NARROWEST.items() if degrees_across >= least)
+    return next((scale for scale in fitting if scale == "110m" or _is_on_disk(scale)), None)
+
+
+def _is_on_disk(scale: str) -> bool:
+    source = Downloader.from_config(("shapefiles", "natural_earth", scale, "physical", "land"))
+    names = {"config": config, "category": "physical", "name": "land", "resolution": scale}
+    paths = source.pre_downloaded_path(names), source.target_path(names)
+    return any(path is not None and path.exists() for path in paths)
 
 
 @cache

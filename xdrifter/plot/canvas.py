@@ -17,7 +17,8 @@ from matplotlib.transforms import Bbox, TransformedPath
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray, one_of
 from xdrifter.counts import Bins
 from xdrifter.counts.grids import Grid
-from xdrifter.plot.basemap import draw_graticule, draw_land
+from xdrifter.options import AUTO
+from xdrifter.plot.basemap import draw_graticule, draw_land, fitting_scale
 from xdrifter.plot.figures import check_axes, new_axes
 from xdrifter.plot.view import Frame, View
 from xdrifter.result import Result
@@ -43,7 +44,7 @@ class Canvas:
     """
 
     def __init__(self, grid: Grid, keys: IntArray, ax: Axes | None, coast: str | None) -> None:
-        one_of("coast", coast, "110m", "50m", "10m", None)
+        one_of("coast", coast, AUTO, "110m", "50m", "10m", None)
         check_axes(ax)
         self._grid, self._keys = grid, keys
         view = View.around(self._grid.bounds(self._keys)) if self._grid.sphere else None
@@ -126,6 +127,8 @@ class Canvas:
         if view is None:
             ax.set(aspect="equal", xlabel="x", ylabel="y")
         else:
+            if coast == AUTO:
+                coast = fitting_scale(self.frame.degrees_across(ax.viewLim))
             if coast is not None:
                 draw_land(ax, coast)
             draw_graticule(ax, view)

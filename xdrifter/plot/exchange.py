@@ -15,25 +15,29 @@ from matplotlib.text import Text
 
 from xdrifter.analysis.exchange import binning_of, checked_exchange, named_regions_of
 from xdrifter.analysis.named_regions import NamedRegions
-from xdrifter.common import Array, FloatArray, IntArray, wrap
+from xdrifter.common import Array, BoolArray, FloatArray, IntArray, wrap
 from xdrifter.counts import Bins
 from xdrifter.counts.grids import RegularGrid
+from xdrifter.options import is_auto
 from xdrifter.plot.canvas import BinImage, Canvas, first_sheet, layer_title
 from xdrifter.plot.colours import INK, badge, cluster_colours
 from xdrifter.plot.view import Frame
 
 _TINT = np.array([1, 1, 1, 0.45])
 _WIDEST_POINTS = 5.0
-_LEGEND_INCHES = 1.0
+_LEGEND_INCHES = 1.3
+_MAIN_SHARE = 0.8
+_FEW_DRIFTERS = 5
+_FEW_POINTS = 1.2
 
 
 def exchange(
     dataset: xr.Dataset, depth: float | None, ax: Axes | None, coast: str | None, minimum: Any
 ) -> Axes:
-    """Draw an arrow for each passage to another region with a probability of `minimum` or more."""
+    """Draw an arrow for each main flow, or for each with a probability of `minimum` or more."""
     dataset = checked_exchange(dataset)
-    if not isinstance(minimum, Real) or not 0 <= float(minimum) <= 1:
-        raise ValueError(f"minimum must be a probability from 0 to 1, not {minimum!r}.")
+    if not is_auto(minimum) and not (isinstance(minimum, Real) and 0 <= float(minimum) <= 1):
+        raise ValueError(f"minimum must be 'auto' or a probability from 0 to 1, not {minimum!r}.")
     binning, named, labels = binning_of(dataset), named_regions_of(dataset), colour_numbers(dataset)
     grid = binning.grid
     if named is None:
@@ -58,26 +62,46 @@ def exchange(
         badges[index].set(text=str(name), parse_math=False)
 
     probability = dataset["probability"].transpose("origin", "destination").values
-    drawn = (probability >= minimum) & (probability > 0) & np.outer(shown, shown)
-    np.fill_diagonal(drawn, False)
-    lag = dataset.attrs["lag"]
-    title = f"Exchange after {lag if isinstance(lag, str) else format(lag, 'g')}"
-    title = ", ".join(filter(None, [title, subtitle]))
+    flows = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(probability))
+    drawn = _main(flows) if is_auto(minimum) else flows >= minimum
+    drawn &= (flows > 0) & np.outer(shown, shown)
+    few = dataset["drifters"].transpose("origin", "destination").values < _FEW_DRIFTERS
     if drawn.any():
         canvas.ax.add_artist(_BadgeEdges(list(badges.values())))
-        largest = probability[drawn].max()
+        # A small region's chance crossing would set the scale, and leave real flows as hairlines.
+        measured = flows[drawn & ~few]
         for origin, destination in np.argwhere(drawn):
-            width = _width(probability[origin, destination], largest)
+            share = flows[origin, destination]
+            width = None if few[origin, destination] else _width(share, measured.max())
             start, leaves = places[origin], badges.get(origin)
             if grid.sphere and (seam := _seam(canvas, middles[origin], middles[destination])):
                 _arrow(canvas.ax, start, seam[0], width, leaves, None)
                 start, leaves = seam[1], None
             _arrow(canvas.ax, start, places[destination], width, leaves, badges[destination])
-        _legend(canvas, probability[drawn].min(), largest)
-    else:
-        title += f": none reaches a probability of {minimum:g}" if minimum else ": none"
-    canvas.ax.set_title(title, size="medium", parse_math=False)
+        _legend(canvas, measured, bool(few[drawn].any()))
+    lag = dataset.attrs["lag"]
+    subject = "Each region's main flows" if is_auto(minimum) else "Exchange"
+    title = f"{subject} after {lag if isinstance(lag, str) else format(lag, 'g')}"
+    title = f"{', '.join(filter(None, [title, subtitle]))}\n{_left_out(flows, drawn)}"
+    canvas.ax.set_title(title, size="medium", parse_math=False, wrap=True)
     return canvas.ax
+
+
+def _main(flows: FloatArray) -> BoolArray:
+    """Choose each region's largest flows, until they hold `_MAIN_SHARE` of all that leaves it."""
+    ranked = -np.sort(-flows, axis=1)
+    sums = ranked.cumsum(axis=1)
+    last = np.argmax(sums >= _MAIN_SHARE * sums[:, -1:], axis=1, keepdims=True)
+    return flows >= np.take_along_axis(ranked, last, axis=1)
+
+
+def _left_out(flows: FloatArray, drawn: BoolArray) -> str:
+    n, rest = np.count_nonzero(flows), flows[(flows > 0) & ~drawn]
+    if not n:
+        return "No drifter passed between the regions"
+    if not len(rest):
+        return "Every flow is drawn"
+    return f"{len(rest):,} of {n:,} flows left out, with probabilities up to {rest.max():.2g}"
 
 
 def colour_numbers(dataset: xr.Dataset) -> IntArray:
@@ -136,18 +160,24 @@ def _seam(canvas: Canvas, start: FloatArray, end: FloatArray) -> list[FloatArray
 
 
 def _width(probability: float, largest: float) -> float:
-    return max(_WIDEST_POINTS * probability / largest, 0.4)
+    # Small regions empty fastest, so widths in proportion would leave the gyres hairlines.
+    return max(_WIDEST_POINTS * (probability / largest) ** 0.5, 0.6)
 
 
 def _arrow(
     ax: Axes,
     start: FloatArray,
     end: FloatArray,
-    width: float,
+    width: float | None,
     leaves: Text | None,
     reaches: Text | None,
 ) -> None:
-    """Every arrow bends to its own right, so that the way back lies beside the way there."""
+    """Every arrow bends to its own right, so that the way back lies beside the way there.
+
+    One without a `width` rests on too few drifters, and is hollow.
+    """
+    colour, rim = ("white", INK) if width is None else (INK, "white")
+    width = width or _FEW_POINTS
     head = 2 * width + 3.5
     arrow = FancyArrowPatch(
         tuple(start),
@@ -158,22 +188,28 @@ def _arrow(
         patchB=reaches.get_bbox_patch() if reaches else None,
         shrinkA=1,
         shrinkB=2,
-        facecolor=INK,
+        facecolor=colour,
         linewidth=0,
-        path_effects=[withStroke(linewidth=1, foreground="white")],
+        path_effects=[withStroke(linewidth=1, foreground=rim)],
         zorder=3.5 - width / 100,
     )
     ax.add_artist(arrow).set_in_layout(False)
 
 
-def _legend(canvas: Canvas, smallest: float, largest: float) -> None:
-    levels = sorted({float(f"{p:.2g}") for p in np.geomspace(smallest, largest, 3)}, reverse=True)
+def _legend(canvas: Canvas, measured: FloatArray, has_few: bool) -> None:
+    keys = {}
+    if len(measured):
+        for level in np.geomspace(measured.max(), measured.min(), 3):
+            width = _width(level, measured.max())
+            keys[f"{level:.2g}"] = Line2D([], [], lw=width, color=INK, solid_capstyle="butt")
+    if has_few:
+        rim = withStroke(linewidth=3.4, foreground=INK)
+        keys[f"unsure: under\n{_FEW_DRIFTERS} drifters"] = Line2D(
+            [], [], lw=2, color="white", snap=False, path_effects=[rim]
+        )
     canvas.ax.legend(
-        [
-            Line2D([], [], linewidth=_width(level, largest), color=INK, solid_capstyle="butt")
-            for level in levels
-        ],
-        [f"{level:g}" for level in levels],
+        list(keys.values()),
+        list(keys),
         title="Probability",
         loc="center left",
         bbox_to_anchor=(1, 0.5),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cartopy.crs as ccrs
 import numpy as np
+from matplotlib.transforms import Bbox
 
 from xdrifter.common import FloatArray, wrap
 from xdrifter.counts.grids import Bounds
@@ -87,6 +88,17 @@ class Frame:
         elif self.centre is None:
             return x, y
         return x, np.where(np.abs(y) <= 90, y, np.nan)
+
+    def degrees_across(self, box: Bbox) -> float:
+        """Return the longer side of a box on the axes as an arc, at the scale of its middle."""
+        step = 0.01
+        points = box.get_points().mean(axis=0) + step * box.size * np.array(
+            [[0, 0], [1, 0], [0, 1]]
+        )
+        lon, lat = np.radians(self.unproject(*points.T))
+        unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+        across = np.degrees(np.linalg.norm(unit[1:] - unit[0], axis=1).max()) / step
+        return float(np.nan_to_num(across, nan=360))
 
     def unproject_mesh(self, x: FloatArray, y: FloatArray) -> list[FloatArray]:
         """Return the positions of all columns `x` in each of the rows `y`."""
