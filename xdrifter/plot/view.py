@@ -92,9 +92,8 @@ class Frame:
     def degrees_across(self, box: Bbox) -> float:
         """Return the longer side of a box on the axes as an arc, at the scale of its middle."""
         step = 0.01
-        points = box.get_points().mean(axis=0) + step * box.size * np.array(
-            [[0, 0], [1, 0], [0, 1]]
-        )
+        steps = step * np.array([[0, 0], [box.width, 0], [0, box.height]])
+        points = box.get_points().mean(axis=0) + steps
         lon, lat = np.radians(self.unproject(*points.T))
         unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
         across = np.degrees(np.linalg.norm(unit[1:] - unit[0], axis=1).max()) / step
