@@ -76,6 +76,7 @@ def test_a_large_graph_without_its_strays_has_the_spectrum_of_a_dense_svd(n_stra
     np.testing.assert_allclose(1 - found.spectrum.values, 1 - expected, 1e-3, 1e-12)
 
 
+@pytest.mark.filterwarnings("ignore:Many tracks end")  # Where strays are kept as clusters.
 def test_rounding_by_degrees_beats_the_papers_on_real_drifters(data):
     ds = xr.open_dataset(data / "gdp" / "north_atlantic_daily.nc")
     paper = {"drop_aground": False, "min_cluster_size": 1, "components": "largest"}
