@@ -18,6 +18,7 @@ lazy from xdrifter.analysis.stability import stability
 lazy from xdrifter.export.geojson import to_geojson
 lazy from xdrifter.export.graphs import to_networkx
 lazy from xdrifter.export.overview import overview
+lazy from xdrifter.export.report import write_report
 lazy from xdrifter.locations import StorageOptions
 lazy from xdrifter.methods import AlmostInvariant, ByDistance, Itinerary
 lazy from xdrifter.plot import Plots
@@ -773,6 +774,39 @@ class ItineraryAccessor:
             As in `regions`.
         """
         return to_geojson(self._dataset, path, time, depth)
+
+    def report(
+        self,
+        path: Any,
+        *,
+        title: str = "Regions in the trajectories",
+        replicates: int = 0,
+        exchange_lag: Duration | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write one HTML page on this result, which needs no other file and no network.
+
+        It gives the finding and how far to trust it, the map, the coverage and the warnings, and
+        then the details and the code that repeats the run. This reads the fixes, if it has them.
+
+        Parameters
+        ----------
+        path : path
+            The ``.html`` file to write, in a folder that exists.
+        title : str
+            The page's heading.
+        replicates : int
+            Measure `stability` with this many replicates, unless the result holds it already.
+        exchange_lag : str, timedelta or float, optional
+            The lag of the `exchange`. By default it is 30 steps.
+        overwrite : bool
+            Replace an earlier page. An input is never replaced.
+
+        Examples
+        --------
+        >>> out.itinerary.report("report.html", title="Simulated drifters")
+        """
+        write_report(self._dataset, path, title, None, replicates, exchange_lag, overwrite)
 
     def to_zarr(
         self,

@@ -10,6 +10,7 @@ import pytest
 import xarray as xr
 from made_up import ragged, walks
 
+import xdrifter
 from xdrifter.cli import main
 
 
@@ -18,7 +19,8 @@ class Page(HTMLParser):
 
     def __init__(self, *arguments):
         super().__init__()
-        assert main(["report", *arguments, "-o", "report.html"]) == 0
+        if arguments:
+            assert main(["report", *arguments, "-o", "report.html"]) == 0
         self.tags, self.sections, self.code = [], {"": ""}, ""
         self.source = Path("report.html").read_text(encoding="utf-8")
         self.feed(self.source)
@@ -53,7 +55,7 @@ def test_the_page_holds_every_section_and_needs_no_other_file():
     assert page.left_out == []
     assert "missing or impossible 3 " in page.sections["What was dropped"]
     links = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
-    assert len(links) == 6
+    assert len(links) == 7
     for link in links:
         assert base64.b64decode(link.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
 
@@ -81,10 +83,10 @@ def test_the_code_on_the_page_repeats_the_run(flags, left_out):
     assert names["out"].segment_cluster.parameters == saved.parameters
 
 
-def test_a_side_store_needs_its_archive_for_boundaries_and_exchange_alone(archive):
+def test_a_side_store_needs_its_archive_only_for_what_reads_the_fixes(archive):
     archive.itinerary.cluster(3, bins=2).itinerary.stability(6).itinerary.to_zarr("labels.zarr")
     page = Page("labels.zarr")
-    assert page.left_out == ["Boundaries", "Exchange"]
+    assert page.left_out == ["Coverage", "Boundaries", "Exchange"]
     assert "--archive" in page.sections["Exchange"]
     assert "6 times" in page.sections["Stability"]
     page = Page("labels.zarr", "--archive", "drifters.nc", "--exchange-lag", "5D", "--overwrite")
@@ -100,7 +102,7 @@ def test_a_prediction_is_not_passed_off_as_a_clustering(archive):
     page = Page("new.zarr", "--archive", "drifters.nc")
     assert page.left_out == ["Tree", "Stability"]
     assert "predict(ds)" in page.code
-    assert "NCut" not in page.sections[""]
+    assert not any("NCut" in text for text in page.sections.values())
 
 
 def test_names_and_attributes_stay_text(archive):
@@ -129,3 +131,66 @@ def test_the_credentials_of_a_url_never_appear(archive, tmp_path, capsys):
             server.shutdown()
     assert f"'http://{place}'" in page.code
     assert not any(secret in page.source for secret in ("ann:", "my-word", "my-token"))
+
+
+def test_the_method_writes_what_the_command_writes():
+    xdrifter.open_dataset("drifters.nc").itinerary.cluster(3, bins=2).itinerary.report(
+        Path("report.html"), title="Regions in drifters.nc"
+    )
+    ours = Page().source.replace("YOUR_ARCHIVE", "drifters.nc")
+    assert ours == Page("drifters.nc", "-k3", "--bins=2", "--overwrite").source
+
+
+def test_the_page_leads_with_the_finding_and_its_limits(archive):
+    out = archive.itinerary.cluster(3, bins=2)
+    out.itinerary.report("report.html")
+    page, verdicts = Page(), out.itinerary.boundaries().boundary_verdict.values
+    assert list(page.sections)[:4] == ["", "Regions", "Coverage", "Warnings"]
+    lead = page.sections[""]
+    assert "120 drifters were sorted into 3 regions" in lead
+    assert f"{np.sum(verdicts == 'barrier')} of {len(verdicts)} boundar" in lead
+    assert "The data did not choose it" in lead
+    assert "not measured" in lead
+    assert "replicates=100" in page.sections["Stability"]
+    counts = archive.itinerary.counts(bins=2).data.todense()
+    assert f"{counts[out.segment_cluster < 0].sum():,} of {counts.sum():,} samples" in lead
+    rows = out.segment_trajectory.values
+    median = np.median([len(set(rows[column > 0])) for column in counts.T])
+    assert f"median bin saw {median:g} of" in page.sections["Coverage"]
+
+
+@pytest.mark.parametrize(
+    ("call", "options"),
+    [
+        ("cluster", {"n_clusters": 9, "bins": 2, "min_cluster_size": 40}),
+        ("almost_invariant", {"n_clusters": 9, "lag": "2D", "bins": 2, "min_cluster_size": 60}),
+        ("cluster_by_distance", {"radius": 900, "n_clusters": 2, "min_overlap": 0.1}),
+    ],
+)
+def test_a_reopened_result_shows_the_warnings_of_its_run(archive, call, options):
+    if "radius" in options:
+        archive = archive.itinerary.select(time=slice("2008-06-10", "2008-06-12"))
+    with pytest.warns(xdrifter.XdrifterWarning) as caught:
+        out = getattr(archive.itinerary, call)(**options)
+    out.itinerary.to_zarr("labels.zarr")
+    xdrifter.open_dataset("labels.zarr").itinerary.report("report.html")
+    page = Page()
+    assert f"gave {len(caught)} warning" in page.sections[""]
+    assert all(str(each.message) in page.sections["Warnings"] for each in caught)
+
+
+def test_a_bad_path_is_refused_before_the_work(archive, monkeypatch):
+    archive.to_netcdf("input.html")
+    before = Path("input.html").read_bytes()
+    out = xr.open_dataset("input.html", engine="netcdf4").itinerary.cluster(2, bins=2)
+    Path("old.html").touch()
+    monkeypatch.setattr("xdrifter.export.report._Sections", None)
+    for path, overwrite, message in [
+        ("input.html", True, "one of the inputs"),
+        ("absent/report.html", False, "folder absent does not exist"),
+        ("drifters.nc", True, "must end in .html"),
+        ("old.html", False, "overwrite=True"),
+    ]:
+        with pytest.raises((ValueError, OSError), match=message):
+            out.itinerary.report(path, overwrite=overwrite)
+    assert Path("input.html").read_bytes() == before

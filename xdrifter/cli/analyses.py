@@ -5,6 +5,7 @@ from argparse import Namespace
 from xdrifter.cli import inputs, outputs
 from xdrifter.cli.commands import deliver
 from xdrifter.cli.inputs import given
+from xdrifter.export.destination import is_same
 from xdrifter.locations import shown
 from xdrifter.options import Counting
 lazy from xdrifter import store
@@ -65,7 +66,7 @@ def predict(options: Namespace) -> None:
     outputs.check_plot(options)
     if "output" in options:
         group = getattr(options, "group", "") if outputs.is_own_store(options) else ""
-        if any(outputs.is_same(f"{options.output}/{part}", options.result) for part in ("", group)):
+        if any(is_same(f"{options.output}/{part}", options.result) for part in ("", group)):
             raise ValueError("-o would replace the result that predicts. Choose another store.")
     result = inputs.open_result(options, options.result, plain=True)
     trajectories = inputs.selected(inputs.open_trajectories(options, options.input), options)

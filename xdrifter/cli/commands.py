@@ -8,11 +8,12 @@ import xarray as xr
 import xdrifter
 from xdrifter.cli import inputs, outputs
 from xdrifter.common import warn
+from xdrifter.export.destination import check_spares
 from xdrifter.locations import shown
 lazy from xdrifter.export import tables
 lazy from xdrifter.export.code import Origin
 lazy from xdrifter.export.overview import overview
-lazy from xdrifter.export.report import report as report_page
+lazy from xdrifter.export.report import write_report
 lazy from xdrifter.result import Result, has_fixes
 
 
@@ -29,7 +30,7 @@ def info(options: Namespace) -> None:
 
 def convert(options: Namespace) -> None:
     """Write any input as a CF ragged Zarr store, which later runs read fastest."""
-    outputs.check_spares_inputs("The output", options.output, options)
+    check_spares("The output", options.output, outputs.all_inputs(options))
     settings = inputs.reading(options) | inputs.storage(options, options.input[0])
     xdrifter.files.convert(inputs.one_or_all(options.input), options.output, **settings)
     print(f"Wrote {shown(options.output)}")
@@ -48,7 +49,6 @@ def demo(options: Namespace) -> None:
 
 def report(options: Namespace) -> None:
     """Write one self-contained HTML page on a saved result, or on an input that it clusters."""
-
     outputs.check_file(options, ".html", ".htm")
     sources = getattr(options, "archive", options.input)
     if "archive" in options:
@@ -70,8 +70,8 @@ def report(options: Namespace) -> None:
     )
     outputs.draw_without_screen()
     name = Path(shown(options.input[0])).name + " and others" * (len(options.input) > 1)
-    page = report_page(result, name, origin, **inputs.given(options, "replicates", "exchange_lag"))
-    Path(options.output).write_text(page, encoding="utf-8", errors="replace")
+    settings = inputs.given(options, "replicates", "exchange_lag", "overwrite")
+    write_report(result, options.output, f"Regions in {name}", origin, **settings)
     print(f"Wrote {options.output}")
 
 

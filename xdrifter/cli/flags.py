@@ -282,5 +282,5 @@ def geojson(parser: ArgumentParser) -> None:
 
 def report(parser: ArgumentParser) -> None:
     add = _file(parser, "OUT.html", required=True)
-    add("--replicates", type=int, metavar="N", help="for stability (default 100); 0 skips it")
+    add("--replicates", type=int, metavar="N", help="measure stability, with e.g. 100")
     add("--exchange-lag", type=values.value, metavar="LAG", help="default 30 steps")

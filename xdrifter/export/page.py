@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 lazy import matplotlib.pyplot as plt
+lazy from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from xdrifter.locations import without_credentials
 
@@ -16,6 +17,8 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #262626; background: white;
        max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #d5d8dd }
+h1 + p { font-size: 1.25rem; font-weight: 600 }
+li { margin: .25rem 0 }
 img { display: block; max-width: 100%; max-height: 36rem; margin: 1rem auto }
 div, pre { overflow-x: auto }
 table { border-collapse: collapse; margin: 1rem 0; font-size: .875rem }
@@ -32,6 +35,11 @@ def element(tag: str, text: object) -> str:
     return f"<{tag}>{html.escape(without_credentials(text, []))}</{tag}>"
 
 
+def bullets(lines: Iterable[str]) -> str:
+    """Return a list of plain lines."""
+    return f"<ul>{''.join(element('li', line) for line in lines)}</ul>"
+
+
 def table(frame: pd.DataFrame) -> str:
     """Return a table of the columns."""
     rows = [_row("th", frame.columns), *(_row("td", row) for row in frame.to_numpy(object))]
@@ -41,8 +49,9 @@ def table(frame: pd.DataFrame) -> str:
 def picture(ax: Any, description: str) -> str:
     """Return the figure of an Axes as an embedded image, and close it."""
     png = io.BytesIO()
-    ax.figure.savefig(png, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
     plt.close(ax.figure)
+    # savefig would draw the figure once more, only to lay it out.
+    FigureCanvasAgg(ax.figure).print_png(png, metadata={"Software": None})
     data = base64.b64encode(png.getvalue()).decode()
     return f'<img alt="{html.escape(description)}" src="data:image/png;base64,{data}">'
 

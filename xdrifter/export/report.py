@@ -1,35 +1,64 @@
 """One HTML page on a result: what was found, how firmly, and how to find it again."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
+lazy import matplotlib.pyplot as plt
 
-from xdrifter.common import spell_call, whole_number
+from xdrifter.common import check_type, one_of, spell_call, whole_number
 from xdrifter.evidence.leaks import BARRIER
-from xdrifter.export import tables
+from xdrifter.export import finding, tables
 from xdrifter.export.code import Origin, code
-from xdrifter.export.page import document, element, picture, table
+from xdrifter.export.destination import check_file
+from xdrifter.export.page import bullets, document, element, picture, table
 from xdrifter.result import LABELS, Result, has_fixes
+from xdrifter.result.archive import with_selection
 from xdrifter.tracks.clock import spelled_length
 
 _LAG_IN_STEPS = 30
 
 
-def report(
-    dataset: xr.Dataset, name: str, origin: Origin, replicates: int = 100, exchange_lag: Any = None
-) -> str:
-    """Return the page. A section that does not apply to this result gives the reason instead."""
-    sections = _Sections(Result.of(dataset), origin, whole_number("replicates", replicates, 0))
+def write_report(
+    dataset: xr.Dataset,
+    path: Any,
+    title: str,
+    origin: Origin | None = None,
+    replicates: int = 0,
+    exchange_lag: Any = None,
+    overwrite: bool = False,
+) -> None:
+    """Check `path`, and write the page there."""
+    check_type("path", path, str | os.PathLike, '"report.html"')
+    one_of("overwrite", overwrite, True, False)
+    name = os.path.expanduser(path)  # noqa: PTH111 (A Path would spoil a URL's slashes.)
+    parts = (dataset, *dataset.variables.values())
+    sources = {str(part.encoding["source"]) for part in parts if "source" in part.encoding}
+    local = [source for source in sources if "://" not in source]
+    check_file(
+        "The report", name, local, (".html", ".htm"), None if overwrite else "overwrite=True"
+    )
+    replicates = whole_number("replicates", replicates, 0)
+    sections = _Sections(Result.of(dataset), origin or Origin(), replicates)
     if exchange_lag is not None:
         sections.passages = dataset.itinerary.exchange(exchange_lag)  # Asked for, so it may fail.
-    body = [element("p", dataset.attrs["title"])] if "title" in dataset.attrs else []
-    body.append(element("p", tables.outcome(dataset)))
+    with plt.ioff():
+        page = document(title, _body(sections))
+    Path(name).write_text(page, encoding="utf-8", errors="replace")
+
+
+def _body(sections: _Sections) -> list[str]:
+    """Return the page's parts. A section that does not apply gives the reason instead."""
+    body = list(sections.lead())
     for title, content in {
         "Regions": sections.maps,
+        "Coverage": sections.coverage,
+        "Warnings": sections.warnings,
         "Clusters": sections.clusters,
         "Boundaries": sections.boundaries,
         "Tree": sections.tree,
@@ -39,7 +68,7 @@ def report(
         "Repeat this run": sections.repeat,
     }.items():
         body += [element("h2", title), *_or_reason(content)]
-    return document(f"Regions in {name}", body)
+    return body
 
 
 def _or_reason(content: Callable[[], Iterator[str]]) -> list[str]:
@@ -57,22 +86,45 @@ class _Sections:
     passages: xr.Dataset | None = None
     analyses: list[str] = field(default_factory=list)  # The calls behind the sections so far.
 
+    def lead(self) -> Iterator[str]:
+        found = self._fullest
+        with suppress(ValueError):  # The section on stability gives the reason.
+            if (stable := self._stable) is not None:
+                found = found.assign(cluster_stability=stable["cluster_stability"].variable)
+        result = Result.of(found)
+        yield element("p", finding.headline(result))
+        if "title" in found.attrs:
+            yield element("p", f"Data: {found.attrs['title']}")
+        yield element("h3", "How far to trust it")
+        yield bullets(finding.trust(result, len(self._warnings)))
+
     def maps(self) -> Iterator[str]:
-        plot = self.result.dataset.itinerary.plot
-        with suppress(ValueError):  # The section on boundaries gives the reason.
-            plot = self._judged.itinerary.plot
+        plot = self._fullest.itinerary.plot
         bins = self.result.bins
         when = ", in the first window" if bins.binning.window_length else ""
         yield element("p", f"The cluster of each bin{when}.")
         ranges = bins.depth_ranges
         for depth in [None] if ranges is None else sorted(set(ranges.mean(axis=0))):
             yield picture(plot.regions(depth=depth), "Map of the regions")
-        yield element("p", "Where each segment of a trajectory starts.")
-        yield picture(plot.start(), "Map of the segments' starts")
+
+    def coverage(self) -> Iterator[str]:
+        yield element("p", finding.coverage(self.result))
+        yield from _or_reason(self._coverage_map)
+
+    def warnings(self) -> Iterator[str]:
+        yield bullets(self._warnings) if self._warnings else element("p", "The method gave none.")
+        yield element("p", "A result keeps no record of warnings about reading its files.")
 
     def clusters(self) -> Iterator[str]:
-        yield element("p", "Coherence is the share of a cluster's links that stay within it.")
+        yield element("p", tables.outcome(self.result.dataset))
+        yield element(
+            "p",
+            "Coherence is the share of a cluster's links that stay within it. It is high even "
+            "for noise, so it is no evidence of a barrier.",
+        )
         yield table(tables.clusters(self.result.dataset))
+        yield element("p", "Where each segment of a trajectory starts.")
+        yield picture(self.result.dataset.itinerary.plot.start(), "Map of the segments' starts")
 
     def boundaries(self) -> Iterator[str]:
         found = self._judged
@@ -91,11 +143,13 @@ class _Sections:
         yield picture(self.result.dataset.itinerary.plot.dendrogram(), "Tree of the splits")
 
     def stability(self) -> Iterator[str]:
-        found = self.result.dataset
-        if "cluster_stability" not in found:
-            if not self.replicates:
-                raise ValueError("No replicates were asked for.")
-            found = found.itinerary.stability(self.replicates)
+        if (found := self._stable) is None:
+            yield element(
+                "p",
+                "Not measured, since it clusters again many times. To add it, call "
+                "out.itinerary.report(path, replicates=100), or give the command --replicates 100.",
+            )
+            return
         attrs = found["cluster_stability"].attrs
         settings = {"n": int(attrs["replicates"]), "random_state": int(attrs["random_state"])}
         self.analyses.append(f"stable = {spell_call('out.itinerary.stability', settings)}")
@@ -133,9 +187,43 @@ class _Sections:
         yield element(
             "p",
             f"The result was made by xdrifter {version}, with these parameters. Add any "
-            "credentials and storage options, which are never shown.",
+            "credentials and storage options, which are never shown, and fill in any name that "
+            "starts with YOUR_.",
         )
         yield element("pre", "\n".join(lines))
+
+    def _coverage_map(self) -> Iterator[str]:
+        self._require_fixes()
+        recipe = self.result.recipe
+        used = recipe.counting.arguments()
+        names = ("bins", "step", "geometry", "drop_bad_fixes", "drop_aground")
+        plot = with_selection(self.result.dataset, recipe).itinerary.plot
+        ax = plot.coverage(**{name: used[name] for name in names})
+        yield picture(ax, "Map of the samples in each bin")
+        if used["time_bins"] is not None or used["depth_bins"] is not None:
+            yield element("p", "The map counts all times and depths together.")
+
+    @cached_property
+    def _warnings(self) -> list[str]:
+        return finding.warnings_of(self.result)
+
+    @cached_property
+    def _stable(self) -> xr.Dataset | None:
+        dataset = self.result.dataset
+        if self.result.has("cluster_stability"):
+            return dataset
+        if not self.replicates:
+            self.result.method.cut_options("stability")  # Advise no call that would be refused.
+            return None
+        found: xr.Dataset = dataset.itinerary.stability(self.replicates)
+        return found
+
+    @cached_property
+    def _fullest(self) -> xr.Dataset:
+        try:
+            return self._judged
+        except ValueError:  # The section on boundaries gives the reason.
+            return self.result.dataset
 
     @cached_property
     def _judged(self) -> xr.Dataset:
@@ -148,12 +236,17 @@ class _Sections:
 
     def _require_fixes(self) -> None:
         if not has_fixes(self.result.dataset):
-            raise ValueError("It needs the fixes, which this result lacks. Add --archive.")
+            raise ValueError(
+                "It needs the fixes, which this result lacks. Join them with "
+                "archive.itinerary.attach(result), or give the command --archive."
+            )
 
     def _usual_exchange(self) -> xr.Dataset:
         step = spelled_length(self.result.recipe.counting.step)
         self._require_fixes()
         if step is None:
-            raise ValueError("This result has no step to take a lag from. Add --exchange-lag.")
+            raise ValueError(
+                "This result has no step to take a lag from. Add exchange_lag=, or --exchange-lag."
+            )
         lag = self.result.recipe.source.clock.spell(_LAG_IN_STEPS * step)
         return self.result.dataset.itinerary.exchange(lag)

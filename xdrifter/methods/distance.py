@@ -65,9 +65,7 @@ class ByDistance(Method):
 
     def partition(self, fixes: Fixes, counts: Counts) -> Outcome:
         found, variables = self.structures(*self.pairs(fixes, counts), fixes.layout.sphere)
-        together = Comovement(float(variables["comovement"]), float(variables["comovement_needed"]))
-        if not together.is_shown:
-            self._warn_of_chance(together)
+        self.warn_of_chance(variables)
         meaning = "share of the cluster's links that stay within it"
         variables["cluster_coherence"] = described(
             "cluster_number", found.coherence, meaning, units="1"
@@ -154,7 +152,10 @@ class ByDistance(Method):
             "Cluster the old and new trajectories together, or use cluster(time_bins=...)."
         )
 
-    def _warn_of_chance(self, together: Comovement) -> None:
+    def warn_of_chance(self, variables: Variables) -> None:
+        together = Comovement(float(variables["comovement"]), float(variables["comovement_needed"]))
+        if together.is_shown:
+            return
         finding = "These clusters may be chance" if self.options.n_clusters else "Found no vortices"
         warn(
             f"{finding}: the tracks that stay within radius={self.options.radius:g} were not shown "

@@ -75,6 +75,9 @@ class Method:
     ) -> None:
         """Warn of missing clusters, of much that has none, and of doubtful boundaries."""
 
+    def warn_of_chance(self, variables: Variables) -> None:
+        """Warn if the method's own variables do not tell its clusters from chance."""
+
     def boundaries(
         self, counts: Counts, journeys: Journeys, segment_labels: IntArray, bin_labels: IntArray
     ) -> Variables:

@@ -1,0 +1,108 @@
+"""What a result found and how far to trust it, in sentences, from the result alone."""
+
+import warnings
+
+import numpy as np
+
+from xdrifter.common import XdrifterWarning
+from xdrifter.evidence.leaks import drifters_of_rows
+from xdrifter.export import tables
+from xdrifter.methods.advice import LeftOut
+from xdrifter.methods.method import Votes
+from xdrifter.result import Result, result_names
+from xdrifter.result.summary import VERDICTS, chosen_by
+from xdrifter.spectral import Partition
+
+_FEW_DRIFTERS = 5
+_MEANINGS = {
+    "barrier": "shown to hold water back",
+    "open": "not shown to hold water back, though enough drifters came near",
+    "tracks_end": "many tracks end there, so the data may have made the boundary",
+    "too_few": "not enough drifters to say",
+}
+
+
+def headline(result: Result) -> str:
+    """Say how many regions there are, and how many of their boundaries are barriers."""
+    n = result.n_clusters
+    if n == 0 or (n == 1 and chosen_by(result) == "evidence"):
+        return f"{tables.choice(result)}."
+    drifters = len(np.unique(drifters_of_rows(result.counts)[result.rows]))
+    kind = "group" if result.has("comovement") else "region"
+    found = f"The tracks of {drifters:,} drifters were sorted into {n} {kind}{'s' * (n != 1)}."
+    if not result.has("boundary_verdict"):
+        return f"{found} No boundary has been tested as a barrier."
+    verdicts = result["boundary_verdict"].tolist()
+    if not verdicts:
+        return f"{found} No two regions touch, so there is no boundary to test."
+    barriers = verdicts.count("barrier")
+    return (
+        f"{found} {barriers} of {len(verdicts)} boundar{'y' if len(verdicts) == 1 else 'ies'} "
+        f"{'was' if barriers == 1 else 'were'} shown to hold water back."
+    )
+
+
+def trust(result: Result, n_warnings: int) -> list[str]:
+    """List what a reader must know before quoting the regions."""
+    lines = []
+    if result.has("boundary_verdict"):
+        found = result["boundary_verdict"].tolist()
+        lines += [
+            f"{each.replace('_', ' ').capitalize()} ({found.count(each)} of {len(found)} "
+            f"boundaries): {_MEANINGS[each]}."
+            for each in VERDICTS
+            if each in found
+        ]
+    lines.append(f"{tables.choice(result)}.")
+    if chosen_by(result) in ("user", "default"):
+        lines[-1] += " The data did not choose it."
+    counts = result.counts
+    samples = counts.samples_by_bin if result.method.nodes == "bin" else counts.samples_by_segment
+    without, total = samples[result.node_labels < 0].sum(), samples.sum()
+    lines.append(f"{without:,} of {total:,} samples ({without / total:.1%}) have no cluster.")
+    if result.has("cluster_stability"):
+        scores = result["cluster_stability"]
+        lines.append(
+            f"With half of the drifters, the clusters come back with a stability of "
+            f"{np.nanmin(scores):.2f} to {np.nanmax(scores):.2f}, where 1 is an exact repeat."
+        )
+    else:
+        lines.append("Whether other drifters would give the same clusters was not measured.")
+    if n_warnings:
+        lines.append(f"The run gave {n_warnings} warning{'s' * (n_warnings != 1)}, listed below.")
+    return lines
+
+
+def coverage(result: Result) -> str:
+    """Say how many distinct drifters the bins rest on."""
+    counts = result.counts
+    segments, bins = counts.matrix.nonzero()
+    n_bins = counts.matrix.shape[1]
+    drifters = drifters_of_rows(counts)[result.rows[segments]].astype(np.int64)
+    visitors = np.bincount(np.unique(drifters * n_bins + bins) % n_bins)
+    return (
+        f"The drifters visited {n_bins:,} bins. The median bin saw {np.median(visitors):g} of "
+        f"them, and {np.mean(visitors < _FEW_DRIFTERS):.0%} of the bins saw fewer than "
+        f"{_FEW_DRIFTERS}. Nothing is known of water that no drifter visited."
+    )
+
+
+def warnings_of(result: Result) -> list[str]:
+    """Ask the result's method for its warnings again, since a result does not store them."""
+    method, counts = result.method, result.counts
+    votes = Votes(_partition(result, "segment"), result["bin_cluster"])
+    variables = {name: result.dataset.variables[name] for name in result_names(result.dataset)}
+    left_out = LeftOut.of(counts, votes.segments)
+    with warnings.catch_warnings(record=True, action="always", category=XdrifterWarning) as caught:
+        method.warn_of_chance(variables)
+        method.warn_of_omissions(counts, _partition(result, method.nodes), votes, left_out)
+    return [str(each.message) for each in caught if each.category is XdrifterWarning]
+
+
+def _partition(result: Result, node: str) -> Partition:
+    labels, status, component = (
+        result[f"{node}_{name}"] for name in ("cluster", "status", "component")
+    )
+    minimum = result.method.arguments().get("min_cluster_size")
+    minimum = minimum if isinstance(minimum, int) else 1
+    return Partition(labels, status, component, float(result["ncut"]), minimum)
