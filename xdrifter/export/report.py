@@ -37,8 +37,8 @@ def write_report(
     check_type("path", path, str | os.PathLike, '"report.html"')
     one_of("overwrite", overwrite, True, False)
     name = os.path.expanduser(path)  # noqa: PTH111 (A Path would spoil a URL's slashes.)
-    parts = (dataset, *dataset.variables.values())
-    sources = {str(part.encoding["source"]) for part in parts if "source" in part.encoding}
+    encodings = [dataset.encoding, *(each.encoding for each in dataset.variables.values())]
+    sources = {str(each["source"]) for each in encodings if "source" in each}
     local = [source for source in sources if "://" not in source]
     check_file(
         "The report", name, local, (".html", ".htm"), None if overwrite else "overwrite=True"
