@@ -15,7 +15,8 @@ ORDER = [
     *["version", "common", "jit", "memory", "progress", "tasks", "threads", "locations", "land"],
     *["options", "spectral", "tracks", "counts", "evidence", "methods", "result", "analysis"],
     *["transport"],
-    *["files", "store", "datasets", "plot", "export", "accessor", "__init__", "cli", "__main__"],
+    *["files", "store", "datasets", "plot", "explore", "export"],
+    *["accessor", "__init__", "cli", "__main__"],
 ]
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

@@ -15,6 +15,7 @@ lazy from xdrifter.analysis.exchange import exchange
 lazy from xdrifter.analysis.prediction import predict
 lazy from xdrifter.analysis.sensitivity import sensitivity
 lazy from xdrifter.analysis.stability import stability
+lazy from xdrifter.explore import Explorer, explore
 lazy from xdrifter.export.geojson import to_geojson
 lazy from xdrifter.export.graphs import to_networkx
 lazy from xdrifter.export.overview import overview
@@ -752,6 +753,31 @@ class ItineraryAccessor:
     def plot(self) -> Plots:
         """Maps and diagrams of a result, as in ``out.itinerary.plot.regions()``."""
         return Plots(self._dataset)
+
+    def explore(self, *, tracks: int = 150, random_state: int = 0) -> Explorer:
+        """Return an interactive map of a result, which needs no server and no network.
+
+        It shows each region's figures, the boundaries' verdicts, the levels of the tree, the
+        coverage, and the windows of time and layers of depth.
+
+        Parameters
+        ----------
+        tracks : int
+            How many segments to draw as a sample of the tracks. This reads the fixes, unless it
+            is 0 or the result has none.
+        random_state : int
+            Seeds that sample.
+
+        Returns
+        -------
+        Explorer
+            It shows itself in Jupyter. ``save(path)`` writes it as one HTML file.
+
+        Examples
+        --------
+        >>> out.itinerary.explore().save("map.html")
+        """
+        return explore(self._dataset, tracks, random_state)
 
     def to_networkx(self) -> Any:
         """Return an `exchange` as a DiGraph, or a result as its graph of segments and bins."""

@@ -1,0 +1,66 @@
+"""An interactive map of a result, as one page that needs no server and no network."""
+
+import html
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from string import Template
+
+import xarray as xr
+from bokeh.embed import json_item
+from bokeh.resources import Resources
+
+from xdrifter.common import whole_number
+from xdrifter.explore.chart import Chart
+from xdrifter.explore.contents import contents
+from xdrifter.result import Result
+
+
+@dataclass(frozen=True, repr=False)
+class Explorer:
+    """The map that `explore` returns. It shows itself in Jupyter."""
+
+    _page: str
+
+    def html(self) -> str:
+        """Return the whole page, with its data and scripts."""
+        return self._page
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the page to a file that ends in ``.html``."""
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"{path} must end in .html, so that no data file is replaced.")
+        Path(path).expanduser().write_text(self._page, encoding="utf-8")
+
+    def __repr__(self) -> str:
+        return "<xdrifter explorer: show it in Jupyter, or call .save('map.html')>"
+
+    def _repr_html_(self) -> str:
+        # A frame keeps this page's Bokeh and styles apart from the notebook's.
+        return (
+            '<iframe title="Map of the regions" sandbox="allow-scripts" '
+            f'style="width: 100%; height: 760px; border: 0" srcdoc="{html.escape(self._page)}">'
+            "</iframe>"
+        )
+
+
+def explore(dataset: xr.Dataset, tracks: int, random_state: int) -> Explorer:
+    """Work out all that the map can show, and put it in a page."""
+    n_tracks = whole_number("tracks", tracks, 0)
+    seed = whole_number("random_state", random_state, 0)
+    result = Result.of(dataset)
+    chart = Chart.around(result.bins)
+    data = contents(result, chart, n_tracks, seed) | {"figure": json_item(chart.figure())}
+    page = Template(_read("page.html")).substitute(
+        bokeh=Resources("inline", components=["bokeh"], log_level="warn").render_js(),
+        # Without "<", no text in the data can end its script element.
+        data=json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
+        script=_read("explorer.js"),
+    )
+    return Explorer(page)
+
+
+def _read(name: str) -> str:
+    return (files(__name__) / name).read_text(encoding="utf-8")

@@ -1,0 +1,143 @@
+"""The part of the globe or plane to show, and an empty Bokeh figure of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import isnan
+
+import numpy as np
+import shapely
+from bokeh.models import (
+    AdaptiveTicker,
+    ColumnDataSource,
+    CustomJSTickFormatter,
+    DataRange1d,
+    GlyphRenderer,
+    WheelZoomTool,
+)
+from bokeh.plotting import figure
+
+from xdrifter import land
+from xdrifter.common import FloatArray
+from xdrifter.counts import Bins
+from xdrifter.plot.colours import INK, LAND, MARKED
+from xdrifter.plot.view import Frame, View
+
+_SMALLEST_WITH_LAND = 5  # Degrees. In a smaller sea the 1:110m coast would mislead.
+_LONGITUDE = """
+const lon = +(tick - 360 * Math.floor((tick + 180) / 360)).toFixed(6)
+return Math.abs(lon) + "°" + (lon % 180 == 0 ? "" : lon > 0 ? "E" : "W")
+"""
+_LATITUDE = """
+const lat = +tick.toFixed(6)
+return Math.abs(lat) > 90 ? "" : Math.abs(lat) + "°" + (lat == 0 ? "" : lat > 0 ? "N" : "S")
+"""
+# Colour, width and dashes.
+_VERDICT_LINES = {
+    "open": ("white", 1.2, "solid"),
+    "too_few": (INK, 1.2, "dotted"),
+    "tracks_end": (MARKED, 2, "dashed"),
+    "barrier": ("black", 2, "solid"),
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The plane has no `view`. Around a pole, the radius is the distance from it in degrees."""
+
+    bins: Bins
+    view: View | None
+
+    @classmethod
+    def around(cls, bins: Bins) -> Chart:
+        return cls(bins, View.around(bins.outlines) if bins.grid.sphere else None)
+
+    @property
+    def pole(self) -> int:
+        """1 around the North Pole, -1 around the South Pole, and otherwise 0."""
+        return int(np.sign(self.view.north)) if self.view and self.view.polar else 0
+
+    @property
+    def frame(self) -> Frame:
+        """Where lines are cut. The page projects them."""
+        return Frame(centre=self.view.centre if self.view else None)
+
+    @property
+    def shows_land(self) -> bool:
+        view = self.view
+        return view is not None and max(view.width, view.north - view.south) >= _SMALLEST_WITH_LAND
+
+    def land(self) -> list[shapely.Polygon]:
+        """Return the land, with longitudes within half a turn of the centre."""
+        if self.view is None or not self.shows_land:
+            return []
+        turns = [
+            shapely.transform(land.polygons(), lambda xy, east=east: xy + np.array([east, 0]))
+            for east in (-360, 0, 360)
+        ]
+        south, north = {0: (-90, 90), 1: (0, 90), -1: (-90, 0)}[self.pole]
+        window = shapely.box(self.view.centre - 180, south, self.view.centre + 180, north)
+        parts = shapely.get_parts(shapely.intersection(np.concatenate(turns), window))
+        return list(shapely.segmentize(parts[shapely.area(parts) > 0], 2))
+
+    @cached_property
+    def _decimals(self) -> int:
+        west, east, south, north = self.bins.outlines
+        return 2 - int(np.floor(np.log10(min(np.median(east - west), np.median(north - south)))))
+
+    def listed(self, values: FloatArray) -> list[float | None]:
+        """Round coordinates to about a hundredth of a bin. None marks a gap."""
+        return [None if isnan(value) else value for value in values.round(self._decimals).tolist()]
+
+    def figure(self) -> figure:
+        """Return a figure whose named sources the page fills."""
+        view, zoom = self.view, WheelZoomTool(zoom_on_axis=False, maintain_focus=False)
+        is_regional = view is not None and not (view.polar or view.world)
+        plot = figure(
+            name="map",
+            sizing_mode="stretch_both",
+            match_aspect=True,
+            aspect_scale=1 / view.aspect if view and is_regional else 1,
+            tools=["pan", zoom, "zoom_in", "zoom_out", "reset"],
+            active_scroll=zoom,
+            toolbar_location="above",
+        )
+        plot.toolbar.logo = None
+        bins = _add_layers(plot)
+        plot.x_range = DataRange1d(renderers=[bins], range_padding=0.03)
+        plot.y_range = DataRange1d(renderers=[bins], range_padding=0.03)
+        plot.grid.visible = False
+        if self.pole:
+            plot.axis.visible = False
+        elif view:
+            for axis, code in ((plot.xaxis, _LONGITUDE), (plot.yaxis, _LATITUDE)):
+                axis.formatter = CustomJSTickFormatter(code=code)
+                axis.ticker = AdaptiveTicker(mantissas=[1, 2, 3, 6], num_minor_ticks=0)
+        else:
+            plot.xaxis.axis_label, plot.yaxis.axis_label = self.bins.grid.axes
+        return plot
+
+
+def _add_layers(plot: figure) -> GlyphRenderer:
+    """Add the layers from the bottom up. Return the unseen one that sets the first view."""
+
+    def source(name: str, *columns: str) -> ColumnDataSource:
+        return ColumnDataSource({column: [] for column in ("x", "y", *columns)}, name=name)
+
+    # Land lies under the bins, so that it hides none.
+    plot.patches("x", "y", source=source("land"), fill_color=LAND, line_color=None)
+    bins = source("bins", "colour", "alpha")
+    plot.patches("x", "y", source=bins, fill_color="colour", fill_alpha="alpha", line_color=None)
+    plot.multi_line("x", "y", source=source("coast"), color="#77736a", line_width=0.6)
+    plot.multi_line("x", "y", source=source("graticule"), color=INK, alpha=0.2)
+    plot.multi_line("x", "y", source=source("tracks", "colour"), color="colour", line_width=1.2)
+    for verdict, (colour, width, dash) in _VERDICT_LINES.items():
+        lines = source(verdict)
+        if verdict in ("barrier", "tracks_end"):
+            plot.multi_line("x", "y", source=lines, color="white", line_width=width + 1.5)
+        plot.multi_line("x", "y", source=lines, color=colour, line_width=width, line_dash=dash)
+    centred = {"text_align": "center", "text_baseline": "middle", "text_font_size": "11px"}
+    plot.text("x", "y", "text", source=source("degrees", "text"), text_color=INK, **centred)
+    numbers = source("numbers", "text", "colour", "ink")
+    plot.scatter("x", "y", source=numbers, size=19, fill_color="colour", line_color=INK)
+    plot.text("x", "y", "text", source=numbers, text_color="ink", text_font_style="bold", **centred)
+    return plot.scatter("x", "y", source=source("extent"), alpha=0)
