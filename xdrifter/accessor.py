@@ -754,7 +754,9 @@ class ItineraryAccessor:
         """Maps and diagrams of a result, as in ``out.itinerary.plot.regions()``."""
         return Plots(self._dataset)
 
-    def explore(self, *, tracks: int = 150, random_state: int = 0) -> Explorer:
+    def explore(
+        self, *, transport: xr.Dataset | None = None, tracks: int = 150, random_state: int = 0
+    ) -> Explorer:
         """Return an interactive map of a result, which needs no server and no network.
 
         It shows each region's figures, the boundaries' verdicts, the levels of the tree, the
@@ -762,6 +764,9 @@ class ItineraryAccessor:
 
         Parameters
         ----------
+        transport : xarray.Dataset, optional
+            A `transport` model without seasons or layers. A click can then show where the water
+            of a place goes.
         tracks : int
             How many segments to draw as a sample of the tracks. This reads the fixes, unless it
             is 0 or the result has none.
@@ -777,7 +782,7 @@ class ItineraryAccessor:
         --------
         >>> out.itinerary.explore().save("map.html")
         """
-        return explore(self._dataset, tracks, random_state)
+        return explore(self._dataset, transport, tracks, random_state)
 
     def to_networkx(self) -> Any:
         """Return an `exchange` as a DiGraph, or a result as its graph of segments and bins."""

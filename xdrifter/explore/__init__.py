@@ -1,5 +1,7 @@
 """An interactive map of a result, as one page that needs no server and no network."""
 
+import base64
+import gzip
 import html
 import json
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ from bokeh.resources import Resources
 from xdrifter.common import whole_number
 from xdrifter.explore.chart import Chart
 from xdrifter.explore.contents import contents
+from xdrifter.explore.water import water
 from xdrifter.result import Result
 
 
@@ -46,17 +49,20 @@ class Explorer:
         )
 
 
-def explore(dataset: xr.Dataset, tracks: int, random_state: int) -> Explorer:
+def explore(
+    dataset: xr.Dataset, transport: xr.Dataset | None, tracks: int, random_state: int
+) -> Explorer:
     """Work out all that the map can show, and put it in a page."""
     n_tracks = whole_number("tracks", tracks, 0)
     seed = whole_number("random_state", random_state, 0)
     result = Result.of(dataset)
     chart = Chart.around(result.bins)
-    data = contents(result, chart, n_tracks, seed) | {"figure": json_item(chart.figure())}
+    data = {"water": None if transport is None else water(transport, chart)}
+    data |= contents(result, chart, n_tracks, seed) | {"figure": json_item(chart.figure())}
+    text = json.dumps(data, allow_nan=False, separators=(",", ":"))
     page = Template(_read("page.html")).substitute(
         bokeh=Resources("inline", components=["bokeh"], log_level="warn").render_js(),
-        # Without "<", no text in the data can end its script element.
-        data=json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c"),
+        data=base64.b64encode(gzip.compress(text.encode(), 4)).decode(),
         script=_read("explorer.js"),
     )
     return Explorer(page)

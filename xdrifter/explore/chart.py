@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
+from typing import Any
 
 import numpy as np
 import shapely
@@ -11,7 +12,6 @@ from bokeh.models import (
     ColumnDataSource,
     CustomJSTickFormatter,
     DataRange1d,
-    GlyphRenderer,
     WheelZoomTool,
 )
 from bokeh.plotting import figure
@@ -88,6 +88,18 @@ class Chart:
         """Round coordinates to about a hundredth of a bin. None marks a gap."""
         return [None if isnan(value) else value for value in values.round(self._decimals).tolist()]
 
+    def _extent(self) -> tuple[list[float], list[float]]:
+        """Return the ranges of x and y that are in view at first."""
+        if (view := self.view) is None:
+            west, east, south, north = self.bins.outlines
+            return [west.min(), east.max()], [south.min(), north.max()]
+        if self.pole:
+            radius = 90 - min(abs(view.south), abs(view.north))
+            return [-radius, radius], [-radius, radius]
+        x = self.frame.project(*self.bins.centres)[0]
+        half = (self.bins.outlines[1] - self.bins.outlines[0]) / 2
+        return [np.min(x - half), np.max(x + half)], [view.south, view.north]
+
     def figure(self) -> figure:
         """Return a figure whose named sources the page fills."""
         view, zoom = self.view, WheelZoomTool(zoom_on_axis=False, maintain_focus=False)
@@ -97,14 +109,15 @@ class Chart:
             sizing_mode="stretch_both",
             match_aspect=True,
             aspect_scale=1 / view.aspect if view and is_regional else 1,
-            tools=["pan", zoom, "zoom_in", "zoom_out", "reset"],
+            tools=["pan", zoom, "reset", "zoom_in", "zoom_out"],
             active_scroll=zoom,
             toolbar_location="above",
         )
         plot.toolbar.logo = None
-        bins = _add_layers(plot)
-        plot.x_range = DataRange1d(renderers=[bins], range_padding=0.03)
-        plot.y_range = DataRange1d(renderers=[bins], range_padding=0.03)
+        _add_layers(plot)
+        corners = plot.scatter(*self._extent(), alpha=0)
+        plot.x_range = DataRange1d(renderers=[corners], range_padding=0.03)
+        plot.y_range = DataRange1d(renderers=[corners], range_padding=0.03)
         plot.grid.visible = False
         if self.pole:
             plot.axis.visible = False
@@ -117,8 +130,13 @@ class Chart:
         return plot
 
 
-def _add_layers(plot: figure) -> GlyphRenderer:
-    """Add the layers from the bottom up. Return the unseen one that sets the first view."""
+def edges_of(bins: Bins) -> list[list[float]]:
+    """Return the west, east, south and north edges. Degrees lose their rounding errors."""
+    return [(edges.round(9) if bins.grid.sphere else edges).tolist() for edges in bins.outlines]
+
+
+def _add_layers(plot: figure) -> None:
+    """Add the layers from the bottom up."""
 
     def source(name: str, *columns: str) -> ColumnDataSource:
         return ColumnDataSource({column: [] for column in ("x", "y", *columns)}, name=name)
@@ -135,9 +153,14 @@ def _add_layers(plot: figure) -> GlyphRenderer:
         if verdict in ("barrier", "tracks_end"):
             plot.multi_line("x", "y", source=lines, color="white", line_width=width + 1.5)
         plot.multi_line("x", "y", source=lines, color=colour, line_width=width, line_dash=dash)
-    centred = {"text_align": "center", "text_baseline": "middle", "text_font_size": "11px"}
+    centred: dict[str, Any] = {
+        "text_align": "center",
+        "text_baseline": "middle",
+        "text_font_size": "11px",
+    }
     plot.text("x", "y", "text", source=source("degrees", "text"), text_color=INK, **centred)
     numbers = source("numbers", "text", "colour", "ink")
     plot.scatter("x", "y", source=numbers, size=19, fill_color="colour", line_color=INK)
     plot.text("x", "y", "text", source=numbers, text_color="ink", text_font_style="bold", **centred)
-    return plot.scatter("x", "y", source=source("extent"), alpha=0)
+    start = source("start")
+    plot.scatter("x", "y", source=start, marker="star", size=16, color="#00c8ff", line_color=INK)

@@ -12,7 +12,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.explore.chart import Chart
+from xdrifter.explore.chart import Chart, edges_of
 from xdrifter.explore.levels import MOST_LEVELS, levels, run_lengths
 from xdrifter.plot.boundaries import _in_large_patch, _paths, _touching
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, ink_on
@@ -22,7 +22,6 @@ from xdrifter.result.archive import can_select
 from xdrifter.result.summary import VERDICTS, sides
 
 _MOST_POINTS = 400  # Of one track.
-_DECIMALS = 9
 
 
 def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str, Any]:
@@ -38,10 +37,7 @@ def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str
     return {
         "centre": chart.frame.centre,
         "pole": chart.pole,
-        "edges": [
-            edges.round(_DECIMALS).tolist() if chart.view else edges.tolist()
-            for edges in bins.outlines
-        ],
+        "edges": edges_of(bins),
         "samples": result.counts.samples_by_bin.tolist(),
         "coverage": _coverage_classes(result.counts.samples_by_bin),
         "sheets": run_lengths(bins.sheets),

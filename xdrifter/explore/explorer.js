@@ -1,9 +1,10 @@
 // Draws what contents.py worked out, in the figure of chart.py. All text goes in as text.
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
-const { centre, pole } = data;
-const [west, east, south, north] = data.edges;
+const letters = atob(byId("data").text);
+const packed = new Blob([new Uint8Array(letters.length).map((_, i) => letters.charCodeAt(i))]);
+const data = await new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).json();
+const { centre, pole, water } = data;
 const sphere = centre !== null;
 const RADIANS = Math.PI / 180;
 const BACKGROUND = -2;
@@ -45,7 +46,7 @@ function outline({ left, right, bottom, top }) {
 }
 
 // Joins the bins of a row that are alike, which leaves far fewer shapes to draw.
-function strips(bins, kindOf) {
+function strips([west, east, south, north], bins, kindOf) {
   const found = [];
   for (const bin of bins) {
     const shift = turns((west[bin] + east[bin]) / 2, centre);
@@ -66,8 +67,8 @@ function numberPlace(own) {
   return project((best.left + best.right) / 2, (best.bottom + best.top) / 2);
 }
 
-function binAt(x, y) {
-  return shown.bins.find((bin) => {
+function binAt([west, east, south, north], bins, x, y) {
+  return bins.find((bin) => {
     if (y < south[bin] || y >= north[bin]) return false;
     const near = x - turns(x, (west[bin] + east[bin]) / 2);
     return near >= west[bin] && near < east[bin];
@@ -86,10 +87,10 @@ const views = await Bokeh.embed.embed_item(data.figure, "map");
 const [view] = views.roots;
 const fill = (name, values) => (view.model.document.get_model_by_name(name).data = values);
 const sheets = expanded(data.sheets);
-const allBins = [...sheets.keys()];
-const binsOfSheet = Map.groupBy(allBins, (bin) => sheets[bin]);
+const binsOfSheet = Map.groupBy(sheets.keys(), (bin) => sheets[bin]);
 let shown;
 let picked = null;
+let plume = null;
 
 function drawGround() {
   fill("land", shapes(data.land.map((rings) => joined(rings.map(projected)))));
@@ -98,16 +99,14 @@ function drawGround() {
     Math.abs(x) === 180 || Math.abs(x - centre) > 179.999 || Math.abs(y) === 90 || (pole && !y);
   const coast = ([xs, ys]) => projected([xs.map((x, i) => (isCut(x, ys[i]) ? null : x)), ys]);
   fill("coast", shapes(data.land.flat().map(coast)));
-  const { x, y } = columns([...strips(allBins, () => 0).get(0)].flatMap(outline));
-  const range = (v) => [v.reduce((a, b) => Math.min(a, b)), v.reduce((a, b) => Math.max(a, b))];
-  fill("extent", { x: range(x), y: range(y) });
   if (!pole) return;
   const lats = steps(10, 80, 7).map((lat) => pole * lat);
   const parallels = lats.map((lat) => steps(0, 360, 180).map((lon) => project(lon, lat)));
   const lons = steps(-150, 180, 11);
   const meridians = lons.map((lon) => [project(lon, 0), project(lon, pole * 80)]);
   fill("graticule", shapes([...parallels, ...meridians]));
-  const places = [...lats.map((lat) => project(15, lat)), ...lons.map((lon) => project(lon, pole * 65))];
+  const rim = data.edges[pole > 0 ? 2 : 3].reduce((least, lat) => Math.min(least, pole * lat), 90);
+  const places = [...lats.map((lat) => project(centre + 180, lat)), ...lons.map((lon) => project(lon, pole * (rim + 3)))];
   const text = [
     ...lats.map((lat) => `${Math.abs(lat)}°${pole > 0 ? "N" : "S"}`),
     ...lons.map((lon) => `${Math.abs(lon)}°${lon % 180 ? (lon > 0 ? "E" : "W") : ""}`),
@@ -115,23 +114,42 @@ function drawGround() {
   fill("degrees", { ...columns(places), text });
 }
 
+// Each way to paint the bins gives their strips by kind, the kinds' colours, and a key.
+function byRegion() {
+  const unlabelled = [...shown.regions.keys()].filter((label) => label < 0);
+  const key = unlabelled.map((label) => swatch(colourOf(label), nameOf(label)));
+  return { groups: shown.regions, colour: colourOf, key };
+}
+
+function byValue(title, edges, bins, values, classes, spell) {
+  const classOf = (bin) => classes.findLastIndex(([least]) => values[bin] >= least);
+  const groups = strips(edges, bins.filter((bin) => classOf(bin) >= 0), classOf);
+  const key = [title, ...classes.map(([least, colour]) => swatch(colour, `${spell(least)}+`))];
+  return { groups, colour: (kind) => classes[kind][1], key };
+}
+
+function painting() {
+  if (plume) {
+    const shares = sharesNow();
+    const spell = (share) => `${+(100 * share).toFixed(2)}%`;
+    return byValue("Share of the water in the bin:", water.edges, [...shares.keys()], shares, water.classes, spell);
+  }
+  if (!byId("coverage").checked) return byRegion();
+  const spell = (n) => n.toLocaleString("en");
+  return byValue("Samples in the bin:", data.edges, shown.bins, data.samples, data.coverage, spell);
+}
+
 function drawBins() {
-  const isCoverage = byId("coverage").checked;
-  const classOf = (bin) => data.coverage.findLastIndex(([least]) => data.samples[bin] >= least);
-  const groups = isCoverage ? strips(shown.bins, classOf) : shown.regions;
+  const { groups, colour, key } = painting();
   const kinds = [...groups.keys()];
   const strength = byId("tracks").checked ? 0.25 : 1;
-  const isFaded = (kind) => !isCoverage && picked !== null && kind !== picked;
+  const isFaded = (kind) => groups === shown.regions && picked !== null && kind !== picked;
   fill("bins", {
     ...shapes([...groups.values()].map((own) => joined(own.map(outline)))),
-    colour: kinds.map((kind) => (isCoverage ? data.coverage[kind][1] : colourOf(kind))),
+    colour: kinds.map(colour),
     alpha: kinds.map((kind) => strength * (isFaded(kind) ? 0.4 : 1)),
   });
-  const unlabelled = kinds.filter((kind) => kind < 0);
-  const entries = isCoverage
-    ? data.coverage.map(([least, colour]) => [colour, `${least.toLocaleString("en")}+`])
-    : unlabelled.map((label) => [colourOf(label), nameOf(label)]);
-  byId("key").replaceChildren(isCoverage ? "Samples in the bin:" : "", ...entries.map(swatch));
+  byId("key").replaceChildren(...key);
 }
 
 function drawLines() {
@@ -166,7 +184,7 @@ const nameOf = (label) =>
   label >= 0 ? `Region ${label}` : label === BACKGROUND ? "Background" : "No region";
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
-function swatch([colour, text]) {
+function swatch(colour, text) {
   const patch = element("i");
   patch.style.background = colour;
   return element("span", patch, text);
@@ -211,6 +229,57 @@ function button(label) {
   return made;
 }
 
+// Where the water goes
+
+const waterBinAt = (x, y) => binAt(water.edges, [...water.known.keys()], x, y);
+const percent = (share) => `${share >= 0.001 || !share ? (100 * share).toFixed(1) : "under 0.1"}%`;
+
+function moved(shares) {
+  const next = new Float64Array(shares.length);
+  shares.forEach((share, bin) => {
+    if (!share) return;
+    for (let k = water.starts[bin]; k < water.starts[bin + 1]; k++) {
+      next[water.ends[k]] += share * water.chances[k];
+    }
+  });
+  return next;
+}
+
+function sharesNow() {
+  const lags = byId("lags").valueAsNumber;
+  while (plume.maps.length <= lags) plume.maps.push(moved(plume.maps.at(-1)));
+  return plume.maps[lags];
+}
+
+function release(x, y) {
+  const bin = waterBinAt(x, y);
+  const start = Float64Array.from(water.known, (_, each) => each === bin);
+  plume = water.known[bin] ? { bin, x, y, maps: [start] } : null;
+  update();
+  if (plume) return;
+  byId("plume").replaceChildren(element("p", "The model has too few drifters there to follow water."));
+}
+
+function describeWater() {
+  const isOn = byId("water").checked;
+  if (!isOn) plume = null;
+  byId("lags").parentNode.hidden = !isOn;
+  byId("lags").nextSibling.value = water?.times[byId("lags").value] ?? "";
+  fill("start", columns(plume ? [project(plume.x - turns(plume.x, centre), plume.y)] : []));
+  const texts = [];
+  if (plume) {
+    const kept = sharesNow().reduce((sum, share) => sum + share);
+    const drifters = water.drifters[plume.bin];
+    texts.push(
+      `The water starts in the bin at ${spellPlace(plume.x, plume.y)}, from which the model saw ${counted(drifters, "drifter")} set out.` +
+        (drifters < water.enough ? " That is few, so the map rests on them and on the bins around." : ""),
+      `${percent(Math.max(0, 1 - kept))} is lost: it has gone where too few drifters were seen.`,
+      "This is a Markov model's estimate, with no interval and no beaching. skill() says how far to trust it.",
+    );
+  } else if (isOn) texts.push("Click a place to see where its water goes.");
+  byId("plume").replaceChildren(...paragraphs(texts));
+}
+
 // What the reader does
 
 function pick(label) {
@@ -230,7 +299,7 @@ function update() {
   const layer = byId("layer").valueAsNumber;
   const sheet = window * data.layers.length + layer;
   const [bins, labels] = [binsOfSheet.get(sheet) ?? [], expanded(level.labels)];
-  shown = { level, sheet, bins, labels, regions: strips(bins, (bin) => labels[bin]) };
+  shown = { level, sheet, bins, labels, regions: strips(data.edges, bins, (bin) => labels[bin]) };
   if (picked >= level.figures.length) picked = null;
 
   const isOwn = level === data.levels[data.own];
@@ -244,36 +313,49 @@ function update() {
   const sample = `The tracks are ${counted(data.tracks.length, "segment")}, drawn whole. Regions take turns to give one, so the tracks do not show where data are dense.`;
   byId("notes").replaceChildren(...paragraphs([...data.notes, ...(byId("tracks").checked ? [sample] : [])]));
   byId("place").textContent = bins.length ? "" : "No sample lies in this window and layer.";
+  describeWater();
   drawLines();
   showPicked();
 }
 
-// Says what lies under the pointer, and returns its region: null for none, undefined off the map.
-function point(event) {
+// Returns the position under the pointer, or null off the map.
+function positionOf(event) {
   const corner = view.el.getBoundingClientRect();
   const [sx, sy] = [event.clientX - corner.left, event.clientY - corner.top];
-  if (!view.frame.bbox.contains(sx, sy)) return undefined;
+  if (!view.frame.bbox.contains(sx, sy)) return null;
   const [x, y] = unproject(view.frame.x_scale.invert(sx), view.frame.y_scale.invert(sy));
-  const isOnGlobe = !sphere || (Math.abs(y) <= 90 && Math.abs(x - centre) <= 180);
-  const bin = isOnGlobe ? binAt(x, y) : undefined;
+  return !sphere || (Math.abs(y) <= 90 && Math.abs(x - centre) <= 180) ? [x, y] : null;
+}
+
+// Says what lies at a position, and returns its region or null.
+function readOut(x, y) {
+  const bin = binAt(data.edges, shown.bins, x, y);
   const label = shown.labels[bin];
-  const found =
-    bin === undefined ? "no samples" : `${nameOf(label)}, ${counted(data.samples[bin], "sample")} in the bin`;
-  byId("place").textContent = isOnGlobe ? `${spellPlace(x, y)}: ${found}` : "";
+  let found = bin === undefined ? "no samples" : `${nameOf(label)}, ${counted(data.samples[bin], "sample")} in the bin`;
+  if (plume) found += `; ${percent(sharesNow()[waterBinAt(x, y)] ?? 0)} of the water in the model's bin`;
+  byId("place").textContent = `${spellPlace(x, y)}: ${found}`;
   return label >= 0 ? label : null;
 }
 
+function hover(event) {
+  const position = positionOf(event);
+  const label = position && readOut(...position);
+  if (picked === null) describe(label);
+}
+
 let pressed;
-byId("map").addEventListener("pointerdown", (event) => (pressed = event), true);
-byId("map").addEventListener("pointermove", (event) => {
-  const label = point(event);
-  if (picked === null) describe(label ?? null);
-});
-byId("map").addEventListener("click", (event) => {
+
+function click(event) {
   const isDrag = Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) > 4;
-  const label = point(event);
-  if (!isDrag && label !== undefined) pick(label);
-}, true);
+  const position = positionOf(event);
+  if (isDrag || !position) return;
+  if (byId("water").checked) release(...position);
+  else pick(readOut(...position));
+}
+
+byId("map").addEventListener("pointerdown", (event) => (pressed = event), true);
+byId("map").addEventListener("pointermove", hover, true);
+byId("map").addEventListener("click", click, true);
 
 for (const [id, choices] of Object.entries({ level: data.levels, window: data.windows, layer: data.layers })) {
   byId(id).max = choices.length - 1;
@@ -283,6 +365,8 @@ byId("level").value = data.own;
 byId("window").parentNode.hidden = !data.windows[0][1];
 byId("layer").parentNode.hidden = !data.layers[0];
 byId("tracks").parentNode.hidden = !data.tracks.length;
+byId("water").parentNode.hidden = !water;
+if (water) byId("lags").max = water.times.length - 1;
 document.querySelector("form").addEventListener("input", update);
 drawGround();
 update();
