@@ -9,6 +9,7 @@ from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import xarray as xr
 from bokeh.embed import json_item
@@ -57,7 +58,7 @@ def explore(
     seed = whole_number("random_state", random_state, 0)
     result = Result.of(dataset)
     chart = Chart.around(result.bins)
-    data = {"water": None if transport is None else water(transport, chart)}
+    data: dict[str, Any] = {"water": None if transport is None else water(transport, chart)}
     data |= contents(result, chart, n_tracks, seed) | {"figure": json_item(chart.figure())}
     text = json.dumps(data, allow_nan=False, separators=(",", ":"))
     page = Template(_read("page.html")).substitute(

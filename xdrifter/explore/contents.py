@@ -125,11 +125,15 @@ def _verdict_lines(result: Result, chart: Chart) -> dict[int, dict[str, list[Any
 def _tracks(result: Result, chart: Chart, segments: IntArray) -> list[Any]:
     west, east, south, north = result.bins.outlines
     extent = np.array([east.max() - west.min(), north.max() - south.min()])
-    thinned = (
-        track[:, :: 1 + track.shape[1] // _MOST_POINTS] for track in _gather(result, segments)
-    )
     sphere = result.bins.grid.sphere
-    return _listed(chart, (_line(chart.frame, sphere, extent, *track) for track in thinned))
+    lines = (_line(chart.frame, sphere, extent, *track) for track in _gather(result, segments))
+    return _listed(chart, map(_thinned, lines))
+
+
+def _thinned(line: FloatArray) -> FloatArray:
+    """Keep at most about `_MOST_POINTS` points, and every gap."""
+    stride = 1 + len(line) // _MOST_POINTS
+    return line[(np.arange(len(line)) % stride == 0) | np.isnan(line[:, 0])]
 
 
 def _listed(chart: Chart, lines: Iterable[FloatArray]) -> list[Any]:

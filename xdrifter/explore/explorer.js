@@ -88,6 +88,7 @@ const [view] = views.roots;
 const fill = (name, values) => (view.model.document.get_model_by_name(name).data = values);
 const sheets = expanded(data.sheets);
 const binsOfSheet = Map.groupBy(sheets.keys(), (bin) => sheets[bin]);
+const knownBins = water?.known.flatMap((isKnown, bin) => (isKnown ? [bin] : []));
 let shown;
 let picked = null;
 let plume = null;
@@ -123,7 +124,7 @@ function byRegion() {
 
 function byValue(title, edges, bins, values, classes, spell) {
   const classOf = (bin) => classes.findLastIndex(([least]) => values[bin] >= least);
-  const groups = strips(edges, bins.filter((bin) => classOf(bin) >= 0), classOf);
+  const groups = strips(edges, bins, classOf);
   const key = [title, ...classes.map(([least, colour]) => swatch(colour, `${spell(least)}+`))];
   return { groups, colour: (kind) => classes[kind][1], key };
 }
@@ -132,7 +133,7 @@ function painting() {
   if (plume) {
     const shares = sharesNow();
     const spell = (share) => `${+(100 * share).toFixed(2)}%`;
-    return byValue("Share of the water in the bin:", water.edges, [...shares.keys()], shares, water.classes, spell);
+    return byValue("Share of the water in the bin:", water.edges, knownBins, shares, water.classes, spell);
   }
   if (!byId("coverage").checked) return byRegion();
   const spell = (n) => n.toLocaleString("en");
@@ -231,7 +232,7 @@ function button(label) {
 
 // Where the water goes
 
-const waterBinAt = (x, y) => binAt(water.edges, [...water.known.keys()], x, y);
+const waterBinAt = (x, y) => binAt(water.edges, knownBins, x, y);
 const percent = (share) => `${share >= 0.001 || !share ? (100 * share).toFixed(1) : "under 0.1"}%`;
 
 function moved(shares) {
@@ -254,7 +255,7 @@ function sharesNow() {
 function release(x, y) {
   const bin = waterBinAt(x, y);
   const start = Float64Array.from(water.known, (_, each) => each === bin);
-  plume = water.known[bin] ? { bin, x, y, maps: [start] } : null;
+  plume = bin === undefined ? null : { bin, x, y, maps: [start] };
   update();
   if (plume) return;
   byId("plume").replaceChildren(element("p", "The model has too few drifters there to follow water."));
@@ -273,7 +274,7 @@ function describeWater() {
     texts.push(
       `The water starts in the bin at ${spellPlace(plume.x, plume.y)}, from which the model saw ${counted(drifters, "drifter")} set out.` +
         (drifters < water.enough ? " That is few, so the map rests on them and on the bins around." : ""),
-      `${percent(Math.max(0, 1 - kept))} is lost: it has gone where too few drifters were seen.`,
+      `Lost, by going where too few drifters were seen: ${percent(Math.max(0, 1 - kept))}.`,
       "This is a Markov model's estimate, with no interval and no beaching. skill() says how far to trust it.",
     );
   } else if (isOn) texts.push("Click a place to see where its water goes.");
@@ -332,7 +333,8 @@ function readOut(x, y) {
   const bin = binAt(data.edges, shown.bins, x, y);
   const label = shown.labels[bin];
   let found = bin === undefined ? "no samples" : `${nameOf(label)}, ${counted(data.samples[bin], "sample")} in the bin`;
-  if (plume) found += `; ${percent(sharesNow()[waterBinAt(x, y)] ?? 0)} of the water in the model's bin`;
+  const share = plume ? sharesNow()[waterBinAt(x, y)] : undefined;
+  if (share !== undefined) found += `; ${percent(share)} of the water in the model's bin`;
   byId("place").textContent = `${spellPlace(x, y)}: ${found}`;
   return label >= 0 ? label : null;
 }

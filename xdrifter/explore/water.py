@@ -9,6 +9,7 @@ from matplotlib.colors import to_hex
 
 from xdrifter.common import DAY, check_type
 from xdrifter.explore.chart import Chart, edges_of
+from xdrifter.plot.colours import PALE
 from xdrifter.transport.chain import ENOUGH_DRIFTERS
 from xdrifter.transport.model import Model
 
@@ -44,5 +45,5 @@ def water(dataset: xr.Dataset, chart: Chart) -> dict[str, Any]:
         "ends": matrix.indices.tolist(),
         "chances": matrix.data.round(8).tolist(),
         "times": [f"After {n * lag:,.6g}{unit}" for n in range(_LAGS + 1)],
-        "classes": list(zip(_SHARES, map(to_hex, colours), strict=True)),
+        "classes": [(0, PALE), *zip(_SHARES, map(to_hex, colours), strict=True)],
     }
