@@ -14,9 +14,10 @@ from matplotlib.colors import to_hex
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.explore.chart import Chart, edges_of
 from xdrifter.explore.levels import MOST_LEVELS, levels, run_lengths
-from xdrifter.plot.boundaries import _in_large_patch, _paths, _touching
+from xdrifter.plot.boundaries import edge_paths, in_large_patch, touching_bins
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, ink_on
-from xdrifter.plot.tracks import _choose, _gather, _line
+from xdrifter.plot.lines import track_line
+from xdrifter.plot.tracks import choose_segments, gather_segments
 from xdrifter.result import Result
 from xdrifter.result.archive import can_select
 from xdrifter.result.summary import VERDICTS, sides
@@ -29,7 +30,7 @@ def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str
     bins, has_fixes = result.bins, can_select(result.dataset, result.recipe)
     tracked = np.empty(0, int)
     if n_tracks and has_fixes:
-        tracked = _choose(result.labels, np.unique(result.labels), n_tracks, seed)
+        tracked = choose_segments(result.labels, np.unique(result.labels), n_tracks, seed)
     found = levels(result, tracked)
     sizes = [len(level["figures"]) for level in found]
     labels = np.arange(BACKGROUND, max(sizes))
@@ -112,11 +113,11 @@ def _verdict_lines(result: Result, chart: Chart) -> dict[int, dict[str, list[Any
     for sheet in np.unique(result.bins.sheets).tolist():
         chosen = result.bins.sheets == sheet
         bins, labels = result.bins[chosen], result["bin_cluster"][chosen]
-        pairs = _touching(bins)
-        pairs = pairs[:, _in_large_patch(pairs, labels)[pairs].all(axis=0)]
+        pairs = touching_bins(bins)
+        pairs = pairs[:, in_large_patch(pairs, labels)[pairs].all(axis=0)]
         verdicts = by_pair.reindex(pd.MultiIndex.from_arrays(labels[pairs])).to_numpy()
         lines[sheet] = {
-            verdict: _listed(chart, _paths(chart.frame, bins, pairs[:, verdicts == verdict]))
+            verdict: _listed(chart, edge_paths(chart.frame, bins, pairs[:, verdicts == verdict]))
             for verdict in VERDICTS
         }
     return lines
@@ -125,8 +126,8 @@ def _verdict_lines(result: Result, chart: Chart) -> dict[int, dict[str, list[Any
 def _tracks(result: Result, chart: Chart, segments: IntArray) -> list[Any]:
     west, east, south, north = result.bins.outlines
     extent = np.array([east.max() - west.min(), north.max() - south.min()])
-    sphere = result.bins.grid.sphere
-    lines = (_line(chart.frame, sphere, extent, *track) for track in _gather(result, segments))
+    plane = None if result.bins.grid.sphere else extent
+    lines = (track_line(chart.frame, plane, track) for track in gather_segments(result, segments))
     return _listed(chart, map(_thinned, lines))
 
 

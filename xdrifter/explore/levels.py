@@ -7,7 +7,7 @@ import numpy as np
 
 from xdrifter.common import IntArray, XdrifterWarning
 from xdrifter.methods.advice import spell_position
-from xdrifter.plot.clusters import _bin_shades, segment_shades
+from xdrifter.plot.clusters import bin_shades, segment_shades
 from xdrifter.result import Result, result_names
 from xdrifter.result.runs import cut
 from xdrifter.result.summary import sides, summary
@@ -40,7 +40,7 @@ def run_lengths(values: IntArray) -> list[list[int]]:
 
 def _level(result: Result, tracked: IntArray, cautions: list[str]) -> dict[str, Any]:
     return {
-        "labels": run_lengths(_bin_shades(result)),
+        "labels": run_lengths(bin_shades(result)),
         "tracks": segment_shades(result)[tracked].tolist(),
         "figures": _figures(result),
         "boundaries": _boundaries(result) if result.has("boundary_verdict") else None,

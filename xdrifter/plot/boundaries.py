@@ -35,13 +35,13 @@ _DECIMALS = 7
 def draw_boundaries(canvas: Canvas, result: Result, sheet: BoolArray, legend: bool) -> None:
     """Outline the regions of one sheet of bins."""
     bins, labels = result.bins[sheet], result["bin_cluster"][sheet]
-    pairs = _touching(bins)
-    pairs = pairs[:, _in_large_patch(pairs, labels)[pairs].all(axis=0)]
+    pairs = touching_bins(bins)
+    pairs = pairs[:, in_large_patch(pairs, labels)[pairs].all(axis=0)]
     by_pair = sides(result).set_index(["cluster", "neighbour"]).verdict
     verdicts = by_pair.reindex(pd.MultiIndex.from_arrays(labels[pairs])).to_numpy()
     drawn = []
     for verdict, style in _STYLES.items():
-        if paths := _paths(canvas.frame, bins, pairs[:, verdicts == verdict]):
+        if paths := edge_paths(canvas.frame, bins, pairs[:, verdicts == verdict]):
             lines = LineCollection(paths, gid=verdict, lw=1, zorder=1.5, joinstyle="round")
             lines.update(style | {"in_layout": False})
             drawn.append(canvas.ax.add_collection(lines, autolim=False))
@@ -67,7 +67,7 @@ def draw_boundaries(canvas: Canvas, result: Result, sheet: BoolArray, legend: bo
             figure.set_figheight(figure.get_figheight() + 0.3)
 
 
-def _touching(bins: Bins) -> IntArray:
+def touching_bins(bins: Bins) -> IntArray:
     """Return the pairs that share any stretch of an edge, with the western or southern bin first.
 
     `Bins.neighbours` looks from the middle of each side, which would leave gaps in the lines
@@ -87,7 +87,7 @@ def _touching(bins: Bins) -> IntArray:
     return pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
 
 
-def _in_large_patch(pairs: IntArray, labels: IntArray) -> BoolArray:
+def in_large_patch(pairs: IntArray, labels: IntArray) -> BoolArray:
     inside = pairs[:, labels[pairs[0]] == labels[pairs[1]]]
     links = coo_array((np.ones(inside.shape[1]), tuple(inside)), (len(labels),) * 2)
     _, patch = connected_components(links, directed=False)
@@ -95,7 +95,7 @@ def _in_large_patch(pairs: IntArray, labels: IntArray) -> BoolArray:
     return (sizes >= _SPECK * sizes.groupby(labels).transform("max")).to_numpy()
 
 
-def _paths(frame: Frame, bins: Bins, pairs: IntArray) -> list[FloatArray]:
+def edge_paths(frame: Frame, bins: Bins, pairs: IntArray) -> list[FloatArray]:
     """Join the edges between these pairs into long lines, along which dashes can run."""
     if not pairs.size:
         return []

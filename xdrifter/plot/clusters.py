@@ -38,7 +38,7 @@ def regions(
         title = "\n".join(filter(None, [title, "One region: no barrier was found"]))
     if chosen_by(result) == "comovement":
         title = "\n".join(filter(None, [title, "No vortices were found"]))
-    canvas, labels = Canvas.of(result, ax, coast), _bin_shades(result)[bins]
+    canvas, labels = Canvas.of(result, ax, coast), bin_shades(result)[bins]
     canvas.paint(result.bins.keys[bins], cluster_colours(labels))
     if title:
         canvas.ax.set_title(title, size="medium", parse_math=False)
@@ -68,7 +68,7 @@ def segment_shades(result: Result) -> IntArray:
     return np.where(result["segment_status"] == Status.BACKGROUND, BACKGROUND, result.labels)
 
 
-def _bin_shades(result: Result) -> IntArray:
+def bin_shades(result: Result) -> IntArray:
     # The background is the only -1 that votes, so it won every unlabelled bin that it visits.
     visited = result.counts.matrix[segment_shades(result) == BACKGROUND].sum(axis=0) > 0
     return np.where(visited & (result["bin_cluster"] < 0), BACKGROUND, result["bin_cluster"])

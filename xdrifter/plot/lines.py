@@ -24,12 +24,12 @@ class Track(NamedTuple):
 
 def draw_tracks(canvas: Canvas, tracks: Sequence[Track], rgba: FloatArray) -> None:
     """Draw each track in its colour."""
-    lines = [_line(canvas.frame, canvas.plane_extent, track) for track in tracks]
+    lines = [track_line(canvas.frame, canvas.plane_extent, track) for track in tracks]
     drawn = LineCollection(lines, colors=rgba.tolist(), lw=0.6, zorder=2.2, capstyle="round")
     canvas.ax.add_collection(drawn, autolim=False)
 
 
-def _line(frame: Frame, plane_extent: FloatArray | None, track: Track) -> FloatArray:
+def track_line(frame: Frame, plane_extent: FloatArray | None, track: Track) -> FloatArray:
     """Return a track in axes coordinates, with NaN at its gaps and at the map's seam."""
     x, y, gaps = track
     points = np.column_stack(frame.project(wrap(x) if plane_extent is None else x, y))

@@ -29,8 +29,8 @@ def tracks(
 ) -> Axes:
     """Draw `n` segments of these clusters."""
     wanted = _labels(clusters, result.n_clusters)
-    chosen = _choose(result.labels, wanted, whole_number("n", n), seed)
-    found = _gather(result, chosen)
+    chosen = choose_segments(result.labels, wanted, whole_number("n", n), seed)
+    found = gather_segments(result, chosen)
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)[chosen]
     draw_tracks(canvas, found, cluster_colours(labels))
     if legend:
@@ -49,7 +49,7 @@ def _labels(clusters: Any, n_clusters: int) -> IntArray:
     return labels
 
 
-def _choose(labels: IntArray, wanted: IntArray, n: int, seed: int) -> IntArray:
+def choose_segments(labels: IntArray, wanted: IntArray, n: int, seed: int) -> IntArray:
     """Let the clusters take turns at picking a segment. Return the picks in random order."""
     rng = np.random.default_rng(whole_number("random_state", seed, 0))
     pool = rng.permutation(np.flatnonzero(np.isin(labels, wanted)))
@@ -60,7 +60,7 @@ def _choose(labels: IntArray, wanted: IntArray, n: int, seed: int) -> IntArray:
     return rng.permutation(pool[np.argsort(turn, kind="stable")[:n]])
 
 
-def _gather(result: Result, segments: IntArray) -> list[Track]:
+def gather_segments(result: Result, segments: IntArray) -> list[Track]:
     """Return each segment's samples."""
     fixes, recipe = own_fixes(result), result.recipe
     sampling = Sampler.of(fixes, recipe.counting, recipe.source.origin).sampling
