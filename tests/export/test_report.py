@@ -12,6 +12,8 @@ from made_up import ragged, walks
 
 import xdrifter
 from xdrifter.cli import main
+from xdrifter.export.finding import coverage
+from xdrifter.result import Result
 
 
 class Page(HTMLParser):
@@ -147,7 +149,8 @@ def test_the_page_leads_with_the_finding_and_its_limits(archive):
     page, verdicts = Page(), out.itinerary.boundaries().boundary_verdict.values
     assert list(page.sections)[:4] == ["", "Regions", "Coverage", "Warnings"]
     lead = page.sections[""]
-    assert "120 drifters were sorted into 3 regions" in lead
+    clustered = set(out.segment_id.values[out.segment_cluster >= 0])
+    assert f"{len(clustered)} drifters were sorted into 3 regions" in lead
     assert f"{np.sum(verdicts == 'barrier')} of {len(verdicts)} boundar" in lead
     assert "The data did not choose it" in lead
     assert "not measured" in lead
@@ -194,3 +197,24 @@ def test_a_bad_path_is_refused_before_the_work(archive, monkeypatch):
         with pytest.raises((ValueError, OSError), match=message):
             out.itinerary.report(path, overwrite=overwrite)
     assert Path("input.html").read_bytes() == before
+
+
+@pytest.mark.filterwarnings("ignore::xdrifter.XdrifterWarning")
+def test_the_page_says_what_rests_on_few_drifters():
+    ((t, x, y),) = walks(1, centre=(60, -30), spread=0)
+    pair, loner = [(t, x, y), (t, x + 0.1, y)], (t, x + 90, y)
+    out = ragged([*walks(60, spread=1), *pair, loner]).itinerary.cluster(2, bins=2)
+    *_, small, lone = out.segment_cluster.values
+    assert lone == -1
+    out.itinerary.report("report.html", exchange_lag="5D")
+    sections = Page().sections
+    assert "62 drifters were sorted into 2 regions" in sections[""]
+    assert f"fewer than 5 drifters of their own: {small}." in sections[""]
+    assert sections["Exchange"].count("1.000*") == 1
+    assert "* marks a probability" in sections["Exchange"]
+
+
+def test_the_bins_of_several_windows_are_not_passed_off_as_places(archive):
+    out = archive.itinerary.cluster(2, bins=4, time_bins="200D")
+    assert "once for each window" in coverage(Result.of(out))
+    assert "window" not in coverage(Result.of(archive.itinerary.cluster(2, bins=4)))

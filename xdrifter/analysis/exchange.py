@@ -26,6 +26,7 @@ from xdrifter.spectral import Status
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.selection import Selection
 
+FEW_DRIFTERS = 5  # A figure that rests on fewer is marked as unsure.
 _PARAMETERS = "xdrifter_exchange"
 _ROUTE = ("origin", "destination")
 

@@ -4,16 +4,16 @@ import warnings
 
 import numpy as np
 
+from xdrifter.analysis.exchange import FEW_DRIFTERS
 from xdrifter.common import XdrifterWarning
 from xdrifter.evidence.leaks import drifters_of_rows
 from xdrifter.export import tables
 from xdrifter.methods.advice import LeftOut
 from xdrifter.methods.method import Votes
 from xdrifter.result import Result, result_names
-from xdrifter.result.summary import VERDICTS, chosen_by
+from xdrifter.result.summary import VERDICTS, chosen_by, summary
 from xdrifter.spectral import Partition
 
-_FEW_DRIFTERS = 5
 _MEANINGS = {
     "barrier": "shown to hold water back",
     "open": "not shown to hold water back, though enough drifters came near",
@@ -27,7 +27,7 @@ def headline(result: Result) -> str:
     n = result.n_clusters
     if n == 0 or (n == 1 and chosen_by(result) == "evidence"):
         return f"{tables.choice(result)}."
-    drifters = len(np.unique(drifters_of_rows(result.counts)[result.rows]))
+    drifters = len(np.unique(drifters_of_rows(result.counts)[result.rows[result.labels >= 0]]))
     kind = "group" if result.has("comovement") else "region"
     found = f"The tracks of {drifters:,} drifters were sorted into {n} {kind}{'s' * (n != 1)}."
     if not result.has("boundary_verdict"):
@@ -56,6 +56,12 @@ def trust(result: Result, n_warnings: int) -> list[str]:
     lines.append(f"{tables.choice(result)}.")
     if chosen_by(result) in ("user", "default"):
         lines[-1] += " The data did not choose it."
+    drifters = summary(result.dataset).drifters
+    if thin := drifters.index[drifters < FEW_DRIFTERS].tolist():
+        lines.append(
+            f"Clusters with fewer than {FEW_DRIFTERS} drifters of their own: "
+            f"{', '.join(map(str, thin))}."
+        )
     counts = result.counts
     samples = counts.samples_by_bin if result.method.nodes == "bin" else counts.samples_by_segment
     without, total = samples[result.node_labels < 0].sum(), samples.sum()
@@ -80,10 +86,13 @@ def coverage(result: Result) -> str:
     n_bins = counts.matrix.shape[1]
     drifters = drifters_of_rows(counts)[result.rows[segments]].astype(np.int64)
     visitors = np.bincount(np.unique(drifters * n_bins + bins) % n_bins)
+    is_stacked = result.bins.binning.window_length or result.bins.depth_ranges is not None
+    again = ", counting a place once for each window or layer" if is_stacked else ""
     return (
-        f"The drifters visited {n_bins:,} bins. The median bin saw {np.median(visitors):g} of "
-        f"them, and {np.mean(visitors < _FEW_DRIFTERS):.0%} of the bins saw fewer than "
-        f"{_FEW_DRIFTERS}. Nothing is known of water that no drifter visited."
+        f"The drifters visited {n_bins:,} bins{again}. "
+        f"The median bin saw {np.median(visitors):g} of "
+        f"them, and {np.mean(visitors < FEW_DRIFTERS):.0%} of the bins saw fewer than "
+        f"{FEW_DRIFTERS}. Nothing is known of water that no drifter visited."
     )
 
 

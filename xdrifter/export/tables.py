@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.analysis.exchange import checked_exchange
+from xdrifter.analysis.exchange import FEW_DRIFTERS, checked_exchange
 from xdrifter.analysis.residence import FEWEST_WATCHED
+from xdrifter.common import BoolArray
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.methods.advice import spell_position
 from xdrifter.options import Counting
@@ -177,6 +178,8 @@ def exchange(found: xr.Dataset) -> pd.DataFrame:
     if "elsewhere" in found and (found.elsewhere > 0).any():
         columns, shares = [*columns, "(elsewhere)"], np.column_stack([shares, found.elsewhere])
     rows = [[name, *_spelled(row, ".3f")] for name, row in zip(names, shares, strict=True)]
+    for origin, destination in np.argwhere(_is_unsure(found)):
+        rows[origin][1 + destination] += "*"
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -202,17 +205,24 @@ def residence(found: xr.Dataset) -> pd.DataFrame:
 def exchange_notes(found: xr.Dataset) -> str:
     """Say what the figures of an exchange mean, and where they fall short."""
     found, notes = checked_exchange(found), []
+    if _is_unsure(found).any():
+        notes.append(f"* marks a probability that rests on fewer than {FEW_DRIFTERS} drifters.")
     if "residence_time" in found:
         notes.append("Residence is the median time until water now in a region first leaves.")
         if found.residence_time_is_lower_bound.any():
             notes.append('"Over" marks a lower bound: fewer than half were seen to leave.')
         if found.residence_time.isnull().any():
-            notes.append(f"It needs {FEWEST_WATCHED} drifters in the region.")
+            notes.append(f"A residence time needs {FEWEST_WATCHED} drifters in the region.")
         notes.append(f'"Still there" is the share in the region after {found.attrs["lag"]}.')
     notes.append("The mean visit counts every flicker across an edge as an exit.")
     if found.attrs["fitted_to_same_drifters"]:
         notes.append("The regions were fitted to these drifters, so small ones look too closed.")
     return "\n".join(notes)
+
+
+def _is_unsure(found: xr.Dataset) -> BoolArray:
+    unsure = (found.probability > 0) & (found.drifters < FEW_DRIFTERS)
+    return unsure.transpose("origin", "destination").values
 
 
 def _durations(times: xr.DataArray) -> list[str]:

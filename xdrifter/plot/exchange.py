@@ -13,7 +13,7 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 
-from xdrifter.analysis.exchange import binning_of, checked_exchange, named_regions_of
+from xdrifter.analysis.exchange import FEW_DRIFTERS, binning_of, checked_exchange, named_regions_of
 from xdrifter.analysis.named_regions import NamedRegions
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray, wrap
 from xdrifter.counts import Bins
@@ -27,7 +27,6 @@ _TINT = np.array([1, 1, 1, 0.45])
 _WIDEST_POINTS = 5.0
 _LEGEND_INCHES = 1.3
 _MAIN_SHARE = 0.8
-_FEW_DRIFTERS = 5
 _FEW_POINTS = 1.2
 
 
@@ -65,7 +64,7 @@ def exchange(
     flows = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(probability))
     drawn = _main(flows) if is_auto(minimum) else flows >= minimum
     drawn &= (flows > 0) & np.outer(shown, shown)
-    few = dataset["drifters"].transpose("origin", "destination").values < _FEW_DRIFTERS
+    few = dataset["drifters"].transpose("origin", "destination").values < FEW_DRIFTERS
     if drawn.any():
         canvas.ax.add_artist(_BadgeEdges(list(badges.values())))
         # A small region's chance crossing would set the scale, and leave real flows as hairlines.
@@ -204,7 +203,7 @@ def _legend(canvas: Canvas, measured: FloatArray, has_few: bool) -> None:
             keys[f"{level:.2g}"] = Line2D([], [], lw=width, color=INK, solid_capstyle="butt")
     if has_few:
         rim = withStroke(linewidth=3.4, foreground=INK)
-        keys[f"unsure: under\n{_FEW_DRIFTERS} drifters"] = Line2D(
+        keys[f"unsure: under\n{FEW_DRIFTERS} drifters"] = Line2D(
             [], [], lw=2, color="white", snap=False, path_effects=[rim]
         )
     canvas.ax.legend(
