@@ -1,6 +1,11 @@
-"""Run the manual's code and redraw its pictures: ``python docs/draw_tutorial.py``."""
+"""Run the manual's code and redraw its pictures: ``python docs/draw.py [PAGE ...]``.
+
+A picture called ``images/PAGE_*.png`` is the figure that the page's code drew last. Code that
+cannot run here, since it needs the reader's own data, is fenced as ``py`` and not ``python``.
+"""
 
 import re
+import sys
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,17 +13,15 @@ from tempfile import TemporaryDirectory
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent
-CODE_OR_PICTURE = re.compile(
-    r"^```python\n(.*?)^```|\]\(images/(tutorial_\w+\.png|boundaries\.png)\)", re.M | re.S
-)
 
 
-def run(page: Path, pictures: Path, until: str | None = None) -> dict[str, object]:
+def run(page: Path, pictures: Path) -> dict[str, object]:
     """Run a page's code, save the last figure wherever it shows one, and return its variables."""
     variables: dict[str, object] = {}
+    code_or_picture = rf"^```python\n(.*?)^```|\]\(images/({page.stem}_\w+\.png)\)"
     text = page.read_text(encoding="utf-8")
     with TemporaryDirectory() as scratch, chdir(scratch):
-        for code, picture in CODE_OR_PICTURE.findall(text.split(until)[0] if until else text):
+        for code, picture in re.findall(code_or_picture, text, re.M | re.S):
             if code:
                 exec(compile(code, page, "exec"), variables)
             else:
@@ -30,5 +33,5 @@ def run(page: Path, pictures: Path, until: str | None = None) -> dict[str, objec
 
 
 if __name__ == "__main__":
-    run(DOCS / "tutorial.md", DOCS / "images")
-    run(DOCS / "robustness.md", DOCS / "images", until="## Stability")
+    for page in [DOCS / f"{name}.md" for name in sys.argv[1:]] or sorted(DOCS.glob("*.md")):
+        run(page, DOCS / "images")
