@@ -9,6 +9,7 @@ import xarray as xr
 lazy from numpy.typing import ArrayLike
 
 from xdrifter.options import AUTO, RESAMPLES, BinSize, Closeness, Counting, Cut, Duration, Periods
+lazy from xdrifter.analysis.annotation import annotate
 lazy from xdrifter.analysis.boundaries import boundaries
 lazy from xdrifter.analysis.comparison import compare
 lazy from xdrifter.analysis.exchange import exchange
@@ -365,6 +366,30 @@ class ItineraryAccessor:
         2
         """
         return cut(self._dataset, n_clusters)
+
+    def annotate(
+        self, names: Mapping[Any, str | None] | None = None, colours: Mapping[Any, Any] | None = None
+    ) -> xr.Dataset:
+        """Name the regions of a result or an exchange, and choose their colours.
+
+        Both carry through plots, tables, GeoJSON, the explorer, the report and `to_zarr`. `cut`
+        drops the name of a region that it joins to another, or splits.
+
+        Parameters
+        ----------
+        names : dict, optional
+            A name for some of the labels. None takes one away.
+        colours : dict, optional
+            A Matplotlib colour for some of the labels or names. None takes one away. The other
+            regions get colours that look unlike their neighbours', also to colour-blind readers.
+
+        Examples
+        --------
+        >>> named = out.itinerary.annotate({0: "Gyre"}, colours={"Gyre": "navy"})
+        >>> named.itinerary.summary().name.tolist()
+        ['Gyre', '', '', '']
+        """
+        return annotate(self._dataset, names, colours)
 
     def attach(self, result: xr.Dataset) -> xr.Dataset:
         """Return this archive joined to a result that was saved in a side store.

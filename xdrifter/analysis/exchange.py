@@ -22,6 +22,7 @@ from xdrifter.evidence.leaks import FOLDS, drifter_numbers, drifters_of_rows, he
 from xdrifter.options import Counting, Duration
 from xdrifter.result import Recipe, Result, holds_result
 from xdrifter.result.archive import own_fixes, require_fixes
+from xdrifter.result.legend import Legend
 from xdrifter.spectral import Status
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.selection import Selection
@@ -92,6 +93,17 @@ def named_regions_of(dataset: xr.Dataset) -> NamedRegions | None:
     return None if records is None else NamedRegions.of(records, binning_of(dataset).grid.sphere)
 
 
+def legend_of(dataset: xr.Dataset) -> Legend:
+    """Return the names and colours of an exchange's regions, in the order in which it has them."""
+    return Legend.stored_in(dataset).coloured()
+
+
+def captions_of(dataset: xr.Dataset) -> list[str]:
+    """Return the label of each region of an exchange, and its name if it has one."""
+    pairs = zip(dataset["cluster_number"].values, Legend.stored_in(dataset).names, strict=True)
+    return [f"{label} {name}" if name else str(label) for label, name in pairs]
+
+
 def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
     result.refuse_reselection()
     recipe, n, fixes = result.recipe, result.n_clusters, own_fixes(result)
@@ -112,7 +124,7 @@ def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
         "fitted_to_same_drifters": int(not is_voted),
         _PARAMETERS: recipe.to_json(source=False),
     }
-    return found.assign(_geography(result)).assign_attrs(attrs)
+    return found.assign(_geography(result) | Legend.of(result).variables()).assign_attrs(attrs)
 
 
 def _between_named(
@@ -135,6 +147,7 @@ def _between_named(
         found[f"region_{axis}"] = position_variable(
             "cluster_number", axis, middles, "a point in the region"
         )
+    found = found.assign(legend_of(found).variables())
     record = {
         "regions": named.records(),
         "options": sampler.counting.arguments(),

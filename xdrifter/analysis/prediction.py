@@ -12,6 +12,7 @@ from xdrifter.counts.variables import described
 from xdrifter.methods import Outcome, Predicted
 from xdrifter.result import Recipe, Result, require_fixes
 from xdrifter.result.assemble import assemble
+from xdrifter.result.legend import Legend
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.score import assign
 from xdrifter.tracks import Clock, Fixes
@@ -51,7 +52,7 @@ def predict(dataset: xr.Dataset, trajectories: xr.Dataset) -> xr.Dataset:
     status = np.where(labels < 0, Status.NO_SHARED_BIN, Status.CLUSTERED).astype(np.int8)
     component = np.full(len(labels), -1, np.int32)
     cut = replace(result.method.cut_options("predict"), n_clusters=n)
-    extra = {
+    extra = Legend.of(result).variables() | {
         "segment_membership": described(
             ("segment", "cluster_number"),
             membership,

@@ -198,6 +198,8 @@ def add_legend(canvas: Canvas, names: Sequence[str], rgba: FloatArray, title: st
         labelspacing=0.35,
         columnspacing=0.9,
     )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
     inches = legend.get_window_extent().width / figure.dpi + _GAP_INCHES
     if canvas.own_figure:
         figure.set_figwidth(figure.get_figwidth() + inches)

@@ -12,6 +12,7 @@ from xdrifter.plot.boundaries import draw_boundaries
 from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, number_regions
 from xdrifter.result import Result
+from xdrifter.result.legend import Legend
 from xdrifter.result.regions import bins_at
 from xdrifter.result.summary import chosen_by
 from xdrifter.spectral import Status
@@ -39,16 +40,17 @@ def regions(
     if chosen_by(result) == "comovement":
         title = "\n".join(filter(None, [title, "No vortices were found"]))
     canvas, labels = Canvas.of(result, ax, coast), bin_shades(result)[bins]
-    canvas.paint(result.bins.keys[bins], cluster_colours(labels))
+    key = Legend.of(result)
+    canvas.paint(result.bins.keys[bins], cluster_colours(key, labels))
     if title:
         canvas.ax.set_title(title, size="medium", parse_math=False)
     if boundaries and result.has("boundary_verdict"):
         draw_boundaries(canvas, result, bins, legend)
     if numbers:
         x, y = result.bins.centres
-        number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)
+        number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels, key)
     if legend:
-        cluster_legend(canvas, result, np.union1d(np.arange(result.n_clusters), labels))
+        cluster_legend(canvas, result, key, np.union1d(np.arange(result.n_clusters), labels))
     return canvas.ax
 
 
@@ -57,9 +59,10 @@ def segments(
 ) -> Axes:
     """Mark the ``"start"`` or the ``"end"`` of each segment."""
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)
-    canvas.scatter(*result.segments.positions(when), cluster_colours(labels), size)
+    key = Legend.of(result)
+    canvas.scatter(*result.segments.positions(when), cluster_colours(key, labels), size)
     if legend:
-        cluster_legend(canvas, result, np.union1d(np.arange(result.n_clusters), labels))
+        cluster_legend(canvas, result, key, np.union1d(np.arange(result.n_clusters), labels))
     return canvas.ax
 
 
@@ -74,12 +77,12 @@ def bin_shades(result: Result) -> IntArray:
     return np.where(visited & (result["bin_cluster"] < 0), BACKGROUND, result["bin_cluster"])
 
 
-def cluster_legend(canvas: Canvas, result: Result, listed: IntArray) -> None:
+def cluster_legend(canvas: Canvas, result: Result, key: Legend, listed: IntArray) -> None:
     """List these labels, with the background and -1 last."""
     labels = sorted(listed.tolist(), key=lambda label: label < 0)
     special = {BACKGROUND: "background", -1: result.method.unlabelled}
-    names = [special.get(label, str(label)) for label in labels]
-    add_legend(canvas, names, cluster_colours(np.array(labels)), "Cluster")
+    names = [special[label] if label < 0 else key.caption(label) for label in labels]
+    add_legend(canvas, names, cluster_colours(key, np.array(labels)), "Cluster")
 
 
 def stability(
@@ -92,17 +95,19 @@ def stability(
         )
     bins, window = sheet_at(result, None, depth)
     canvas, labels = Canvas.of(result, ax, coast), result["bin_cluster"][bins]
-    colours = cluster_colours(labels)
+    key = Legend.of(result)
+    colours = cluster_colours(key, labels)
     # Squared, because a toss-up between two regions still scores a half.
     colours[:, 3] = _FAINTEST + (1 - _FAINTEST) * result["bin_confidence"][bins] ** 2
     canvas.paint(result.bins.keys[bins], colours)
     title = "Pale where halves of the drifters disagree"
     canvas.ax.set_title(f"{window}\n{title}" if window else title, size="medium", parse_math=False)
     x, y = result.bins.centres
-    number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels)
+    number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels, key)
     if legend:
-        names = [f"{i}: {score:.2f}" for i, score in enumerate(result["cluster_stability"])]
-        add_legend(canvas, names, cluster_colours(np.arange(len(names))), "Stability")
+        scores = enumerate(result["cluster_stability"])
+        names = [f"{key.caption(label)}: {score:.2f}" for label, score in scores]
+        add_legend(canvas, names, cluster_colours(key, np.arange(len(names))), "Stability")
     return canvas.ax
 
 

@@ -14,6 +14,7 @@ from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import MARKED, PALE, cluster_colours, number_regions
 from xdrifter.plot.view import View
 from xdrifter.result import Recipe
+from xdrifter.result.legend import Legend
 
 _PANEL_INCHES = np.array([6.0, 3.4])
 _LEGEND_INCHES = 0.9
@@ -43,10 +44,11 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
         )
 
     *maps, change = (Canvas(grid, keys, ax, coast) for ax in axes)
+    legend = Legend.stored_in(table).resized(labels.max() + 1).coloured()
     for side, canvas in enumerate(maps):
         seen = table.bin_samples.values[side] > 0
-        canvas.paint(keys[seen], cluster_colours(labels[side])[seen])
-        number_regions(canvas.ax, *canvas.frame.project(x, y), labels[side])
+        canvas.paint(keys[seen], cluster_colours(legend, labels[side])[seen])
+        number_regions(canvas.ax, *canvas.frame.project(x, y), labels[side], legend)
         name = str(table.result.values[side])
         canvas.ax.set_title(
             ", ".join(filter(None, [name[:1].upper() + name[1:], layer_title(bins)])),

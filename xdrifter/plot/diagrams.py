@@ -7,9 +7,10 @@ from matplotlib.ticker import MaxNLocator
 
 from xdrifter import spectral
 from xdrifter.common import FloatArray, IntArray, warn, whole_number
-from xdrifter.plot.colours import INK, MARKED, badge, cluster_colours
+from xdrifter.plot.colours import INK, MARKED, badge
 from xdrifter.plot.figures import check_plain_axes, new_axes
 from xdrifter.result import Result
+from xdrifter.result.legend import Legend
 from xdrifter.spectral.bisection import sweep as score_thresholds
 
 
@@ -17,7 +18,9 @@ def dendrogram(result: Result, ax: Axes | None) -> Axes:
     """Draw each split at the normalized cut after it, with the clusters as leaves below."""
     check_plain_axes(ax, "dendrogram")
     tree, n = result.tree.cut(result.n_clusters), result.n_clusters
-    ax = ax or new_axes((float(np.clip(1.5 + 0.36 * n, 4, 30)), 3.8))
+    key = Legend.of(result)
+    longest = max(map(len, key.names))
+    ax = ax or new_axes((float(np.clip(1.5 + 0.36 * n, 4, 30)), 3.8 + 0.07 * longest))
     order = leaf_order(tree.parent)
     floor = 1.12 * (tree.ncut.max() or 1.0)
 
@@ -40,17 +43,16 @@ def dendrogram(result: Result, ax: Axes | None) -> Axes:
 
     pitch = ax.bbox.width / ax.figure.dpi * 72 / n
     size = float(np.clip(pitch / (0.7 * len(str(n - 1)) + 0.7), 3, 9))
-    colours = cluster_colours(np.arange(n)).tolist()
     split_at = np.zeros(n)
     for label in np.flatnonzero(tree.parent >= 0).tolist():
         split_at[[tree.parent[label], label]] = tree.ncut[label]
-    ax.vlines(leaves[:, 0], split_at, floor, colours, linewidths=min(3, pitch / 3), zorder=2.1)
+    ax.vlines(leaves[:, 0], split_at, floor, key.colours, linewidths=min(3, pitch / 3), zorder=2.1)
     for label, (x, y) in enumerate(leaves):
-        badge(ax, x, y, label, size)
+        badge(ax, x, y, label, key.colours[label], size)
 
-    sizes = [f"{count:,}" for count in result["cluster_size"][order]]
+    sizes = [f"{key.names[label]}  {result['cluster_size'][label]:,}".strip() for label in order]
     crowded = 0.65 * size * max(map(len, sizes)) > pitch
-    ax.set_xticks(range(n), sizes, size=size, rotation=90 if crowded else 0)
+    ax.set_xticks(range(n), sizes, size=size, rotation=90 if crowded else 0, parse_math=False)
     ax.set(xlim=(-0.7, n - 0.3), ylim=(1.06 * floor, -0.07 * floor))
     ax.set(xlabel="Segments in the cluster", ylabel="NCut after the split")
     ax.tick_params("x", length=0)

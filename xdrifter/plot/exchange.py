@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -13,15 +14,16 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 
-from xdrifter.analysis.exchange import FEW_DRIFTERS, binning_of, checked_exchange, named_regions_of
+from xdrifter.analysis.exchange import FEW_DRIFTERS, binning_of, checked_exchange, legend_of, named_regions_of
 from xdrifter.analysis.named_regions import NamedRegions
 from xdrifter.common import Array, BoolArray, FloatArray, IntArray, wrap
 from xdrifter.counts import Bins
 from xdrifter.counts.grids import RegularGrid
 from xdrifter.options import is_auto
 from xdrifter.plot.canvas import BinImage, Canvas, first_sheet, layer_title
-from xdrifter.plot.colours import INK, badge, cluster_colours
+from xdrifter.plot.colours import BACKGROUND, INK, badge, cluster_colours
 from xdrifter.plot.view import Frame
+from xdrifter.result.legend import Legend
 
 _TINT = np.array([1, 1, 1, 0.45])
 _WIDEST_POINTS = 5.0
@@ -37,28 +39,27 @@ def exchange(
     dataset = checked_exchange(dataset)
     if not is_auto(minimum) and not (isinstance(minimum, Real) and 0 <= float(minimum) <= 1):
         raise ValueError(f"minimum must be 'auto' or a probability from 0 to 1, not {minimum!r}.")
-    binning, named, labels = binning_of(dataset), named_regions_of(dataset), colour_numbers(dataset)
-    grid = binning.grid
+    binning, named, legend = binning_of(dataset), named_regions_of(dataset), legend_of(dataset)
+    grid, labels = binning.grid, dataset["cluster_number"].values
     if named is None:
         bins = Bins.read(binning, dataset.variables)
         layer = first_sheet(bins, bins.at(depth=depth))
         keys, painted = bins.keys[layer], dataset["bin_cluster"].values[layer]
         canvas, subtitle = Canvas(grid, keys, ax, coast), layer_title(bins[layer])
-        canvas.paint(keys, cluster_colours(painted) * _TINT)
+        canvas.paint(keys, _tints(legend, labels, painted))
     elif depth is not None:
         raise ValueError("Named regions have no layers. Leave depth= out.")
     else:
-        canvas, subtitle, painted = _named_canvas(named, grid.sphere, ax, coast), "", labels
+        tints = _tints(legend, labels, list(named.regions))
+        canvas, subtitle, painted = _named_canvas(named, tints, grid.sphere, ax, coast), "", labels
 
     middles = np.column_stack([dataset[f"region_{axis}"].values for axis in grid.axes])
     places = np.column_stack(canvas.frame.project(*middles.T))
     shown = np.isfinite(places).all(axis=1) & np.isin(labels, painted)
-    names = dataset["origin"].values[shown]
     badges = {}
-    for index, label, name in zip(np.flatnonzero(shown), labels[shown], names, strict=True):
-        badge(canvas.ax, places[index, 0], places[index, 1], label)
-        badges[index] = canvas.ax.texts[-1]
-        badges[index].set(text=str(name), parse_math=False)
+    for index in np.flatnonzero(shown).tolist():
+        (x, y), text = places[index], legend.names[index] or labels[index]
+        badges[index] = badge(canvas.ax, x, y, text, legend.colours[index])
 
     probability = dataset["probability"].transpose("origin", "destination").values
     flows = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(probability))
@@ -103,21 +104,18 @@ def _left_out(flows: FloatArray, drawn: BoolArray) -> str:
     return f"{len(rest):,} of {n:,} flows left out, with probabilities up to {rest.max():.2g}"
 
 
-def colour_numbers(dataset: xr.Dataset) -> IntArray:
-    """Return the number that gives each region of an exchange its colour."""
-    labels, named = dataset["cluster_number"].values, named_regions_of(dataset)
-    if named is None:
-        return labels
-    numbers = {name: number for number, name in enumerate(named.regions)}
-    return np.array([numbers.get(label, -1) for label in labels])
+def _tints(legend: Legend, labels: Array, wanted: Any) -> FloatArray:
+    """Return the pale colours of the `wanted` labels. Those selected away are the palest."""
+    places = pd.Index(labels).get_indexer(wanted)
+    places[(places < 0) & (pd.Index(wanted) != -1)] = BACKGROUND
+    return cluster_colours(legend, places) * _TINT
 
 
 class _RegionImage(BinImage):
     """Named regions, with their own edges in place of those of bins."""
 
-    def __init__(self, frame: Frame, grid: RegularGrid, named: NamedRegions) -> None:
-        numbers = np.arange(len(named.regions))
-        super().__init__(frame, grid, numbers, cluster_colours(numbers) * _TINT)
+    def __init__(self, frame: Frame, grid: RegularGrid, named: NamedRegions, rgba: FloatArray) -> None:
+        super().__init__(frame, grid, np.arange(len(rgba)), rgba)
         self._named = named
 
     def _colours_at(self, x: FloatArray, y: FloatArray) -> Array:
@@ -137,7 +135,7 @@ class _BadgeEdges(Artist):
             text.update_bbox_position_size(renderer)
 
 
-def _named_canvas(named: NamedRegions, sphere: bool, ax: Axes | None, coast: str | None) -> Canvas:
+def _named_canvas(named: NamedRegions, rgba: FloatArray, sphere: bool, ax: Axes | None, coast: str | None) -> Canvas:
     """Frame the regions by small bins that are spread over them, and paint them."""
     boxes = np.array([region.box for region in named.regions.values()])
     size = np.max(boxes[:, 1::2] - boxes[:, ::2]) / 50
@@ -145,7 +143,7 @@ def _named_canvas(named: NamedRegions, sphere: bool, ax: Axes | None, coast: str
     meshes = [np.meshgrid(np.linspace(*box[:2]), np.linspace(*box[2:])) for box in boxes]
     keys = np.unique([grid.keys(x.ravel(), y.ravel()) for x, y in meshes])
     canvas = Canvas(grid, keys, ax, coast)
-    canvas.ax.add_artist(_RegionImage(canvas.frame, grid, named)).set_zorder(1)
+    canvas.ax.add_artist(_RegionImage(canvas.frame, grid, named, rgba)).set_zorder(1)
     return canvas
 
 

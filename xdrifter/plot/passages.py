@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm, to_rgba
 
@@ -18,8 +19,9 @@ from xdrifter.plot.answers import (
     paint_density,
     percent,
 )
-from xdrifter.plot.colours import INK, OUTLIER, PALE, cluster_colours, ink_on
+from xdrifter.plot.colours import CURVES, GREY, INK, PALE
 from xdrifter.plot.figures import check_plain_axes, new_axes
+from xdrifter.result.palette import ink_on
 from xdrifter.tracks.clock import spelled_length
 
 _MOST_FIGURES = 16  # Regions. Beyond this the figures could not be read.
@@ -47,12 +49,12 @@ def arrival(dataset: xr.Dataset, coast: str | None) -> Array:
 def _curve(ax: Axes, answer: Answer) -> None:
     elapsed, arrived = answer.elapsed("time"), answer["arrived"]
     length, unit = answer.unit_for(elapsed[-1])
-    times, colour = elapsed / length, cluster_colours(np.array(0))
+    times, colour = elapsed / length, CURVES[0]
     ax.plot(times, 100 * arrived, color=colour, label="Arrived")
     if has_intervals := "arrived_low" in answer.dataset:
         band = 100 * answer["arrived_low"], 100 * answer["arrived_high"]
         ax.fill_between(times, *band, color=colour, alpha=0.2, linewidth=0, label="95% interval")
-    ax.plot(times, 100 * answer["lost"], color=OUTLIER, linestyle="--", label="Lost on the way")
+    ax.plot(times, 100 * answer["lost"], color=GREY, linestyle="--", label="Lost on the way")
     if np.isfinite(median := float(answer["median_time"])):
         height, label = 100 * np.interp(median, elapsed, arrived), f"Median: {median / length:.3g}"
         if has_intervals:
@@ -91,7 +93,7 @@ def connectivity(dataset: xr.Dataset, ax: Axes | None) -> Axes:
         if "probability_low" in dataset and column < columns - 1:
             ends = (dataset[f"probability_{end}"].values[row, column] for end in ("low", "high"))
             text += "\n({} to {})".format(*(percent(float(end)).rstrip("%") for end in ends))
-        ink = ink_on(colours[row, column])
+        ink = ink_on(to_hex(colours[row, column]))
         ax.text(column, row, text, ha="center", va="center", size=8, color=ink)
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(columns), [*names[1], "(lost)"], parse_math=False, **slanted)

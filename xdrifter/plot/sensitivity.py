@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from xdrifter.common import Array
-from xdrifter.plot.colours import INK, MARKED, OUTLIER
+from xdrifter.plot.colours import INK, MARKED, GREY
 from xdrifter.plot.figures import panels
 
 _POINTS = {"marker": "o", "markersize": 4, "linewidth": 1, "color": INK}
@@ -30,7 +30,7 @@ def _by_radius(table: xr.Dataset, axes: Array) -> Array:
     spectrum, structures, confidence, pairs = axes
     radius, found = table["radius"].values, table["n_clusters"].values
     values = table["gap_eigenvalue"].transpose("radius", ...).values
-    spectrum.plot(radius, values, **_POINTS | {"color": OUTLIER, "markersize": 2, "linewidth": 0.5})
+    spectrum.plot(radius, values, **_POINTS | {"color": GREY, "markersize": 2, "linewidth": 0.5})
     ends = np.take_along_axis(values, np.column_stack([found - 1, found]), axis=1)
     ends[found == 0] = np.nan
     spectrum.vlines(radius, *ends.T, color=MARKED, zorder=3, label="Chosen gap")
@@ -42,7 +42,7 @@ def _by_radius(table: xr.Dataset, axes: Array) -> Array:
     structures.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
 
     confidence.plot(radius, table["gap_confidence"].values, **_POINTS)
-    confidence.axhline(1, color=OUTLIER, linestyle="--", linewidth=0.8)  # Another gap is as wide.
+    confidence.axhline(1, color=GREY, linestyle="--", linewidth=0.8)  # Another gap is as wide.
     confidence.set(ylabel="Confidence of the gap", ylim=(0, None))
 
     pairs.plot(radius, table["pair_share"].values, **_POINTS)

@@ -7,7 +7,7 @@ from matplotlib.colors import Normalize, to_rgba
 
 from xdrifter.common import Array
 from xdrifter.plot.answers import Answer, colour_bar, curve_and_map
-from xdrifter.plot.colours import INK, cluster_colours
+from xdrifter.plot.colours import INK, CURVES
 
 _NAMES = {"model": "This model", "diffusion": "Plain diffusion", "staying": "Staying put"}
 
@@ -20,7 +20,7 @@ def skill(dataset: xr.Dataset, coast: str | None) -> Array:
     horizons = answer.elapsed("horizon")
     length, unit = answer.unit_for(horizons.max())
     for number, name in enumerate(answer["forecast"]):
-        errors, colour = dataset["error"].sel(forecast=name), cluster_colours(np.array(number))
+        errors, colour = dataset["error"].sel(forecast=name), CURVES[number]
         ax.plot(horizons / length, errors, marker="os^"[number], color=colour, label=_NAMES[name])
     ax.set_xlabel("Horizon" + f" ({unit})" * bool(unit))
     ax.set_ylabel("Energy score" + " (km)" * cells.grid.sphere)

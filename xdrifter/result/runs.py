@@ -26,6 +26,7 @@ from xdrifter.result.archive import (
 from xdrifter.result.assemble import assemble, replace_result
 from xdrifter.result.fix_labels import fix_labels
 from xdrifter.result.format import Result, read_counts, read_segments, result_names
+from xdrifter.result.legend import legend_after_cut
 from xdrifter.result.recipe import Recipe
 from xdrifter.threads import side_by_side
 from xdrifter.tracks import Fixes
@@ -56,7 +57,9 @@ def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
     minimum = int(method.cut_options("cut").min_cluster_size)
     partition = tree.cut(n_clusters).partition(result[f"{method.nodes}_component"], minimum)
     fixes = own_fixes(result) if can_select(dataset, result.recipe) else None
-    return assemble(dataset, fixes, Outcome(method.at_level(n_clusters), result.counts, partition))
+    legend = legend_after_cut(result, n_clusters).variables()
+    outcome = Outcome(method.at_level(n_clusters), result.counts, partition, legend)
+    return assemble(dataset, fixes, outcome)
 
 
 def attach(archive: xr.Dataset, side: xr.Dataset) -> xr.Dataset:

@@ -7,6 +7,7 @@ import xarray as xr
 from xdrifter.common import FloatArray, IntArray, one_of
 from xdrifter.result.archive import require_fixes
 from xdrifter.result.format import Result
+from xdrifter.result.legend import Legend
 from xdrifter.spectral.score import coherence
 from xdrifter.tasks import Plan
 from xdrifter.tracks.drogue import Drogue, drogue_states
@@ -37,6 +38,8 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     table = table.astype({"segments": int, "drifters": int})
     table["area"] = areas(result).groupby("cluster").mean().reindex(table.index, fill_value=0.0)
     table["coherence"] = pd.Series(_coherence(result))
+    if any(names := Legend.stored_in(dataset).names):
+        table.insert(0, "name", names)
     if drogue and (share := _undrogued_share(result)) is not None:
         table["undrogued"] = share
     if result.has("boundary_verdict"):
