@@ -16,17 +16,22 @@ from xdrifter.datasets import bickley_jet
 def methods(jet: xr.Dataset) -> Figure:
     period = jet.attrs["period"], None
     results = {
-        "Summed itineraries": jet.itinerary.cluster(9, bins=1, method="kway"),
-        "Distances, radius 2": jet.itinerary.cluster_by_distance(2, period=period),
-        "Time bins": jet.itinerary.cluster(9, time_bins=0.5, bins=1, method="kway"),
+        "cluster": jet.itinerary.cluster(9, bins=1, method="kway"),
+        "cluster_by_distance": jet.itinerary.cluster_by_distance(2, period=period),
+        "cluster with time_bins": jet.itinerary.cluster(9, time_bins=0.5, bins=1, method="kway"),
     }
-    figure, axes = plt.subplots(3, 2, figsize=(11, 6.6), sharey=True, layout="constrained")
-    size = 40_000 / jet.sizes["trajectory"]
+    figure, axes = plt.subplots(
+        3, 2, figsize=(9.6, 5.4), sharex=True, sharey=True, layout="compressed"
+    )
+    size = 33_000 / jet.sizes["trajectory"]
     for (name, out), (start, end) in zip(results.items(), axes, strict=True):
         out.itinerary.plot.start(ax=start, size=size, legend=False)
         out.itinerary.plot.end(ax=end, size=size)
         start.set_title(f"{name}: day 0", loc="left")
         end.set_title(f"{name}: day 40", loc="left")
+    for ax in axes.flat:
+        ax.set_xlim(0, jet.attrs["period"])
+        ax.label_outer()
     return figure
 
 

@@ -40,7 +40,7 @@ def panels(
 
 def coverage(drifters: xr.Dataset, rules: Rules) -> Figure:
     figure, axes = panels(
-        "abc", ["Samples, at most one in 6 h", "Releases", "Lifetimes"], (16, 2.9)
+        "abc", ["Samples, at most one in 6 h", "Releases", "Lifetimes"], (16, 3.3)
     )
     for ax, kind in zip(axes, ("samples", "releases", "lifetime"), strict=True):
         drifters.itinerary.plot.coverage(kind, ax=ax, step="6h", drop_aground=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.figure import Figure
+from PIL import Image
 
 PAPER_WEIGHTS: dict[str, Any] = {"weights": "counts"}
 PAPER_RULES: dict[str, Any] = PAPER_WEIGHTS | {
@@ -34,4 +35,6 @@ def save(drawings: Drawings, arguments: argparse.Namespace, *inputs: Any) -> Non
                 ax.set_title(f"({letter}) {title}", loc="left", size="medium")
         figure.savefig(path, dpi=130)
         plt.close(figure)
+        # A palette makes a cloud of dots several times smaller, and so fit for the manual.
+        Image.open(path).convert("RGB").quantize(method=Image.Quantize.FASTOCTREE).save(path)
         print(path)
