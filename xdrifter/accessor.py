@@ -19,6 +19,7 @@ lazy from xdrifter.explore import Explorer, explore
 lazy from xdrifter.export.geojson import to_geojson
 lazy from xdrifter.export.graphs import to_networkx
 lazy from xdrifter.export.overview import overview
+lazy from xdrifter.export.printouts import main_figures, printout
 lazy from xdrifter.export.report import write_report
 lazy from xdrifter.locations import StorageOptions
 lazy from xdrifter.methods import AlmostInvariant, ByDistance, Itinerary
@@ -68,6 +69,13 @@ class ItineraryAccessor:
             return overview(self._dataset)
         except ValueError as error:
             return f"<xdrifter itinerary: cannot use this Dataset>\n{error}"
+
+    def _repr_html_(self) -> str | None:
+        try:
+            found = printout(self._dataset)
+        except ValueError:
+            return None  # The notebook then shows the text, which gives the cause.
+        return found.html() if found else None
 
     def select(
         self,
@@ -737,6 +745,9 @@ class ItineraryAccessor:
         If the result has verdicts, the columns ``barrier``, ``open``, ``tracks_end`` and
         ``too_few`` list the neighbours whose boundary has each.
 
+        On what `exchange`, `compare`, `sensitivity` or a question to a `transport` model returns,
+        it gives the numbers of the first table that ``print(found.itinerary)`` shows, in full.
+
         Parameters
         ----------
         drogue : bool
@@ -748,7 +759,8 @@ class ItineraryAccessor:
         >>> out.itinerary.summary().columns.tolist()
         ['segments', 'drifters', 'lon', 'lat', 'area', 'coherence']
         """
-        return summary(self._dataset, drogue)
+        figures = main_figures(self._dataset)
+        return summary(self._dataset, drogue) if figures is None else figures
 
     @property
     def plot(self) -> Plots:

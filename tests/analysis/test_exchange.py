@@ -254,7 +254,7 @@ def test_leaving_for_unnamed_water_is_an_exit_and_an_empty_region_has_no_figures
     assert both.transitions.sum() == 300 * (182 - 30)
     assert alone.residence_time[1].isnull()
     assert alone.probability_high[1].isnull().all()
-    assert tables.residence(alone).iloc[1].tolist() == ["land", *"-----"]
+    assert tables.residence(alone).iloc[1].tolist() == ["land", *"---"]
     with pytest.warns(xdrifter.XdrifterWarning, match="hides the drifters that leave"):
         ds.itinerary.select(within=west).itinerary.exchange("30D", HALVES)
 
@@ -309,7 +309,7 @@ def test_an_exchange_of_format_1_never_passes_its_mean_visit_off_as_a_residence_
     assert node["mean_visit"] == old.residence_time[0]
     assert "residence_time" not in node
     assert tables.residence(old).columns.tolist() == ["region", "mean visit (days)"]
-    assert tables.exchange(old).shape == (6, 7)
+    assert "holds no residence times" in repr(old.itinerary)
     assert "look too closed" in tables.exchange_notes(old)
     ax = old.itinerary.plot.exchange(minimum=0)
     assert any(isinstance(patch, FancyArrowPatch) for patch in ax.patches)

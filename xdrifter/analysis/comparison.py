@@ -67,6 +67,23 @@ def compare(
     return xr.Dataset(variables, coords | bins.variables())
 
 
+def is_comparison(dataset: xr.Dataset) -> bool:
+    """Say whether `compare` made this Dataset."""
+    return "bin_changed" in dataset and "adjusted_rand" in dataset
+
+
+def checked_comparison(dataset: xr.Dataset) -> xr.Dataset:
+    """Return a comparison, if its totals are still those of its bins."""
+    labels, table = dataset["bin_cluster"], dataset["overlap"]
+    has_dims = labels.ndim == table.ndim == labels.sizes.get("result") == 2
+    if not has_dims or (labels >= 0).all("result").sum() != table.sum():
+        raise ValueError(
+            "This comparison was subset, so its overlap and its index no longer describe its "
+            "bins. Use it whole, or compare results that were clustered after select(...)."
+        )
+    return dataset.transpose("first_cluster", ...)
+
+
 def _check_alike(results: tuple[Result, Result], *names: str) -> None:
     first, second = (result.recipe.counting.arguments() for result in results)
     for name in names:

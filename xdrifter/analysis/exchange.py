@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 from xdrifter.analysis.intervals import share_interval
 from xdrifter.analysis.named_regions import NamedRegions
 from xdrifter.analysis.residence import NO_GAP, SHORT_GAP, Stays, residence_variables
-from xdrifter.common import DAY, Array, FloatArray, IntArray, warn
+from xdrifter.common import DAY, Array, BoolArray, FloatArray, IntArray, warn
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
 from xdrifter.counts.sampling import Samples, sample
 from xdrifter.counts.variables import Variables, described, position_variable
@@ -27,6 +27,7 @@ from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.selection import Selection
 
 FEW_DRIFTERS = 5  # A figure that rests on fewer is marked as unsure.
+MAIN_SHARE = 0.8
 _PARAMETERS = "xdrifter_exchange"
 _ROUTE = ("origin", "destination")
 
@@ -76,9 +77,22 @@ def checked_exchange(dataset: xr.Dataset) -> xr.Dataset:
             "origin, destination and cluster_number no longer list the same regions. Select the "
             "same ones along all three."
         )
+    return current_exchange(dataset)
+
+
+def current_exchange(dataset: xr.Dataset) -> xr.Dataset:
+    """Return an exchange, or a part of one, under today's names."""
     if "fitted_to_same_drifters" not in dataset.attrs:  # Format 1.
         return dataset.rename(residence_time="mean_visit").assign_attrs(fitted_to_same_drifters=1)
     return dataset
+
+
+def main_flows(flows: FloatArray) -> BoolArray:
+    """Choose the largest flows along the last axis, until they hold `MAIN_SHARE` of its sum."""
+    ranked = -np.sort(-flows)
+    sums = ranked.cumsum(axis=-1)
+    last = np.argmax(sums >= MAIN_SHARE * sums[..., -1:], axis=-1, keepdims=True)
+    return flows >= np.take_along_axis(ranked, last, axis=-1)
 
 
 def binning_of(dataset: xr.Dataset) -> Binning:
@@ -239,6 +253,9 @@ def _passage_variables(pairs: Transitions, drifter_of_row: IntArray, n: int) -> 
     variables = {
         "transitions": described(_ROUTE, transitions[:, :n], "pairs of samples one lag apart"),
         "drifters": described(_ROUTE, drifters[:, :n], "distinct drifters behind the pairs"),
+        "elsewhere_drifters": described(
+            "origin", drifters[:, n], "distinct drifters whose pairs end outside all regions"
+        ),
     }
     for suffix, values, meaning in (
         ("", share, "share of the origin's pairs"),

@@ -40,6 +40,12 @@ def sensitivity(
     return by_resolution(dataset, bins, n_clusters, Cut.among(options), counting, stored)
 
 
+def is_sensitivity(dataset: xr.Dataset) -> bool:
+    """Say whether `sensitivity` made this Dataset."""
+    names = set(dataset.variables)
+    return names >= {"bins", "agreement_bins"} or names >= {"radius", "agreement", "pair_share"}
+
+
 def _own_options(result: Result, by_distance: bool) -> dict[str, object]:
     """Return those of a result's settings that the chosen method shares."""
     method = result.method

@@ -7,7 +7,8 @@ from xdrifter.common import TRANSPORT
 from xdrifter.counts.inventory import Inventory, Span
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
-from xdrifter.export.transport_tables import transport_text
+from xdrifter.export.printouts import printout
+from xdrifter.export.transport_tables import model_text
 from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes, holds_result
 from xdrifter.result.archive import require_fixes
@@ -20,8 +21,10 @@ _UNITS = ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1)
 
 def overview(dataset: xr.Dataset, whole: bool = False) -> str:
     """Return the accessor's repr. Of a large archive it reads a few tracks, or else the `whole`."""
+    if found := printout(dataset):
+        return found.text()
     if TRANSPORT in dataset.attrs:
-        return transport_text(dataset)
+        return model_text(dataset)
     clustered = holds_result(dataset)
     if clustered and not has_fixes(dataset):
         title, lines = "a result without its fixes", {}

@@ -1,16 +1,17 @@
 """Findings as short tables of text, for the terminal and the report alike."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.analysis.exchange import FEW_DRIFTERS, checked_exchange
+from xdrifter.analysis.comparison import checked_comparison
+from xdrifter.analysis.exchange import current_exchange
 from xdrifter.analysis.residence import FEWEST_WATCHED
-from xdrifter.common import BoolArray
 from xdrifter.counts.sampling import DROP_REASONS
+from xdrifter.export.cells import intervals, number, percent, ratio, rows, spelled
+from xdrifter.export.flows import flow_notes, flow_table
 from xdrifter.methods.advice import spell_position
 from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes
@@ -20,6 +21,16 @@ from xdrifter.spectral import Status
 LEAK = "The leak is how often drifters cross, as a share of what the motion nearby would give."
 
 _INDENT = 16
+_ANY_SIZE = ("ncut", "degree_offset")
+# With their full names, the tables of sensitivity would not fit a terminal.
+_SHORT_NAMES = {
+    "labelled_share": "labelled",
+    "gap_confidence": "gap",
+    "comovement_needed": "needed",
+    "pair_share": "linked",
+    "degree_offset": "offset",
+    "background_share": "background",
+}
 _CHOICES = {
     "training": "as in the result that predicted them",
     "user": "as asked for",
@@ -39,8 +50,8 @@ def as_text(table: pd.DataFrame) -> str:
 
 def listing(title: str, lines: Mapping[str, str]) -> str:
     """Lay named lines out as the accessor's repr."""
-    rows = (f"  {name}".ljust(_INDENT) + text for name, text in lines.items())
-    indented = (row.replace("\n", "\n" + " " * _INDENT) for row in rows)
+    named = (f"  {name}".ljust(_INDENT) + text for name, text in lines.items())
+    indented = (row.replace("\n", "\n" + " " * _INDENT) for row in named)
     return "\n".join([f"<xdrifter itinerary: {title}>", *indented])
 
 
@@ -51,15 +62,15 @@ def clusters(dataset: xr.Dataset, drogue: bool = True) -> pd.DataFrame:
     centres = figures[list(grid.axes)].to_numpy()
     table["centre"] = [spell_position(x, y, grid.sphere) for x, y in centres]
     if "layer_depth" in figures:
-        table["layer depth"] = _spelled(figures.layer_depth, ".4g")
+        table["layer depth"] = spelled(figures.layer_depth, ".4g")
     if grid.sphere:
-        table["area (km2)"] = _spelled(figures.area, ",.0f" if figures.area.max() > 1e3 else ".3g")
+        table["area (km2)"] = spelled(figures.area, ",.0f" if figures.area.max() > 1e3 else ".3g")
     else:
-        table["area"] = _spelled(figures.area, ".3g")
+        table["area"] = spelled(figures.area, ".3g")
     if figures.coherence.notna().any():
-        table["coherence"] = _spelled(figures.coherence, ".3f")
+        table["coherence"] = spelled(figures.coherence, ".3f")
     if "undrogued" in figures:
-        table["undrogued"] = _spelled(figures.undrogued, ".0%", "?")
+        table["undrogued"] = spelled(figures.undrogued, ".0%", "?")
     return table
 
 
@@ -67,12 +78,11 @@ def boundaries(dataset: xr.Dataset) -> pd.DataFrame:
     """Return one row for each pair of regions that touch, with the barriers first."""
     found = sides(Result.of(dataset)).query("cluster < neighbour")
     found = found.sort_values("verdict", key=lambda each: each.map(VERDICTS.index), kind="stable")
-    ends = zip(_spelled(found.leak_low, ".2f"), _spelled(found.leak_high, ".2f"), strict=True)
     columns = {
         "regions": [f"{a} | {b}" for a, b in zip(found.cluster, found.neighbour, strict=True)],
         "verdict": found.verdict.tolist(),
-        "leak": _spelled(found.leak, ".2f"),
-        "95% interval": ["-" if low == "-" else f"{low} to {high}" for low, high in ends],
+        "leak": spelled(found.leak, ".2f"),
+        "95% interval": intervals(found, "leak", ratio),
         "drifters": found.drifters.tolist(),
     }
     return pd.DataFrame(columns)
@@ -88,14 +98,14 @@ def verdicts(result: Result) -> str:
 def choice(result: Result) -> str:
     """Say how many clusters there are, and what chose that number."""
     n, chooser = result.n_clusters, chosen_by(result)
-    number = f"{n} cluster{'s' * (n != 1)}"
+    count = f"{n} cluster{'s' * (n != 1)}"
     if chooser is None:
-        return number
+        return count
     if chooser == "comovement":
         return "No vortices: the tracks that stay close were not shown to move together"
     if chooser == "evidence" and n == 1:
-        return f"{number}: no boundary was found that holds water back"
-    return f"{number}, {_CHOICES[chooser]}"
+        return f"{count}: no boundary was found that holds water back"
+    return f"{count}, {_CHOICES[chooser]}"
 
 
 def scales(counting: Counting, names: Sequence[str] = ("bins", "step", "segment")) -> str:
@@ -127,110 +137,153 @@ def dropped(dataset: xr.Dataset) -> pd.DataFrame:
     result = Result.of(dataset)
     numbers = {DROP_REASONS[why]: n for why, n in result.counts.dropped._asdict().items()}
     numbers |= {f"segments without a cluster: {why}": n for why, n in _unlabelled(result).items()}
-    return pd.DataFrame({"what": list(numbers), "number": _spelled(numbers.values(), ",.0f")})
+    return pd.DataFrame({"what": list(numbers), "number": spelled(numbers.values(), ",.0f")})
 
 
 def stability(dataset: xr.Dataset) -> pd.DataFrame:
     """Return each cluster's stability, and the mean confidence of its segments and bins."""
     result = Result.of(dataset)
     table = pd.DataFrame({"cluster": range(result.n_clusters)})
-    table["stability"] = _spelled(result["cluster_stability"], ".2f")
+    table["stability"] = spelled(result["cluster_stability"], ".2f")
     for node in ("segment", "bin"):
         means = pd.Series(result[f"{node}_confidence"]).groupby(result[f"{node}_cluster"]).mean()
-        table[f"{node} confidence"] = _spelled(means.reindex(table.index), ".2f")
+        table[f"{node} confidence"] = spelled(means.reindex(table.index), ".2f")
     return table
+
+
+def sensitivity_figures(found: xr.Dataset) -> pd.DataFrame:
+    """Return the numbers for each setting."""
+    return rows(found, "radius") if "radius" in found else rows(found, "bins", "n_clusters")
 
 
 def sensitivity(found: xr.Dataset) -> pd.DataFrame:
     """Return one row for each setting."""
-    dims = ["radius"] if "radius" in found.dims else ["bins", "n_clusters"]
-    names = [name for name, v in found.data_vars.items() if set(v.dims) == set(dims)]
-    table = found[names].to_dataframe(dims)
-    for name in table.select_dtypes("floating"):
-        table[name] = _spelled(table[name], ".3f")
-    return table.reset_index()
+    table = sensitivity_figures(found).dropna(axis="columns", how="all")
+    for name in table.select_dtypes("floating").columns.difference(["bins", "radius"]):
+        if name.endswith("_share"):
+            table[name] = table[name].map(percent)
+        else:
+            table[name] = spelled(table[name], ".3g" if name in _ANY_SIZE else ".2f")
+    return table.rename(columns=_SHORT_NAMES)
+
+
+def sensitivity_notes(found: xr.Dataset) -> str:
+    """Say what the columns of `sensitivity` mean."""
+    agreement = "Agreement is the adjusted Rand index with the previous value tried: 1 is the same."
+    if "radius" in found:
+        return f"{agreement}\nThe gap is the chosen eigengap over the next largest."
+    return f"{agreement}\ngap_ratio is the spectrum's gap at n_clusters, over the largest other."
+
+
+def overlap_figures(found: xr.Dataset) -> pd.DataFrame:
+    """Return each cluster's match and bins. Only the bins that both results label count."""
+    shared = checked_comparison(found)["overlap"].to_pandas()
+    numbers = shared.index.union(shared.columns)
+    shared = shared.reindex(index=numbers, columns=numbers, fill_value=0)
+    moved = shared.mask(np.eye(len(numbers), dtype=bool), 0)
+    table = pd.DataFrame(
+        {
+            "original_cluster": found["original_cluster"].to_series().astype("Int64"),
+            "bins_first": shared.sum(axis=1),
+            "bins_second": shared.sum(axis=0),
+            "bins_both": pd.Series(np.diag(shared), numbers),
+            "most_moved_to": moved.idxmax(axis=1).astype("Int64").where(moved.any(axis=1)),
+        },
+        numbers,
+    )
+    if "bin_change_supported" in found:
+        labels = found["bin_cluster"].sel(result="first").values
+        supported = pd.Series(found["bin_change_supported"].values).groupby(labels).sum()
+        table["bins_supported"] = supported.reindex(numbers, fill_value=0)
+    return table.rename_axis("cluster").reset_index()
 
 
 def overlap(found: xr.Dataset) -> pd.DataFrame:
-    """Return the bins that each cluster of the first result shares with each of the second."""
-    return (
-        found.overlap.to_pandas().rename_axis(index="first \\ second", columns=None).reset_index()
-    )
+    """Return one row for each cluster of either result."""
+    figures = overlap_figures(found).astype(float)
+    either = figures.bins_first + figures.bins_second - figures.bins_both
+    columns = {
+        "cluster": spelled(figures.cluster, ".0f"),
+        "its match": spelled(figures.original_cluster, ".0f"),
+        "bins: first": spelled(figures.bins_first, ",.0f"),
+        "second": spelled(figures.bins_second, ",.0f"),
+        "both": spelled(figures.bins_both, ",.0f"),
+        "overlap": list(map(percent, figures.bins_both / either)),
+        "most moved to": spelled(figures.most_moved_to, ".0f"),
+    }
+    if "bins_supported" in figures:
+        columns["supported moves"] = spelled(figures.bins_supported, ",.0f")
+    return pd.DataFrame(columns)
 
 
 def agreement(found: xr.Dataset) -> str:
-    """Return a line on how far two results agree."""
-    line = (
-        f"{int(found.bin_changed.sum()):,} of the {int(found.overlap.sum()):,} bins that both "
-        f"label changed. Adjusted Rand index {float(found.adjusted_rand):.3f}."
-    )
+    """Say how far two results agree, and whether chance could explain the rest."""
+    found = checked_comparison(found)
+    lines = [
+        "The match is the second result's own number. Overlap is bins in both over bins in either.",
+        f"{int(found['bin_changed'].sum()):,} of the {int(found['overlap'].sum()):,} bins that "
+        f"both label changed. Adjusted Rand index {float(found['adjusted_rand']):.3f}.",
+    ]
     if "p_value" not in found:
-        return line
-    supported = int(found.bin_change_supported.sum())
-    return f"{line} p = {float(found.p_value):.3g}. The change is supported in {supported:,} bins."
+        test = "Sampling alone moves boundaries too. Ask for permutations to test the difference."
+    else:
+        p, n = float(found["p_value"]), found["permuted_misfit"].size
+        least = f", the least that {n:,} permutations can give" * (round(p * (n + 1), 6) == 1)
+        supported = int(found["bin_change_supported"].sum())
+        test = f"p = {p:.3g}{least}. The change is supported in {supported:,} bins."
+    return "\n".join([*lines, test])
+
+
+def exchange_figures(found: xr.Dataset) -> pd.DataFrame:
+    """Return a row for each origin and destination, of which "(elsewhere)" may be one."""
+    flows = rows(found, "origin", "destination")
+    if "elsewhere" in found and (found["elsewhere"] > 0).any():
+        rest = rows(found, "origin").filter(regex="^(origin|elsewhere)")
+        names = {"elsewhere_drifters": "drifters", "elsewhere": "probability"}
+        names |= {f"elsewhere_{end}": f"probability_{end}" for end in ("low", "high")}
+        rest = rest.rename(columns=names).assign(destination="(elsewhere)")
+        flows = pd.concat([flows, rest], ignore_index=True)
+    return flows
 
 
 def exchange(found: xr.Dataset) -> pd.DataFrame:
-    """Return the probabilities from each region to each."""
-    found = checked_exchange(found).transpose("origin", "destination", ...)
-    names, shares = found.origin.values.tolist(), found.probability.values
-    columns = ["from \\ to", *names]
-    if "elsewhere" in found and (found.elsewhere > 0).any():
-        columns, shares = [*columns, "(elsewhere)"], np.column_stack([shares, found.elsewhere])
-    rows = [[name, *_spelled(row, ".3f")] for name, row in zip(names, shares, strict=True)]
-    for origin, destination in np.argwhere(_is_unsure(found)):
-        rows[origin][1 + destination] += "*"
-    return pd.DataFrame(rows, columns=columns)
+    """Return where each region's water is one lag later."""
+    return flow_table(exchange_figures(found))
 
 
 def residence(found: xr.Dataset) -> pd.DataFrame:
-    """Return how long water stays in each region, and how much is there one lag later."""
-    found = checked_exchange(found)
-    unit = " (days)" * ("units" in found.mean_visit.attrs)
-    table = pd.DataFrame({"region": found.origin.values})
+    """Return how long water stays in each region."""
+    found = current_exchange(found)
+    figures, unit = (
+        rows(found, "cluster_number"),
+        " (days)" * ("units" in found["mean_visit"].attrs),
+    )
+    table = pd.DataFrame({"region": figures["cluster_number"]})
     if "residence_time" in found:
-        bounds = np.where(found.residence_time_is_lower_bound, "over ", "")
-        table[f"residence{unit}"] = np.char.add(bounds, _durations(found.residence_time))
-        ends = zip(
-            *map(_durations, (found.residence_time_low, found.residence_time_high)), strict=True
-        )
-        table["95% interval"] = [_span(low, high) for low, high in ends]
-        shares = (found.probability, found.probability_low, found.probability_high)
-        table["still there"], lows, highs = (_spelled(np.diag(each), ".3f") for each in shares)
-        table["its 95% interval"] = list(map(_span, lows, highs, strict=True))
-    table[f"mean visit{unit}"] = _durations(found.mean_visit)
+        times = zip(figures["residence_time_is_lower_bound"], figures.residence_time, strict=True)
+        table[f"residence{unit}"] = ["over " * is_bound + number(time) for is_bound, time in times]
+        table["95% interval"] = intervals(figures, "residence_time", number)
+    table[f"mean visit{unit}"] = figures["mean_visit"].map(number)
     return table
 
 
 def exchange_notes(found: xr.Dataset) -> str:
     """Say what the figures of an exchange mean, and where they fall short."""
-    found, notes = checked_exchange(found), []
-    if _is_unsure(found).any():
-        notes.append(f"* marks a probability that rests on fewer than {FEW_DRIFTERS} drifters.")
+    found = current_exchange(found)
+    notes = [f"A share is of a region's water, by where it is {found.attrs['lag']} later."]
+    notes += flow_notes(exchange_figures(found))
     if "residence_time" in found:
         notes.append("Residence is the median time until water now in a region first leaves.")
-        if found.residence_time_is_lower_bound.any():
+        if found["residence_time_is_lower_bound"].any():
             notes.append('"Over" marks a lower bound: fewer than half were seen to leave.')
-        if found.residence_time.isnull().any():
+        if found["residence_time"].isnull().any():
             notes.append(f"A residence time needs {FEWEST_WATCHED} drifters in the region.")
-        notes.append(f'"Still there" is the share in the region after {found.attrs["lag"]}.')
+    else:
+        notes.append("This exchange holds no residence times. Run exchange again for them.")
     notes.append("The mean visit counts every flicker across an edge as an exit.")
     if found.attrs["fitted_to_same_drifters"]:
         notes.append("The regions were fitted to these drifters, so small ones look too closed.")
     return "\n".join(notes)
-
-
-def _is_unsure(found: xr.Dataset) -> BoolArray:
-    unsure = (found.probability > 0) & (found.drifters < FEW_DRIFTERS)
-    return unsure.transpose("origin", "destination").values
-
-
-def _durations(times: xr.DataArray) -> list[str]:
-    return [_spelled([time], ",.0f" if time >= 100 else ".3g")[0] for time in times.values]
-
-
-def _span(low: str, high: str) -> str:
-    return "-" if low == "-" else f"{low} or more" if high == "inf" else f"{low} to {high}"
 
 
 def _unlabelled(result: Result) -> dict[str, int]:
@@ -239,7 +292,3 @@ def _unlabelled(result: Result) -> dict[str, int]:
         for status in list(Status)[1:]
         if (n := int(np.sum(result["segment_status"] == status)))
     }
-
-
-def _spelled(values: Any, form: str, missing: str = "-") -> list[str]:
-    return [missing if np.isnan(value) else format(value, form) for value in values]

@@ -1,15 +1,17 @@
-"""A transport model and its answers as text."""
-
-from collections.abc import Callable, Mapping, Sequence
+"""A transport model and its answers as tables."""
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import DAY, EARTH_RADIUS_KM, FloatArray, IntArray
+from xdrifter.analysis.exchange import FEW_DRIFTERS
+from xdrifter.common import DAY, EARTH_RADIUS_KM, TRANSPORT, FloatArray
 from xdrifter.counts import Bins
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
+from xdrifter.export.cells import intervals, number, percent, ratio, rows, spelled, with_intervals
+from xdrifter.export.flows import flow_notes, flow_table
+from xdrifter.export.printout import Printout
 from xdrifter.methods.advice import spell_position
 from xdrifter.tracks.clock import spelled_length
 from xdrifter.transport.model import Model, Record
@@ -22,27 +24,44 @@ _INTERVALS = "The intervals resample whole drifters. They omit the model's own b
 _NO_INTERVALS = "There are no intervals, since the drifters were not resampled."
 
 
-def transport_text(dataset: xr.Dataset) -> str:
-    """Describe a model, or any of its answers."""
-    if (question := dataset.attrs.get("question")) is None:
-        return _model(Model.of(dataset))
-    record = Record.of(dataset)
+type _Parts = list[pd.DataFrame | str]
+
+
+def is_answer(dataset: xr.Dataset) -> bool:
+    """Say whether a question to a transport model made this Dataset."""
+    return TRANSPORT in dataset.attrs and "question" in dataset.attrs
+
+
+def answer_printout(found: xr.Dataset) -> Printout:
+    """Describe any of a model's answers."""
+    record = Record.of(found)
     title, write = {
         "forward": ("where the water goes", _plume),
         "backward": ("where the water came from", _plume),
         "travel_time": ("travel time", _travel_time),
         "connectivity": ("connectivity", _connectivity),
         "skill": ("skill on unseen drifters", _skill),
-    }[question]
-    month = f", month {dataset.attrs['month']}" if "month" in dataset.attrs else ""
-    try:
-        lines = write(dataset, record)
-    except KeyError as error:
-        raise ValueError(f"This answer has lost a variable. Use it whole. {error}") from None
-    return "\n".join([f"<xdrifter itinerary: {title}, at lag {record.lag}{month}>", *lines])
+    }[found.attrs["question"]]
+    month = f", month {found.attrs['month']}" if "month" in found.attrs else ""
+    return Printout(f"{title}, at lag {record.lag}{month}", write(found, record))
 
 
-def _model(model: Model) -> str:
+def answer_figures(found: xr.Dataset) -> pd.DataFrame:
+    """Return the numbers of an answer's first table, in full."""
+    match found.attrs["question"]:
+        case "forward" | "backward":
+            return _plume_figures(found, _bins(found))
+        case "connectivity":
+            return rows(found, "origin", "destination")
+        case "skill":
+            return rows(found, "horizon", "rival").merge(rows(found, "horizon"))
+        case _:
+            return rows(found, "time")
+
+
+def model_text(dataset: xr.Dataset) -> str:
+    """Describe a model."""
+    model = Model.of(dataset)
     known, routes, record = model["bin_known"], model.routes, model.record
     seasons = [np.flatnonzero(model["month_season"] == n) + 1 for n in range(len(model.seasons))]
     months = " / ".join(",".join(map(str, season)) for season in seasons)
@@ -57,106 +76,125 @@ def _model(model: Model) -> str:
         "selection": str(record.selection) if record.selection else "none",
         "undrogued": "unknown: no drogue state is recorded for these fixes"
         if np.isnan(undrogued)
-        else f"{_percent(undrogued)} of the fixes of known state; those feel the wind",
+        else f"{percent(undrogued)} of the fixes of known state; those feel the wind",
         "dropped": "\n".join(f"{why}: {n:,}" for why, n in tallies.items() if n) or "nothing",
     }
     return tables.listing("a transport model", lines)
 
 
-def _plume(found: xr.Dataset, record: Record) -> list[str]:
-    found, bins = _few_times(found, first=0), record.bins(found)
-    shares = found["share"].transpose("time", "bin").values
-    centres, spreads = zip(*(_centre_and_spread(bins, row) for row in shares), strict=True)
+def _plume_figures(found: xr.Dataset, bins: Bins) -> pd.DataFrame:
+    figures = rows(found, "time")
+    shares = found["share"].transpose(..., "bin").values.reshape(len(figures), -1)
+    if not np.allclose(shares.sum(axis=1) + figures["lost"], 1, atol=1e-4):
+        raise ValueError(
+            "The shares and the lost water no longer sum to 1, as after a selection of bins, so "
+            "the plume has no centre. Select only times."
+        )
+    figures[[*bins.grid.axes, "spread"]] = [_centre_and_spread(bins, row) for row in shares]
+    return figures
+
+
+def _plume(found: xr.Dataset, record: Record) -> _Parts:
+    bins = _bins(found)
+    figures = _plume_figures(_few_times(found, first=0), bins)
     is_forward = found.attrs["question"] == "forward"
-    columns = _times("after" if is_forward else "before", found["time"])
-    columns["centre"] = list(centres)
-    columns["spread (km)" if bins.grid.sphere else "spread"] = list(map(_number, spreads))
-    columns["lost"] = list(map(_percent, found["lost"].values))
+    table = _times("after" if is_forward else "before", figures["time"])
+    table["centre"] = [_place(bins, x, y) for x, y in figures[list(bins.grid.axes)].to_numpy()]
+    table["spread (km)" if bins.grid.sphere else "spread"] = figures["spread"].map(number)
+    table["lost"] = figures["lost"].map(percent)
     notes = [
         "The spread is the root-mean-square distance from the centre, without the lost share.",
         "A plume that has split may have little water at its centre.",
     ]
+    if figures["spread"].isna().any():
+        notes.append("Water that is all lost, or scattered over a hemisphere, has no centre.")
     if is_forward:
-        return [_table(columns), *notes, _LOST]
+        return [table, *notes, _LOST]
     bayes = "Origins follow Bayes' rule from the prior. Only known bins can be origins."
-    return [_table(columns), *notes, bayes]
+    return [table, *notes, bayes]
 
 
-def _centre_and_spread(bins: Bins, weights: FloatArray) -> tuple[str, float]:
+def _centre_and_spread(bins: Bins, weights: FloatArray) -> tuple[float, float, float]:
     if not weights.sum() > 0:
-        return "-", np.nan
+        return np.nan, np.nan, np.nan
     points, weights = bins.points, weights / weights.sum()
     mean = points @ weights
     if not bins.grid.sphere:
         squares = np.sum((points - mean[:, None]) ** 2, axis=0)
-        return spell_position(mean[0], mean[1], False), np.sqrt(squares @ weights)
+        return mean[0], mean[1], np.sqrt(squares @ weights)
     if (length := np.linalg.norm(mean)) < _SCATTERED:
-        return "scattered", np.nan
+        return np.nan, np.nan, np.nan
     lon, lat = np.degrees([np.arctan2(mean[1], mean[0]), np.arctan2(mean[2], np.hypot(*mean[:2]))])
     chords = np.linalg.norm(points - mean[:, None] / length, axis=0)
     angles = 2 * np.arcsin((chords / 2).clip(max=1))
     spread = np.round(EARTH_RADIUS_KM * np.sqrt(angles**2 @ weights), 6)
-    return spell_position(lon, lat, True, decimals=1), spread
+    return lon, lat, spread
 
 
-def _travel_time(found: xr.Dataset, record: Record) -> list[str]:
-    found = _few_times(found, first=1)
-    columns = _times("within", found["time"]) | {"arrived": _cells(found, "arrived", _percent)}
-    columns["lost first"] = list(map(_percent, found["lost"].values))
+def _place(bins: Bins, x: float, y: float) -> str:
+    return spell_position(x, y, bins.grid.sphere, decimals=1)
+
+
+def _travel_time(found: xr.Dataset, record: Record) -> _Parts:
+    figures = rows(_few_times(found, first=1), "time")
+    table = _times("within", figures["time"])
+    table["arrived"] = figures["arrived"].map(percent)
+    if "arrived_low" in figures:
+        table["95% interval"] = intervals(figures, "arrived", percent)
+    table["lost first"] = figures["lost"].map(percent)
     if np.isnan(found["median_time"]):
         median = "No water arrives in this time. A rare way may have been taken by no drifter."
     else:
         days = " days" * record.clock.has_unit
         median = (
-            f"Half of the water that arrives at all in the time asked takes at most "
-            f"{_cells(found, 'median_time', _number)[0]}{days}. A longer time may raise that."
+            f"Of the water that arrives in the time asked, half takes at most "
+            f"{with_intervals(found, 'median_time', number)[0]}{days}.\n"
+            "Asking about a longer time may raise that."
         )
     if "drifters" not in found:
-        return [_table(columns), median, _LOST, _NO_INTERVALS]
-    drifters = f"{int(found['drifters']):,} drifters start in or beside the source."
-    return [_table(columns), median, _LOST, f"In brackets, 95% intervals. {drifters}", _INTERVALS]
+        return [table, median, _LOST, _NO_INTERVALS]
+    n = int(found["drifters"])
+    drifters = f"Drifters that start in or beside the source: {'only ' * (n < FEW_DRIFTERS)}{n:,}."
+    return [table, median, drifters, _LOST, _INTERVALS]
 
 
-def _connectivity(found: xr.Dataset, record: Record) -> list[str]:
-    found = _along(found, "origin", "destination")
-    origins, destinations = (found[dim].values.tolist() for dim in ("origin", "destination"))
-    columns = {
-        "from": [name for name in origins for _ in destinations],
-        "to": destinations * len(origins),
-        "share": _cells(found, "probability", _percent),
-    }
-    by_origin = {"from": origins, "lost": list(map(_percent, found["lost"].values))}
-    notes = [_NO_INTERVALS]
+def _connectivity(found: xr.Dataset, record: Record) -> _Parts:
+    flows, origins = rows(found, "origin", "destination"), rows(found, "origin")
+    by_origin = pd.DataFrame({"from": origins["origin"], "lost": origins["lost"].map(percent)})
     if "drifters" in found:
-        by_origin["drifters"] = [f"{n:,}" for n in found["drifters"].values]
-        notes = ["In brackets, 95% intervals.", _INTERVALS]
+        by_origin["drifters"] = spelled(origins["drifters"], ",")
+        flows = flows.merge(origins[["origin", "drifters"]])
+    table = flow_table(flows).drop(columns="drifters", errors="ignore")
     length = spelled_length(found.attrs["duration"]) or 0
     after = f"{length / DAY:,g} days" if record.clock.has_unit else f"{length:g}"
     meaning = (
-        f"The share of one place's water that is in the other after {after}. "
+        f"A share is of one place's water, by where it is {after} later.\n"
         "Water that has passed through is not counted."
     )
-    return [_table(columns), "", _table(by_origin), meaning, _LOST, *notes]
+    sampling = _INTERVALS if "drifters" in found else _NO_INTERVALS
+    return [table, by_origin, meaning, *flow_notes(flows), _LOST, sampling]
 
 
-def _skill(found: xr.Dataset, record: Record) -> list[str]:
-    found = _along(found, "horizon")
-    errors = found["error"].sel(forecast="model")
-    columns = _times("horizon", found["horizon"])
-    columns["error (km)" if "units" in errors.attrs else "error"] = list(
-        map(_number, errors.values)
-    )
-    for rival in found["rival"].values:
-        columns[f"skill over {rival}"] = _cells(found.sel(rival=rival), "skill", _ratio)
-    columns["spread"] = _cells(found, "spread", _ratio)
-    columns["lost"] = list(map(_percent, found["lost"].values))
-    columns["drifters"] = [f"{n:,}" for n in found["drifters"].values]
+def _skill(found: xr.Dataset, record: Record) -> _Parts:
+    figures, errors = rows(found, "horizon"), rows(found, "horizon", "forecast")
+    errors = errors[errors["forecast"] == "model"]
+    table = _times("horizon", figures["horizon"])
+    if len(errors):
+        unit = " (km)" * ("units" in found["error"].attrs)
+        table[f"error{unit}"] = list(map(number, errors["error"]))
+    for rival, scores in rows(found, "horizon", "rival").groupby("rival", sort=False):
+        table[f"skill over {rival}"] = with_intervals(scores, "skill", ratio)
+    more = _times("horizon", figures["horizon"])
+    more["spread"] = with_intervals(figures, "spread", ratio)
+    more["lost"] = figures["lost"].map(percent)
+    more["drifters"] = spelled(figures["drifters"], ",")
     return [
-        _table(columns),
+        table,
+        more,
         "In brackets, 95% intervals by drifter. The error is the forecast's energy score.",
         "Skill is the share of a rival's error that the model avoids: at 0 it is no better.",
         "Spread is how far the model moves water over how far the drifters went: 1 is right.",
-        *_markov(found, record.bins(found)),
+        *_markov(found, _bins(found)),
     ]
 
 
@@ -165,75 +203,39 @@ def _markov(found: xr.Dataset, bins: Bins) -> list[str]:
     if np.isnan(found["memory"]):
         return ["Too few drifters last two lags to test the Markov assumption."]
     whole = (
-        f"Successive steps correlate by {_cells(found, 'memory', _ratio)[0]}, "
+        f"Successive steps correlate by {with_intervals(found, 'memory', ratio)[0]}, "
         "where a Markov chain has 0."
     )
     memory, fails = found["bin_memory"].values, found["bin_markov_fails"].values
+    tested = f"the {np.isfinite(memory).sum():,} bins tested here"
     if not fails.any():
-        return [whole, "No area was shown to break the Markov assumption, which is no proof of it."]
+        return [whole, f"None of {tested} was shown to break the assumption, which is no proof."]
     # The bins of one patch share one value.
     worst = sorted(np.unique(memory[fails]), key=abs, reverse=True)[:_PATCHES_NAMED]
-    places = [f"{_centre_and_spread(bins, memory == each)[0]} ({each:.2f})" for each in worst]
+    centres = [_place(bins, *_centre_and_spread(bins, memory == each)[:2]) for each in worst]
+    places = [f"{centre} ({each:.2f})" for centre, each in zip(centres, worst, strict=True)]
     return [
         whole,
-        f"The Markov assumption fails in {fails.sum():,} of the {np.isfinite(memory).sum():,} "
-        f"bins tested, most around {', '.join(places)}.",
+        f"The Markov assumption fails in {fails.sum():,} of {tested}.",
+        f"It fails most around {', '.join(places)}.",
         "Above 0 the model spreads water too slowly: try a longer lag. Below 0, too fast: try "
         "smaller bins.",
     ]
 
 
-def _along(found: xr.Dataset, *dims: str) -> xr.Dataset:
-    """Put these dimensions first."""
-    if missing := [dim for dim in dims if not found.sizes.get(dim)]:
-        raise ValueError(
-            f"This answer has lost its dimension {missing[0]!r}. Select with a list to keep it, "
-            f"as in isel({missing[0]}=[-1])."
-        )
-    return found.transpose(*dims, ...)
+def _bins(found: xr.Dataset) -> Bins:
+    if not found.sizes.get("bin"):
+        raise ValueError("This answer has lost its dimension 'bin'. Use it whole.")
+    return Record.of(found).bins(found)
 
 
 def _few_times(found: xr.Dataset, first: int) -> xr.Dataset:
-    found = _along(found, "time")
-    last = found.sizes["time"] - 1
-    rows: IntArray = np.unique(np.rint(np.linspace(0, last, _ROWS + 1)[first:]).astype(int))
-    return found.isel(time=rows)
+    if (n := found.sizes.get("time", 0)) <= _ROWS:
+        return found
+    return found.isel(time=np.rint(np.linspace(0, n - 1, _ROWS + 1)[first:]).astype(int))
 
 
-def _times(title: str, times: xr.DataArray) -> dict[str, list[str]]:
+def _times(title: str, times: pd.Series) -> pd.DataFrame:
     if times.dtype.kind != "m":
-        return {title: [f"{time:g}" for time in times.values]}
-    return {f"{title} (days)": [f"{n:,g}" for n in times.values / np.timedelta64(1, "D")]}
-
-
-def _cells(found: xr.Dataset, name: str, spell: Callable[[float], str]) -> list[str]:
-    """Spell a variable's values, each with its interval if it has one."""
-    names = [name, f"{name}_low", f"{name}_high"] if f"{name}_low" in found else [name]
-    form = "{} ({} to {})" if names[1:] else "{}"
-    rows = zip(*(found[each].values.ravel() for each in names), strict=True)
-    return [form.format(*map(spell, row)) for row in rows]
-
-
-def _table(columns: Mapping[str, Sequence[str]]) -> str:
-    # The blank keeps apart columns whose cells hold blanks of their own.
-    padded = {f" {title}": [f" {cell}" for cell in cells] for title, cells in columns.items()}
-    return tables.as_text(pd.DataFrame(padded))
-
-
-def _percent(share: float) -> str:
-    """Never round a little to none, nor most to all."""
-    if np.isnan(share):
-        return "-"
-    if 1e-12 < share < 1e-4:
-        return "<0.01%"
-    if 0.9995 <= share < 1 - 1e-12:
-        return ">99.9%"
-    return f"{share:.2%}" if 1e-4 <= share < 0.01 else f"{share:.1%}"
-
-
-def _number(value: float) -> str:
-    return "-" if np.isnan(value) else format(value, ",.0f" if value >= 100 else ".3g")
-
-
-def _ratio(value: float) -> str:
-    return "-" if np.isnan(value) else f"{value:.2f}"
+        return pd.DataFrame({title: spelled(times, "g")})
+    return pd.DataFrame({f"{title} (days)": spelled(times / pd.Timedelta(days=1), ",g")})

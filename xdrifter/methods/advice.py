@@ -130,12 +130,13 @@ def spell_position(x: float, y: float, sphere: bool, decimals: int = 0) -> str:
     """Write a position as oceanographers do."""
     if np.isnan(y):
         return "-"
-    if np.isnan(x):
-        return f"{abs(y):.0f}{'N' if y >= 0 else 'S'}, all round"
     if not sphere:
         return f"({x:.3g}, {y:.3g})"
-    north, east = "N" if y >= 0 else "S", "E" if x >= 0 else "W"
-    return f"{abs(y):.{decimals}f}{north} {abs(x):.{decimals}f}{east}"
+    x, y = round(float(x), decimals), round(float(y), decimals)  # So that none reads "0S".
+    latitude = f"{abs(y):.{decimals}f}{'N' if y >= 0 else 'S'}"
+    if np.isnan(x):
+        return f"{latitude}, all round"
+    return f"{latitude} {abs(x):.{decimals}f}{'E' if x >= 0 else 'W'}"
 
 
 def _remedy(counts: Counts, least_size: float = 0) -> str:
