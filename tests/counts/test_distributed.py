@@ -100,7 +100,7 @@ def test_the_command_runs_its_passes_on_the_given_scheduler(cluster, tmp_path):
 
 
 def test_the_notebook_runs_on_a_small_archive_in_s3(s3, tmp_path, monkeypatch):
-    ocean = xdrifter.datasets.simulated_ocean(1500)
+    ocean = xdrifter.datasets.simulated_ocean(1500, step="1D")
     ocean.to_zarr("s3://drifters/notebook.zarr", storage_options=s3, zarr_format=2)
     for name, value in s3.items():
         monkeypatch.setenv(f"FSSPEC_S3_{name.upper()}", value)
@@ -109,6 +109,12 @@ def test_the_notebook_runs_on_a_small_archive_in_s3(s3, tmp_path, monkeypatch):
     notebook = nbformat.read(Path(__file__).parents[2] / "examples" / "pangeo.ipynb", 4)
     nbclient.execute(notebook)
 
-    selected = ocean.itinerary.select(released_in="north_atlantic", drogue="drogued")
-    expected = selected.itinerary.cluster(8, bins=2).obs_cluster
-    assert notebook.cells[-2].outputs[-1].data["text/plain"] == str(np.sum(expected.values == 0))
+    shown = {cell.source.splitlines()[-1]: cell.get("outputs") for cell in notebook.cells}
+    expected = ocean.itinerary.select(released_in="north_atlantic").itinerary.cluster()
+    assert "barrier" in expected.boundary_verdict.values
+    saved = ocean.itinerary.attach(xdrifter.open_dataset(tmp_path / "labels.zarr"))
+    np.testing.assert_array_equal(saved.obs_cluster, expected.obs_cluster)
+    flows = shown["flows.itinerary"][-1].data
+    assert flows["text/plain"] == repr(expected.itinerary.exchange("30D").itinerary)
+    assert "<table>" in flows["text/html"]
+    assert "<iframe" in shown["explorer"][-1].data["text/html"]
