@@ -171,7 +171,10 @@ def sensitivity_notes(found: xr.Dataset) -> str:
     """Say what the columns of `sensitivity` mean."""
     agreement = "Agreement is the adjusted Rand index with the previous value tried: 1 is the same."
     if "radius" in found:
-        return f"{agreement}\nThe gap is the chosen eigengap over the next largest."
+        return (
+            f"{agreement}\nThe gap is the chosen eigengap over the next largest.\n"
+            "Vortices count only if the comovement reaches what is needed. Linked is of all pairs."
+        )
     return f"{agreement}\ngap_ratio is the spectrum's gap at n_clusters, over the largest other."
 
 
