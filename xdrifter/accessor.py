@@ -777,7 +777,7 @@ class ItineraryAccessor:
         Returns
         -------
         Explorer
-            It shows itself in Jupyter. ``save(path)`` writes it as one HTML file.
+            It shows itself in Jupyter. ``save(path, overwrite=False)`` writes it as one HTML file.
 
         Examples
         --------
@@ -811,14 +811,16 @@ class ItineraryAccessor:
         path: Any,
         *,
         title: str = "Regions in the trajectories",
+        transport: xr.Dataset | None = None,
         replicates: int = 0,
         exchange_lag: Duration | None = None,
         overwrite: bool = False,
     ) -> None:
         """Write one HTML page on this result, which needs no other file and no network.
 
-        It gives the finding and how far to trust it, the map, the coverage and the warnings, and
-        then the details and the code that repeats the run. This reads the fixes, if it has them.
+        It gives the finding and how far to trust it, the map of `explore`, the coverage and the
+        warnings, and then the details and the code that repeats the run. This reads the fixes, if
+        it has them.
 
         Parameters
         ----------
@@ -826,6 +828,8 @@ class ItineraryAccessor:
             The ``.html`` file to write, in a folder that exists.
         title : str
             The page's heading.
+        transport : xarray.Dataset, optional
+            A model with which the map follows water, as in `explore`.
         replicates : int
             Measure `stability` with this many replicates, unless the result holds it already.
         exchange_lag : str, timedelta or float, optional
@@ -837,7 +841,15 @@ class ItineraryAccessor:
         --------
         >>> out.itinerary.report("report.html", title="Simulated drifters")
         """
-        write_report(self._dataset, path, title, None, replicates, exchange_lag, overwrite)
+        write_report(
+            self._dataset,
+            path,
+            title,
+            transport=transport,
+            replicates=replicates,
+            exchange_lag=exchange_lag,
+            overwrite=overwrite,
+        )
 
     def to_zarr(
         self,

@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import UnionType
 from typing import Any
@@ -22,6 +23,8 @@ DAY = 86400.0
 TRANSPORT = "xdrifter_transport"  # The attribute of a transport model and of its answers.
 EDGE_TOLERANCE = 2e-5  # Degrees. It puts float32 and 0-360 positions on the same side of an edge.
 
+_listeners: dict[object, list[str]] = {}
+
 
 class XdrifterWarning(UserWarning):
     """A result is usable, but is not all that was asked for."""
@@ -33,7 +36,28 @@ def warn(message: str) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
+    for heard in list(_listeners.values()):
+        heard.append(message)
     warnings.warn(message, XdrifterWarning, stacklevel=level)
+
+
+@contextmanager
+def overheard_warnings() -> Iterator[list[str]]:
+    """List what `warn` says meanwhile, without touching the filters that all threads share."""
+    key = object()
+    try:
+        yield _listeners.setdefault(key, [])
+    finally:
+        del _listeners[key]
+
+
+@contextmanager
+def caught_warnings() -> Iterator[list[str]]:
+    """List the warnings instead of showing them."""
+    caught: list[str] = []
+    with warnings.catch_warnings(action="always", category=XdrifterWarning):
+        warnings.showwarning = lambda message, *where, **more: caught.append(str(message))
+        yield caught
 
 
 def wrap(lon: FloatArray) -> FloatArray:

@@ -19,11 +19,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand, and return the exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     options = _make_parser().parse_args(arguments)
+    options.warnings = []  # For the report.
+
+    def show(message: Warning | str, *where: object, **more: object) -> None:
+        options.warnings.append(without_credentials(message, arguments))
+        _report("warning", message, arguments)
+
     with warnings.catch_warnings():
         warnings.simplefilter("always", XdrifterWarning)
-        warnings.showwarning = lambda message, *where, **more: _report(
-            "warning", message, arguments
-        )
+        warnings.showwarning = show
         try:
             with _scheduler(getattr(options, "scheduler", None)):
                 options.run(options)

@@ -5,7 +5,7 @@ from argparse import Namespace
 from xdrifter.cli import inputs, outputs
 from xdrifter.cli.commands import deliver
 from xdrifter.cli.inputs import given
-from xdrifter.export.destination import is_same
+from xdrifter.destination import is_same
 from xdrifter.locations import shown
 from xdrifter.options import Counting
 lazy from xdrifter import store

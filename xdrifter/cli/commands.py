@@ -1,6 +1,7 @@
 """The subcommands that start from trajectories. The docstrings are their help."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import xarray as xr
@@ -8,13 +9,13 @@ import xarray as xr
 import xdrifter
 from xdrifter.cli import inputs, outputs
 from xdrifter.common import warn
-from xdrifter.export.destination import check_spares
+from xdrifter.destination import check_spares
 from xdrifter.locations import shown
 lazy from xdrifter.export import tables
-lazy from xdrifter.export.code import Origin
 lazy from xdrifter.export.overview import overview
 lazy from xdrifter.export.report import write_report
-lazy from xdrifter.result import Result, has_fixes
+lazy from xdrifter.files.origin import Origin
+lazy from xdrifter.result import Result
 
 
 def cluster(options: Namespace) -> None:
@@ -50,7 +51,7 @@ def demo(options: Namespace) -> None:
 def report(options: Namespace) -> None:
     """Write one self-contained HTML page on a saved result, or on an input that it clusters."""
     outputs.check_file(options, ".html", ".htm")
-    sources = getattr(options, "archive", options.input)
+    model = inputs.open_model(options) if "model" in options else None
     if "archive" in options:
         if len(options.input) > 1 or inputs.asks_to_cluster(options):
             raise ValueError(
@@ -58,20 +59,20 @@ def report(options: Namespace) -> None:
             )
         result = inputs.open_result(options, options.input[0])
     else:
-        result = inputs.open_trajectories(options, sources)
+        result = inputs.open_trajectories(options, options.input)
         if inputs.asks_to_cluster(options) or not inputs.holds_result(result):
             if inputs.holds_result(result):
                 warn("These flags cluster the input afresh. The page is not on its saved result.")
             result = inputs.clustered(result, options)
-    origin = Origin(
-        sources if has_fixes(result) else [],
-        inputs.reading(options),
-        getattr(options, "where", None),
+    origin = replace(
+        Origin.of(result), warnings=options.warnings, where=getattr(options, "where", None)
     )
     outputs.draw_without_screen()
     name = Path(shown(options.input[0])).name + " and others" * (len(options.input) > 1)
     settings = inputs.given(options, "replicates", "exchange_lag", "overwrite")
-    write_report(result, options.output, f"Regions in {name}", origin, **settings)
+    write_report(
+        result, options.output, f"Regions in {name}", origin=origin, transport=model, **settings
+    )
     print(f"Wrote {options.output}")
 
 

@@ -283,4 +283,5 @@ def geojson(parser: ArgumentParser) -> None:
 def report(parser: ArgumentParser) -> None:
     add = _file(parser, "OUT.html", required=True)
     add("--replicates", type=int, metavar="N", help="measure stability, with e.g. 100")
+    add("--transport", dest="model", metavar="MODEL", help="let the map follow water with it")
     add("--exchange-lag", type=values.value, metavar="LAG", help="default 30 steps")

@@ -12,6 +12,7 @@ from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.tracks.naming import ROLES
 lazy from xdrifter import result
 lazy from xdrifter.result import has_fixes
+lazy from xdrifter.transport.model import is_model
 
 _CRITERIA = ("released_in", "within", "time", "months", "drogue", "where")
 # Each call's flags. The first one given chooses the call.
@@ -70,6 +71,16 @@ def open_result(options: Namespace, location: str, *, plain: bool = False) -> xr
     if "archive" in options:
         return open_trajectories(options, options.archive).itinerary.attach(saved)
     return saved
+
+
+def open_model(options: Namespace) -> xr.Dataset:
+    model = xdrifter.open_dataset(options.model, **storage(options, options.model))
+    if not is_model(model):
+        raise ValueError(
+            f"{shown(options.model)} holds no transport model. Save one first, with "
+            "xdrifter transport INPUT -o model.nc."
+        )
+    return model.load()
 
 
 def named_regions(options: Namespace) -> dict[str, Any]:

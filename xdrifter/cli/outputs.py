@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 lazy import matplotlib
 
+from xdrifter import destination
 from xdrifter.cli.inputs import given, storage
-from xdrifter.export import destination
 from xdrifter.locations import shown
 
 

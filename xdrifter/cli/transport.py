@@ -4,12 +4,9 @@ from argparse import Namespace
 
 import xarray as xr
 
-import xdrifter
 from xdrifter.cli import inputs, outputs
 from xdrifter.cli.inputs import given
-from xdrifter.locations import shown
 from xdrifter.options import Counting
-lazy from xdrifter.transport.model import is_model
 
 _INTERVALS = ("month", "resamples", "random_state")
 
@@ -58,13 +55,7 @@ def _start(options: Namespace, *more_pictures: str) -> xr.Dataset:
     """Check the outputs, and open the model."""
     outputs.check_plot(options, *more_pictures)
     outputs.check_file(options, ".nc")
-    model = xdrifter.open_dataset(options.model, **inputs.storage(options, options.model))
-    if not is_model(model):
-        raise ValueError(
-            f"{shown(options.model)} holds no transport model. Save one first, with "
-            "xdrifter transport INPUT -o model.nc."
-        )
-    return model.load()
+    return inputs.open_model(options)
 
 
 def _deliver(found: xr.Dataset, options: Namespace, plot: str | None = None) -> None:

@@ -7,7 +7,6 @@ import json
 from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -16,10 +15,17 @@ from bokeh.embed import json_item
 from bokeh.resources import Resources
 
 from xdrifter.common import whole_number
+from xdrifter.destination import checked_page, files_behind
 from xdrifter.explore.chart import Chart
 from xdrifter.explore.contents import contents
 from xdrifter.explore.water import water
 from xdrifter.result import Result
+
+# Bokeh needs scripts and eval. Nothing may be fetched.
+POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+    "script-src 'unsafe-inline' 'unsafe-eval'"
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,27 +33,29 @@ class Explorer:
     """The map that `explore` returns. It shows itself in Jupyter."""
 
     _page: str
+    _inputs: list[str]
 
     def html(self) -> str:
         """Return the whole page, with its data and scripts."""
         return self._page
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the page to a file that ends in ``.html``."""
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise ValueError(f"{path} must end in .html, so that no data file is replaced.")
-        Path(path).expanduser().write_text(self._page, encoding="utf-8")
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the page to a file that ends in ``.html``. `overwrite` replaces an earlier one."""
+        checked_page("The map", path, self._inputs, overwrite).write_text(self._page, "utf-8")
+
+    def frame(self) -> str:
+        """Return an element for another page, from whose scripts and styles it keeps the map."""
+        return (
+            '<iframe title="Map of the regions" sandbox="allow-scripts" '
+            f'style="width: 100%; height: 680px; border: 0" srcdoc="{html.escape(self._page)}">'
+            "</iframe>"
+        )
 
     def __repr__(self) -> str:
         return "<xdrifter explorer: show it in Jupyter, or call .save('map.html')>"
 
     def _repr_html_(self) -> str:
-        # A frame keeps this page's Bokeh and styles apart from the notebook's.
-        return (
-            '<iframe title="Map of the regions" sandbox="allow-scripts" '
-            f'style="width: 100%; height: 760px; border: 0" srcdoc="{html.escape(self._page)}">'
-            "</iframe>"
-        )
+        return self.frame()
 
 
 def explore(
@@ -62,11 +70,12 @@ def explore(
     data |= contents(result, chart, n_tracks, seed) | {"figure": json_item(chart.figure())}
     text = json.dumps(data, allow_nan=False, separators=(",", ":"))
     page = Template(_read("page.html")).substitute(
+        policy=POLICY,
         bokeh=Resources("inline", components=["bokeh"], log_level="warn").render_js(),
         data=base64.b64encode(gzip.compress(text.encode(), 4)).decode(),
         script=_read("explorer.js"),
     )
-    return Explorer(page)
+    return Explorer(page, files_behind(dataset))
 
 
 def _read(name: str) -> str:

@@ -15,14 +15,14 @@ from bokeh.models import (
     WheelZoomTool,
 )
 from bokeh.plotting import figure
+from matplotlib.transforms import Bbox
 
-from xdrifter import land
-from xdrifter.common import FloatArray
+from xdrifter.common import Array, FloatArray
 from xdrifter.counts import Bins
+from xdrifter.plot.basemap import fitting_scale, land_and_coasts
 from xdrifter.plot.colours import INK, LAND, MARKED
 from xdrifter.plot.view import Frame, View
 
-_SMALLEST_WITH_LAND = 5  # Degrees. In a smaller sea the 1:110m coast would mislead.
 _LONGITUDE = """
 const lon = +(tick - 360 * Math.floor((tick + 180) / 360)).toFixed(6)
 return Math.abs(lon) + "°" + (lon % 180 == 0 ? "" : lon > 0 ? "E" : "W")
@@ -61,23 +61,27 @@ class Chart:
         """Where lines are cut. The page projects them."""
         return Frame(centre=self.view.centre if self.view else None)
 
-    @property
-    def shows_land(self) -> bool:
-        view = self.view
-        return view is not None and max(view.width, view.north - view.south) >= _SMALLEST_WITH_LAND
+    @cached_property
+    def land_scale(self) -> str | None:
+        """The scale of the coastline, by the rule of the static maps."""
+        if self.view is None:
+            return None
+        box = Bbox(np.transpose(self._extent()))
+        return fitting_scale(box.width if self.pole else self.frame.degrees_across(box))
 
-    def land(self) -> list[shapely.Polygon]:
-        """Return the land, with longitudes within half a turn of the centre."""
-        if self.view is None or not self.shows_land:
-            return []
-        turns = [
-            shapely.transform(land.polygons(), lambda xy, east=east: xy + np.array([east, 0]))
-            for east in (-360, 0, 360)
-        ]
-        south, north = {0: (-90, 90), 1: (0, 90), -1: (-90, 0)}[self.pole]
-        window = shapely.box(self.view.centre - 180, south, self.view.centre + 180, north)
-        parts = shapely.get_parts(shapely.intersection(np.concatenate(turns), window))
-        return list(shapely.segmentize(parts[shapely.area(parts) > 0], 2))
+    def land(self) -> tuple[Array, Array]:
+        """Return the land and its coasts, with longitudes within half a turn of the centre."""
+        if self.view is None or self.land_scale is None:
+            return np.empty(0), np.empty(0)
+        view, reach = self.view, 180.0
+        south, north = {0: (-90.0, 90.0), 1: (0, 90), -1: (-90, 0)}[self.pole]
+        if self.land_scale != "110m":  # The whole world at a fine scale would swell the page.
+            margin = max(view.width / view.aspect, view.north - view.south)
+            reach = reach if self.pole else min(reach, 1.5 * margin * view.aspect)
+            south, north = max(south, view.south - margin), min(north, view.north + margin)
+        window = shapely.box(view.centre - reach, south, view.centre + reach, north)
+        land, coasts = (_within(window, shapes) for shapes in land_and_coasts(self.land_scale))
+        return land[shapely.area(land) > 0], coasts[shapely.length(coasts) > 0]
 
     @cached_property
     def _decimals(self) -> int:
@@ -128,6 +132,16 @@ class Chart:
         else:
             plot.xaxis.axis_label, plot.yaxis.axis_label = self.bins.grid.axes
         return plot
+
+
+def _within(window: shapely.Polygon, shapes: list[Any]) -> Array:
+    """Return the parts of the shapes, laid down a turn to either side too, that lie in a window."""
+    turns = [
+        shapely.transform(shapes, lambda xy, east=east: xy + np.array([east, 0]))
+        for east in (-360, 0, 360)
+    ]
+    parts = shapely.get_parts(shapely.intersection(np.concatenate(turns), window))
+    return shapely.segmentize(parts, 2)
 
 
 def edges_of(bins: Bins) -> list[list[float]]:

@@ -5,22 +5,21 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import shapely
-import xarray as xr
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.explore.chart import Chart, edges_of
 from xdrifter.explore.levels import MOST_LEVELS, levels, run_lengths
-from xdrifter.plot.boundaries import edge_paths, in_large_patch, touching_bins
+from xdrifter.plot.boundaries import verdict_paths
+from xdrifter.plot.canvas import plane_extent
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, ink_on
 from xdrifter.plot.lines import track_line
 from xdrifter.plot.tracks import choose_segments, gather_segments
 from xdrifter.result import Result
 from xdrifter.result.archive import can_select
-from xdrifter.result.summary import VERDICTS, sides
+from xdrifter.result.regions import window_starts
 
 _MOST_POINTS = 400  # Of one track.
 
@@ -34,7 +33,7 @@ def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str
     found = levels(result, tracked)
     sizes = [len(level["figures"]) for level in found]
     labels = np.arange(BACKGROUND, max(sizes))
-    land = chart.land()
+    land, coasts = chart.land()
     return {
         "centre": chart.frame.centre,
         "pole": chart.pole,
@@ -51,6 +50,7 @@ def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str
             for label, colour in zip(labels.tolist(), cluster_colours(labels), strict=True)
         },
         "land": [_rings(polygon) for polygon in land],
+        "coasts": [_points(coast) for coast in coasts],
         "lines": _verdict_lines(result, chart) if result.has("boundary_verdict") else {},
         "tracks": _tracks(result, chart, tracked) if len(tracked) else [],
         "notes": _notes(result, chart, n_tracks > 0 and not has_fixes),
@@ -64,7 +64,7 @@ def _notes(result: Result, chart: Chart, lacks_tracks: bool) -> list[str]:
             "Tracks are left out, because this result lacks the fixes that it was made from. "
             "archive.itinerary.attach(result) joins them."
         )
-    if chart.view and not chart.shows_land:
+    if chart.view and chart.land_scale is None:
         notes.append("Land is left out, because the coastline is too coarse for so small a sea.")
     if result.has("tree_parent") and len(result.tree.parent) > MOST_LEVELS + 1:
         notes.append(
@@ -82,14 +82,11 @@ def _coverage_classes(samples: IntArray) -> list[tuple[int, str]]:
 
 def _windows(result: Result) -> list[tuple[int, str]]:
     """Return the number and the caption of each window that holds a bin."""
-    if not result.has("bin_time"):
-        return [(0, "")]
-    windows, first = np.unique(result.bins.windows, return_index=True)
-    starts = result.clock.variable("time", result.clock.seconds(result["bin_time"][first]))
-    decoded = xr.decode_cf(xr.Dataset({"start": starts}), decode_timedelta=False).start.values
-    spelled = (f"{t:.10g}" if isinstance(t, int | float) else str(t) for t in pd.Index(decoded))
-    captions = (f"Window from {text.removesuffix(' 00:00:00')}" for text in spelled)
-    return list(zip(windows.tolist(), captions, strict=True))
+    captions = []
+    for window, start in window_starts(result).items():
+        text = f"{start:.10g}" if isinstance(start, int | float) else str(start)
+        captions.append((window, f"Window from {text.removesuffix(' 00:00:00')}"))
+    return captions or [(0, "")]
 
 
 def _layers(result: Result) -> list[str]:
@@ -103,30 +100,24 @@ def _layers(result: Result) -> list[str]:
 def _rings(polygon: shapely.Polygon) -> list[list[list[float]]]:
     """Return the shore and any lakes, which run the other way and so stay unfilled."""
     rings = shapely.get_rings(shapely.orient_polygons(polygon))
-    return [shapely.get_coordinates(ring).T.round(3).tolist() for ring in rings]
+    return [_points(ring) for ring in rings]
+
+
+def _points(line: shapely.LineString) -> list[list[float]]:
+    return shapely.get_coordinates(line).T.round(3).tolist()
 
 
 def _verdict_lines(result: Result, chart: Chart) -> dict[int, dict[str, list[Any]]]:
     """Return the boundaries by sheet and verdict, as the static map draws them."""
-    by_pair = sides(result).set_index(["cluster", "neighbour"]).verdict
     lines = {}
     for sheet in np.unique(result.bins.sheets).tolist():
-        chosen = result.bins.sheets == sheet
-        bins, labels = result.bins[chosen], result["bin_cluster"][chosen]
-        pairs = touching_bins(bins)
-        pairs = pairs[:, in_large_patch(pairs, labels)[pairs].all(axis=0)]
-        verdicts = by_pair.reindex(pd.MultiIndex.from_arrays(labels[pairs])).to_numpy()
-        lines[sheet] = {
-            verdict: _listed(chart, edge_paths(chart.frame, bins, pairs[:, verdicts == verdict]))
-            for verdict in VERDICTS
-        }
+        by_verdict = verdict_paths(chart.frame, result, result.bins.sheets == sheet)
+        lines[sheet] = {verdict: _listed(chart, paths) for verdict, paths in by_verdict.items()}
     return lines
 
 
 def _tracks(result: Result, chart: Chart, segments: IntArray) -> list[Any]:
-    west, east, south, north = result.bins.outlines
-    extent = np.array([east.max() - west.min(), north.max() - south.min()])
-    plane = None if result.bins.grid.sphere else extent
+    plane = plane_extent(result.bins.grid, result.bins.keys)
     lines = (track_line(chart.frame, plane, track) for track in gather_segments(result, segments))
     return _listed(chart, map(_thinned, lines))
 

@@ -95,11 +95,7 @@ let plume = null;
 
 function drawGround() {
   fill("land", shapes(data.land.map((rings) => joined(rings.map(projected)))));
-  // Land is cut at the date line, the map's seam and its rim, and those cuts are no coast.
-  const isCut = (x, y) =>
-    Math.abs(x) === 180 || Math.abs(x - centre) > 179.999 || Math.abs(y) === 90 || (pole && !y);
-  const coast = ([xs, ys]) => projected([xs.map((x, i) => (isCut(x, ys[i]) ? null : x)), ys]);
-  fill("coast", shapes(data.land.flat().map(coast)));
+  fill("coast", shapes(data.coasts.map(projected)));
   if (!pole) return;
   const lats = steps(10, 80, 7).map((lat) => pole * lat);
   const parallels = lats.map((lat) => steps(0, 360, 180).map((lon) => project(lon, lat)));
@@ -358,6 +354,8 @@ function click(event) {
 byId("map").addEventListener("pointerdown", (event) => (pressed = event), true);
 byId("map").addEventListener("pointermove", hover, true);
 byId("map").addEventListener("click", click, true);
+// Inside another page, the wheel scrolls that page until the reader has touched the map.
+if (top !== self) byId("map").addEventListener("wheel", (event) => pressed || event.stopPropagation(), true);
 
 for (const [id, choices] of Object.entries({ level: data.levels, window: data.windows, layer: data.layers })) {
   byId(id).max = choices.length - 1;

@@ -1,35 +1,28 @@
 """A result at each level of its tree, with the figures of its regions as text."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from xdrifter.common import IntArray, XdrifterWarning
+from xdrifter.common import Array, IntArray
 from xdrifter.methods.advice import spell_position
 from xdrifter.plot.clusters import bin_shades, segment_shades
-from xdrifter.result import Result, result_names
-from xdrifter.result.runs import cut
-from xdrifter.result.summary import sides, summary
+from xdrifter.result import Result
+from xdrifter.result.cautions import omissions, warnings_of
+from xdrifter.result.runs import at_level
+from xdrifter.result.summary import figures, sides, summary
+from xdrifter.spectral.score import coherence
 
 MOST_LEVELS = 40
 
 
 def levels(result: Result, tracked: IntArray) -> list[dict[str, Any]]:
     """Describe the result's own level and those of its tree, with the `tracked` segments."""
-    if not result.has("tree_parent"):
-        return [_level(result, tracked, [])]
-    # Without its fixes, a cut reads none.
-    kept = set(result_names(result.dataset)) - {"obs_cluster"}
-    alone = result.dataset.drop_vars(set(result.dataset.variables) - kept)
-    found = []
-    for n in sorted({*range(1, min(len(result.tree.parent), MOST_LEVELS) + 1), result.n_clusters}):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", XdrifterWarning)
-            level = Result.of(cut(alone, n))
-        cautions = [str(each.message) for each in caught if each.category is XdrifterWarning]
-        found.append(_level(result if n == result.n_clusters else level, tracked, cautions))
-    return found
+    deepest = min(len(result.tree.parent), MOST_LEVELS) if result.has("tree_parent") else 0
+    return [
+        _own_level(result, tracked) if n == result.n_clusters else _other_level(result, tracked, n)
+        for n in sorted({*range(1, deepest + 1), result.n_clusters})
+    ]
 
 
 def run_lengths(values: IntArray) -> list[list[int]]:
@@ -38,22 +31,41 @@ def run_lengths(values: IntArray) -> list[list[int]]:
     return [values[starts].tolist(), np.diff(starts, append=len(values)).tolist()]
 
 
-def _level(result: Result, tracked: IntArray, cautions: list[str]) -> dict[str, Any]:
+def _own_level(result: Result, tracked: IntArray) -> dict[str, Any]:
+    columns = {name: values.to_numpy() for name, values in summary(result.dataset).items()}
+    if result.has("cluster_stability"):
+        columns["stability"] = result["cluster_stability"]
     return {
         "labels": run_lengths(bin_shades(result)),
         "tracks": segment_shades(result)[tracked].tolist(),
-        "figures": _figures(result),
+        "figures": _figures(result, columns),
         "boundaries": _boundaries(result) if result.has("boundary_verdict") else None,
-        "warnings": cautions,
+        "warnings": warnings_of(result),
     }
 
 
-def _figures(result: Result) -> list[dict[str, str]]:
-    grid, table = result.bins.grid, summary(result.dataset)
+def _other_level(result: Result, tracked: IntArray, n: int) -> dict[str, Any]:
+    """Describe ``cut(n)``, without the cost of making its Dataset."""
+    outcome = at_level(result, n)
+    votes = outcome.method.vote(result.counts, outcome.partition)
+    columns = figures(result, votes.segments.labels, votes.bins, n)
+    columns["coherence"] = coherence(result.graph, outcome.partition.labels)
+    return {
+        "labels": run_lengths(votes.bins),
+        "tracks": votes.segments.labels[tracked].tolist(),
+        "figures": _figures(result, columns),
+        "boundaries": None,
+        "warnings": omissions(outcome.method, result.counts, outcome.partition, votes),
+    }
+
+
+def _figures(result: Result, columns: dict[str, Array]) -> list[dict[str, str]]:
+    grid = result.bins.grid
     area = "Mean area" if result.bins.binning.has_sheets else "Area"
     found = []
-    for label, row in enumerate(table.to_dict("records")):
-        figures = {
+    for values in zip(*columns.values(), strict=True):
+        row = dict(zip(columns, values, strict=True))
+        spelled = {
             "Drifters": f"{row['drifters']:,}",
             "Segments": f"{row['segments']:,}",
             "Centre": spell_position(row[grid.axes[0]], row[grid.axes[1]], grid.sphere),
@@ -61,9 +73,9 @@ def _figures(result: Result) -> list[dict[str, str]]:
             + " km²" * grid.sphere,
             "Coherence": _spelled(row["coherence"], ".3f"),
         }
-        if result.has("cluster_stability"):
-            figures["Stability"] = _spelled(result["cluster_stability"][label], ".2f")
-        found.append(figures)
+        if "stability" in row:
+            spelled["Stability"] = _spelled(row["stability"], ".2f")
+        found.append(spelled)
     return found
 
 

@@ -1,18 +1,13 @@
 """What a result found and how far to trust it, in sentences, from the result alone."""
 
-import warnings
-
 import numpy as np
+import pandas as pd
 
 from xdrifter.analysis.exchange import FEW_DRIFTERS
-from xdrifter.common import XdrifterWarning
 from xdrifter.evidence.leaks import drifters_of_rows
 from xdrifter.export import tables
-from xdrifter.methods.advice import LeftOut
-from xdrifter.methods.method import Votes
-from xdrifter.result import Result, result_names
+from xdrifter.result import Result
 from xdrifter.result.summary import VERDICTS, chosen_by, summary
-from xdrifter.spectral import Partition
 
 _MEANINGS = {
     "barrier": "shown to hold water back",
@@ -53,9 +48,7 @@ def trust(result: Result, n_warnings: int) -> list[str]:
             for each in VERDICTS
             if each in found
         ]
-    lines.append(f"{tables.choice(result)}.")
-    if chosen_by(result) in ("user", "default"):
-        lines[-1] += " The data did not choose it."
+    lines.append(_choice(result))
     drifters = summary(result.dataset).drifters
     if thin := drifters.index[drifters < FEW_DRIFTERS].tolist():
         lines.append(
@@ -79,13 +72,26 @@ def trust(result: Result, n_warnings: int) -> list[str]:
     return lines
 
 
+def _choice(result: Result) -> str:
+    """Say what chose the number of clusters, and what that does not show."""
+    if chosen_by(result) in ("user", "default"):
+        return f"{tables.choice(result)}. The data did not choose it."
+    if chosen_by(result) != "evidence" or result.n_clusters < 3:
+        return f"{tables.choice(result)}."
+    return (
+        f"The splitting stopped at {result.n_clusters} regions, after the last split that holds "
+        "water back. Earlier splits were kept whether or not they do, so this is not a count of "
+        "separate bodies of water."
+    )
+
+
 def coverage(result: Result) -> str:
     """Say how many distinct drifters the bins rest on."""
     counts = result.counts
     segments, bins = counts.matrix.nonzero()
     n_bins = counts.matrix.shape[1]
     drifters = drifters_of_rows(counts)[result.rows[segments]].astype(np.int64)
-    visitors = np.bincount(np.unique(drifters * n_bins + bins) % n_bins)
+    visitors = np.bincount(pd.unique(drifters * n_bins + bins) % n_bins)
     is_stacked = result.bins.binning.window_length or result.bins.depth_ranges is not None
     again = ", counting a place once for each window or layer" if is_stacked else ""
     return (
@@ -94,24 +100,3 @@ def coverage(result: Result) -> str:
         f"them, and {np.mean(visitors < FEW_DRIFTERS):.0%} of the bins saw fewer than "
         f"{FEW_DRIFTERS}. Nothing is known of water that no drifter visited."
     )
-
-
-def warnings_of(result: Result) -> list[str]:
-    """Ask the result's method for its warnings again, since a result does not store them."""
-    method, counts = result.method, result.counts
-    votes = Votes(_partition(result, "segment"), result["bin_cluster"])
-    variables = {name: result.dataset.variables[name] for name in result_names(result.dataset)}
-    left_out = LeftOut.of(counts, votes.segments)
-    with warnings.catch_warnings(record=True, action="always", category=XdrifterWarning) as caught:
-        method.warn_of_chance(variables)
-        method.warn_of_omissions(counts, _partition(result, method.nodes), votes, left_out)
-    return [str(each.message) for each in caught if each.category is XdrifterWarning]
-
-
-def _partition(result: Result, node: str) -> Partition:
-    labels, status, component = (
-        result[f"{node}_{name}"] for name in ("cluster", "status", "component")
-    )
-    minimum = result.method.arguments().get("min_cluster_size")
-    minimum = minimum if isinstance(minimum, int) else 1
-    return Partition(labels, status, component, float(result["ncut"]), minimum)

@@ -11,7 +11,7 @@ import xarray as xr
 
 from xdrifter.counts.grids import Bounds
 from xdrifter.result import Result
-from xdrifter.result.regions import bins_at
+from xdrifter.result.regions import bins_at, window_starts
 from xdrifter.result.summary import areas, sides, summary
 
 _DECIMALS = 9  # Edges that differ by rounding alone must meet, or slivers open between them.
@@ -38,14 +38,15 @@ def to_geojson(
             own["boundaries"] = []
         for side in sides(result).replace(np.nan, None).to_dict("records"):
             figures[side.pop("cluster")]["boundaries"].append(side)
-    area, starts = areas(result), _window_starts(result)
+    area, starts = areas(result), window_starts(result)
     features = []
     for (sheet, cluster), own in bins[bins.cluster >= 0].groupby(["sheet", "cluster"]):
         properties = {"cluster": int(cluster), **figures[cluster]}
         properties["area"] = float(area[sheet, cluster])
         held = result.bins[own.index.to_numpy()]
         if starts:
-            properties["time"] = starts[held.windows[0]]
+            start = starts[held.windows[0]]
+            properties["time"] = start.isoformat() if hasattr(start, "isoformat") else start
         if (ranges := held.depth_ranges) is not None:
             properties["depth_top"], properties["depth_bottom"] = ranges[:, 0].tolist()
         outline = _dissolve(held.outlines)
@@ -56,18 +57,6 @@ def to_geojson(
         text = json.dumps(collection, allow_nan=False, separators=(",", ":"))
         Path(path).expanduser().write_text(text, encoding="utf-8")
     return collection
-
-
-def _window_starts(result: Result) -> dict[int, Any]:
-    """Return when each window starts: ISO text for a date, and else a number."""
-    if "bin_time" not in result.dataset:
-        return {}
-    windows, first = np.unique(result.bins.windows, return_index=True)
-    starts = result.clock.variable("time", result.clock.seconds(result["bin_time"][first]))
-    decoded = xr.decode_cf(xr.Dataset({"start": starts}), decode_timedelta=False).start.values
-    values = pd.Index(decoded).tolist()
-    spelled = [each.isoformat() if hasattr(each, "isoformat") else each for each in values]
-    return dict(zip(windows.tolist(), spelled, strict=True))
 
 
 def _dissolve(bounds: Bounds) -> shapely.MultiPolygon:

@@ -10,9 +10,9 @@ import pandas as pd
 lazy import matplotlib.pyplot as plt
 lazy from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+from xdrifter.explore import POLICY
 from xdrifter.locations import without_credentials
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #262626; background: white;
        max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
@@ -27,6 +27,10 @@ th { border-bottom: 1px solid #969696 }
 th:first-child, td:first-child { text-align: left }
 tr:nth-child(even), pre { background: #f4f5f7 }
 pre { padding: 1rem; font-size: .875rem }
+.live { display: none; --width: min(100vw - 3rem, 84rem); width: var(--width); overflow: visible;
+        margin-left: calc((100% - var(--width)) / 2); border: 1px solid #d5d8dd }
+@media screen and (scripting: enabled) { .live { display: block } .still { display: none } }
+@media print { h2 { break-after: avoid } pre { white-space: pre-wrap } }
 """
 
 
@@ -56,11 +60,16 @@ def picture(ax: Any, description: str) -> str:
     return f'<img alt="{html.escape(description)}" src="data:image/png;base64,{data}">'
 
 
+def live_or_still(live: str, still: Iterable[str]) -> str:
+    """Return what needs scripts, with what takes its place without them and in print."""
+    return f'<div class="live">{live}</div><div class="still">{"".join(still)}</div>'
+
+
 def document(title: str, body: Iterable[str]) -> str:
     """Return the whole page."""
     head = [
         '<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">',  # Frames inherit it.
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"{element('title', title)}<style>{_STYLE}</style></head><body>",
     ]

@@ -1,24 +1,32 @@
 """One HTML page on a result: what was found, how firmly, and how to find it again."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
+from matplotlib.axes import Axes
 lazy import matplotlib.pyplot as plt
 
-from xdrifter.common import check_type, one_of, spell_call, whole_number
+from xdrifter.common import caught_warnings, spell_call, whole_number
+from xdrifter.destination import checked_page, files_behind
 from xdrifter.evidence.leaks import BARRIER
+from xdrifter.explore import Explorer
 from xdrifter.export import finding, tables
-from xdrifter.export.code import Origin, code
-from xdrifter.export.destination import check_file
-from xdrifter.export.page import bullets, document, element, picture, table
+from xdrifter.export.code import code
+from xdrifter.export.page import bullets, document, element, live_or_still, picture, table
+from xdrifter.files.origin import Origin
+from xdrifter.options import AUTO
+from xdrifter.plot.canvas import Canvas
+from xdrifter.plot.coverage import paint_counts
+from xdrifter.plot.figures import new_axes
+from xdrifter.plot.view import View
 from xdrifter.result import LABELS, Result, has_fixes
-from xdrifter.result.archive import with_selection
+from xdrifter.result.archive import can_select
+from xdrifter.result.cautions import warnings_of
 from xdrifter.tracks.clock import spelled_length
 
 _LAG_IN_STEPS = 30
@@ -28,37 +36,30 @@ def write_report(
     dataset: xr.Dataset,
     path: Any,
     title: str,
+    *,
     origin: Origin | None = None,
+    transport: xr.Dataset | None = None,
     replicates: int = 0,
     exchange_lag: Any = None,
     overwrite: bool = False,
 ) -> None:
     """Check `path`, and write the page there."""
-    check_type("path", path, str | os.PathLike, '"report.html"')
-    one_of("overwrite", overwrite, True, False)
-    name = os.path.expanduser(path)  # noqa: PTH111 (A Path would spoil a URL's slashes.)
-    encodings = [dataset.encoding, *(each.encoding for each in dataset.variables.values())]
-    sources = {str(each["source"]) for each in encodings if "source" in each}
-    local = [source for source in sources if "://" not in source]
-    check_file(
-        "The report", name, local, (".html", ".htm"), None if overwrite else "overwrite=True"
-    )
+    file = checked_page("The report", path, files_behind(dataset), overwrite)
     replicates = whole_number("replicates", replicates, 0)
-    sections = _Sections(Result.of(dataset), origin or Origin(), replicates)
-    if exchange_lag is not None:
-        sections.passages = dataset.itinerary.exchange(exchange_lag)  # Asked for, so it may fail.
-    with plt.ioff():
+    sections = _Sections(Result.of(dataset), origin or Origin.of(dataset), transport, replicates)
+    # The map reads the fixes again, which brings back the warnings of counting them.
+    with caught_warnings() as sections.caught, plt.ioff():
+        if exchange_lag is not None:  # Asked for, so it may fail.
+            sections.passages = dataset.itinerary.exchange(exchange_lag)
         page = document(title, _body(sections))
-    Path(name).write_text(page, encoding="utf-8", errors="replace")
+    file.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _body(sections: _Sections) -> list[str]:
     """Return the page's parts. A section that does not apply gives the reason instead."""
-    body = list(sections.lead())
-    for title, content in {
-        "Regions": sections.maps,
-        "Coverage": sections.coverage,
-        "Warnings": sections.warnings,
+    maps = list(sections.maps())
+    coverage = _or_reason(sections.coverage)
+    details = {
         "Clusters": sections.clusters,
         "Boundaries": sections.boundaries,
         "Tree": sections.tree,
@@ -66,8 +67,13 @@ def _body(sections: _Sections) -> list[str]:
         "Exchange": sections.exchange,
         "What was dropped": sections.dropped,
         "Repeat this run": sections.repeat,
-    }.items():
-        body += [element("h2", title), *_or_reason(content)]
+    }
+    filled = {title: _or_reason(content) for title, content in details.items()}
+    # The warnings and the lead come after the work, any of which may add a warning.
+    parts = {"Regions": maps, "Coverage": coverage, "Warnings": list(sections.warnings())} | filled
+    body = list(sections.lead())
+    for title, content in parts.items():
+        body += [element("h2", title), *content]
     return body
 
 
@@ -82,9 +88,11 @@ def _or_reason(content: Callable[[], Iterator[str]]) -> list[str]:
 class _Sections:
     result: Result
     origin: Origin
+    transport: xr.Dataset | None
     replicates: int
     passages: xr.Dataset | None = None
     analyses: list[str] = field(default_factory=list)  # The calls behind the sections so far.
+    caught: list[str] = field(default_factory=list)  # The warnings that those calls gave.
 
     def lead(self) -> Iterator[str]:
         found = self._fullest
@@ -99,21 +107,32 @@ class _Sections:
         yield bullets(finding.trust(result, len(self._warnings)))
 
     def maps(self) -> Iterator[str]:
-        plot = self._fullest.itinerary.plot
-        bins = self.result.bins
-        when = ", in the first window" if bins.binning.window_length else ""
-        yield element("p", f"The cluster of each bin{when}.")
-        ranges = bins.depth_ranges
-        for depth in [None] if ranges is None else sorted(set(ranges.mean(axis=0))):
-            yield picture(plot.regions(depth=depth), "Map of the regions")
+        yield live_or_still(self._explorer().frame(), self._still_maps())
 
     def coverage(self) -> Iterator[str]:
         yield element("p", finding.coverage(self.result))
-        yield from _or_reason(self._coverage_map)
+        bins = self.result.bins
+        keys, place = np.unique(bins.keys, return_inverse=True)
+        canvas = Canvas(bins.grid, keys, self._axes(), AUTO)
+        paint_counts(canvas, keys, np.bincount(place, self.result.counts.samples_by_bin), "Samples")
+        yield picture(canvas.ax, "Map of the samples in each bin")
+        if bins.binning.has_sheets:
+            yield element("p", "The map counts all times and depths together.")
 
     def warnings(self) -> Iterator[str]:
-        yield bullets(self._warnings) if self._warnings else element("p", "The method gave none.")
-        yield element("p", "A result keeps no record of warnings about reading its files.")
+        yield bullets(self._warnings) if self._warnings else element("p", "None is known.")
+        if not can_select(self.result.dataset, self.result.recipe):
+            yield element(
+                "p",
+                "This result lacks the fixes that it was made from, so any warnings about opening "
+                "and reading them are not known.",
+            )
+        elif self.origin.warnings is None:
+            yield element(
+                "p",
+                "The Dataset did not come from xdrifter.open_dataset, so any warnings about "
+                "opening its files are not known.",
+            )
 
     def clusters(self) -> Iterator[str]:
         yield element("p", tables.outcome(self.result.dataset))
@@ -123,8 +142,6 @@ class _Sections:
             "for noise, so it is no evidence of a barrier.",
         )
         yield table(tables.clusters(self.result.dataset))
-        yield element("p", "Where each segment of a trajectory starts.")
-        yield picture(self.result.dataset.itinerary.plot.start(), "Map of the segments' starts")
 
     def boundaries(self) -> Iterator[str]:
         found = self._judged
@@ -160,7 +177,9 @@ class _Sections:
             "replicates in which a segment or bin keeps its cluster. The map fades with it. "
             "These measure repeatability: a line through open water can score high too.",
         )
-        yield picture(found.itinerary.plot.stability(), "Map of the bins' confidence")
+        yield picture(
+            found.itinerary.plot.stability(ax=self._axes()), "Map of the bins' confidence"
+        )
         yield table(tables.stability(found))
 
     def exchange(self) -> Iterator[str]:
@@ -171,7 +190,9 @@ class _Sections:
             "p",
             f"The probability that water in one region is in each region after a lag of {lag}.",
         )
-        yield picture(found.itinerary.plot.exchange(), "Map of the flows between regions")
+        yield picture(
+            found.itinerary.plot.exchange(ax=self._axes()), "Map of the flows between regions"
+        )
         yield table(tables.exchange(found))
         yield element("p", tables.exchange_notes(found))
         yield table(tables.residence(found))
@@ -182,30 +203,42 @@ class _Sections:
         yield table(tables.dropped(self.result.dataset))
 
     def repeat(self) -> Iterator[str]:
-        lines = [*code(self.result.recipe, self.origin), *self.analyses]
+        origin = self.origin
+        if not has_fixes(self.result.dataset):  # The file that was opened is not the archive.
+            origin = replace(origin, sources=[], reading={})
+        lines = [*code(self.result.recipe, origin), *self.analyses]
         version = self.result.dataset[LABELS].attrs["xdrifter_version"]
         yield element(
             "p",
             f"The result was made by xdrifter {version}, with these parameters. Add any "
-            "credentials and storage options, which are never shown, and fill in any name that "
-            "starts with YOUR_.",
+            "credentials and storage options, which are never shown, and any change that you made "
+            "to the Dataset after opening it. Fill in any name that starts with YOUR_.",
         )
         yield element("pre", "\n".join(lines))
 
-    def _coverage_map(self) -> Iterator[str]:
-        self._require_fixes()
-        recipe = self.result.recipe
-        used = recipe.counting.arguments()
-        names = ("bins", "step", "geometry", "drop_bad_fixes", "drop_aground")
-        plot = with_selection(self.result.dataset, recipe).itinerary.plot
-        ax = plot.coverage(**{name: used[name] for name in names})
-        yield picture(ax, "Map of the samples in each bin")
-        if used["time_bins"] is not None or used["depth_bins"] is not None:
-            yield element("p", "The map counts all times and depths together.")
+    def _explorer(self) -> Explorer:
+        explore = self._fullest.itinerary.explore
+        with suppress(ValueError):  # If the fixes were edited, the exchange says so.
+            return explore(transport=self.transport)
+        return explore(transport=self.transport, tracks=0)
+
+    def _still_maps(self) -> Iterator[str]:
+        plot, bins = self._fullest.itinerary.plot, self.result.bins
+        when = ", in the first window" if bins.binning.window_length else ""
+        yield element("p", f"The cluster of each bin{when}.")
+        ranges = bins.depth_ranges
+        for depth in [None] if ranges is None else sorted(set(ranges.mean(axis=0))):
+            yield picture(plot.regions(depth=depth, ax=self._axes()), "Map of the regions")
+
+    def _axes(self) -> Axes | None:
+        """Return plain axes for a map of the world, which draw far sooner than a projection."""
+        bins = self.result.bins
+        return new_axes((9, 4.4)) if bins.grid.sphere and View.around(bins.outlines).world else None
 
     @cached_property
     def _warnings(self) -> list[str]:
-        return finding.warnings_of(self.result)
+        given = [*(self.origin.warnings or []), *self.caught, *warnings_of(self.result)]
+        return list(dict.fromkeys(given))
 
     @cached_property
     def _stable(self) -> xr.Dataset | None:

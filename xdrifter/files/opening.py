@@ -9,11 +9,12 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from xdrifter.common import check_type
+from xdrifter.common import check_type, overheard_warnings
 from xdrifter.files.array_times import DERIVED_TIME, with_time
 from xdrifter.files.arrays import DECODING, open_arrays, quietly, renamed
 from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
 from xdrifter.files.netcdf import Stack, holds_one_track, netcdf_path
+from xdrifter.files.origin import note_origin
 from xdrifter.files.readings import one_refusal
 from xdrifter.files.source import Source, find_sources, short_names
 from xdrifter.locations import StorageOptions, shown
@@ -99,7 +100,13 @@ def open_dataset(
     rename = naming(source, named | {"id_pattern": id_pattern, "rename": rename} | reader_options)
     if isinstance(source, xr.Dataset):
         return finished(renamed(source.copy(), rename), rename)
-    sources = find_sources(source, storage_options)
+    with overheard_warnings() as warned:
+        dataset = _open(find_sources(source, storage_options), rename, reader_options)
+    note_origin(dataset, rename.call, warned)
+    return dataset
+
+
+def _open(sources: list[Source], rename: Naming, reader_options: dict[str, Any]) -> xr.Dataset:
     catalogue = Catalogue(several_files=True)
     with one_refusal(rename.call, try_call):
         if len(sources) == 1:

@@ -16,7 +16,7 @@ from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.colours import INK, MARKED
 from xdrifter.plot.view import Frame
 from xdrifter.result import Result
-from xdrifter.result.summary import sides
+from xdrifter.result.summary import VERDICTS, sides
 
 _SOLID = {"dash_offset": 0, "dash_list": None}
 _CASING = [withStroke(linewidth=2.3, foreground="white", dashes=_SOLID)]  # For dark regions.
@@ -34,14 +34,10 @@ _DECIMALS = 7
 
 def draw_boundaries(canvas: Canvas, result: Result, sheet: BoolArray, legend: bool) -> None:
     """Outline the regions of one sheet of bins."""
-    bins, labels = result.bins[sheet], result["bin_cluster"][sheet]
-    pairs = touching_bins(bins)
-    pairs = pairs[:, in_large_patch(pairs, labels)[pairs].all(axis=0)]
-    by_pair = sides(result).set_index(["cluster", "neighbour"]).verdict
-    verdicts = by_pair.reindex(pd.MultiIndex.from_arrays(labels[pairs])).to_numpy()
+    by_verdict = verdict_paths(canvas.frame, result, sheet)
     drawn = []
     for verdict, style in _STYLES.items():
-        if paths := edge_paths(canvas.frame, bins, pairs[:, verdicts == verdict]):
+        if paths := by_verdict[verdict]:
             lines = LineCollection(paths, gid=verdict, lw=1, zorder=1.5, joinstyle="round")
             lines.update(style | {"in_layout": False})
             drawn.append(canvas.ax.add_collection(lines, autolim=False))
@@ -67,6 +63,17 @@ def draw_boundaries(canvas: Canvas, result: Result, sheet: BoolArray, legend: bo
             figure.set_figheight(figure.get_figheight() + 0.3)
 
 
+def verdict_paths(frame: Frame, result: Result, sheet: BoolArray) -> dict[str, list[FloatArray]]:
+    """Return the lines between the regions of one sheet of bins, by verdict."""
+    bins, labels = result.bins[sheet], result["bin_cluster"][sheet]
+    pairs = touching_bins(bins)
+    pairs = pairs[:, in_large_patch(pairs, labels)[pairs].all(axis=0)]
+    pairs = pairs[:, labels[pairs[0]] != labels[pairs[1]]]
+    by_pair = sides(result).set_index(["cluster", "neighbour"]).verdict
+    verdicts = by_pair.reindex(pd.MultiIndex.from_arrays(labels[pairs])).to_numpy()
+    return {each: edge_paths(frame, bins, pairs[:, verdicts == each]) for each in VERDICTS}
+
+
 def touching_bins(bins: Bins) -> IntArray:
     """Return the pairs that share any stretch of an edge, with the western or southern bin first.
 
@@ -83,8 +90,9 @@ def touching_bins(bins: Bins) -> IntArray:
     found = [(own, at(east + dx, bins.centres[1]))]
     for x in (west + dx, east - dx):
         found += [(own, at(x, north + dy)), (at(x, south - dy), own)]
-    pairs = np.unique(np.hstack(found), axis=1)
-    return pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
+    pairs = np.hstack(found)
+    first, second = pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
+    return np.array(np.divmod(np.unique(first * len(bins) + second), len(bins)))
 
 
 def in_large_patch(pairs: IntArray, labels: IntArray) -> BoolArray:

@@ -77,11 +77,7 @@ class Canvas:
 
     @cached_property
     def plane_extent(self) -> FloatArray | None:
-        """The width and height of the box around the bins, or None on the sphere."""
-        if self._grid.sphere:
-            return None
-        west, east, south, north = self._grid.bounds(self._keys)
-        return np.array([east.max() - west.min(), north.max() - south.min()])
+        return plane_extent(self._grid, self._keys)
 
     def paint(self, keys: IntArray, rgba: FloatArray) -> None:
         """Fill the bins `keys`, which rise and so are of one window. Colours may be translucent."""
@@ -175,6 +171,14 @@ class BinImage(Artist):
         bins = np.full(len(x), -1)
         bins[real] = np.where(self._keys[place] == keys, place, -1)
         return self._rgba.take(bins, axis=0)
+
+
+def plane_extent(grid: Grid, keys: IntArray) -> FloatArray | None:
+    """Return the width and height of the box around some bins, or None on the sphere."""
+    if grid.sphere:
+        return None
+    west, east, south, north = grid.bounds(keys)
+    return np.array([east.max() - west.min(), north.max() - south.min()])
 
 
 def add_legend(canvas: Canvas, names: Sequence[str], rgba: FloatArray, title: str) -> None:

@@ -15,7 +15,6 @@ from xdrifter.plot.colours import INK
 from xdrifter.plot.lines import GAP, Track, draw_tracks
 from xdrifter.plot.view import View
 from xdrifter.result import require_fixes
-from xdrifter.tasks import Plan
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.selection import check_geometry, empty_selection
 
@@ -71,15 +70,7 @@ def _rows_in_use(block: Block) -> IntArray:
 
 def _gather(fixes: Fixes, rows: IntArray) -> list[Track]:
     """Read only the blocks that hold these rows, and return the tracks that are not empty."""
-    plan, extract = Plan("Reading the tracks"), partial(_extract, rows)
-    blocks = fixes.plan_blocks(plan, fixes.columns) if fixes.x.size else []
-    wanted = [
-        each for each in blocks if np.any((rows >= each.rows.start) & (rows < each.rows.stop))
-    ]
-    if len(wanted) == len(blocks):
-        parts = fixes.map_blocks(extract)  # A whole pass also checks the file for damage.
-    else:
-        parts = plan.run([plan.add(fixes.on_columns(extract), each.block) for each in wanted])
+    parts = fixes.map_stored(fixes.on_columns(partial(_extract, rows)), rows)
     found = {row: track for part in parts for row, track in part.items()}
     return [found[row] for row in rows.tolist() if row in found]
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from xdrifter.common import Array, BoolArray
@@ -38,6 +39,16 @@ def bins_at(result: Result, time: Any, depth: float | None) -> BoolArray:
             f"No sample lies in the window of time={time!r}. Windows start from {first} to {last}."
         )
     return chosen
+
+
+def window_starts(result: Result) -> dict[int, Any]:
+    """Return the date or number at which each window that holds a bin starts."""
+    if not result.has("bin_time"):
+        return {}
+    windows, first = np.unique(result.bins.windows, return_index=True)
+    starts = result.clock.variable("time", result.clock.seconds(result["bin_time"][first]))
+    decoded = xr.decode_cf(xr.Dataset({"start": starts}), decode_timedelta=False).start.values
+    return dict(zip(windows.tolist(), pd.Index(decoded).tolist(), strict=True))
 
 
 def _rasterize(result: Result, chosen: BoolArray, labels: Array) -> xr.DataArray:

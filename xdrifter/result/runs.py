@@ -47,6 +47,13 @@ def run(
 def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
     """Return a hierarchical result at another level of its tree."""
     result = Result.of(dataset)
+    outcome = at_level(result, n_clusters)
+    fixes = own_fixes(result) if can_select(dataset, result.recipe) else None
+    return assemble(dataset, fixes, outcome)
+
+
+def at_level(result: Result, n_clusters: int) -> Outcome:
+    """Return the partition at one level of a result's tree."""
     tree, method = result.tree, result.method
     if whole_number("n_clusters", n_clusters) > len(tree.parent):
         raise ValueError(
@@ -55,8 +62,7 @@ def cut(dataset: xr.Dataset, n_clusters: int) -> xr.Dataset:
         )
     minimum = int(method.cut_options("cut").min_cluster_size)
     partition = tree.cut(n_clusters).partition(result[f"{method.nodes}_component"], minimum)
-    fixes = own_fixes(result) if can_select(dataset, result.recipe) else None
-    return assemble(dataset, fixes, Outcome(method.at_level(n_clusters), result.counts, partition))
+    return Outcome(method.at_level(n_clusters), result.counts, partition)
 
 
 def attach(archive: xr.Dataset, side: xr.Dataset) -> xr.Dataset:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import FloatArray, IntArray, one_of
+from xdrifter.common import Array, FloatArray, IntArray, one_of
+from xdrifter.evidence.leaks import drifter_numbers
 from xdrifter.result.archive import require_fixes
 from xdrifter.result.format import Result
 from xdrifter.spectral.score import coherence
@@ -20,22 +21,7 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     """Return each cluster's segments, distinct drifters, centre, area, coherence and verdicts."""
     one_of("drogue", drogue, True, False)
     result = Result.of(dataset)
-    labelled = np.flatnonzero(result.labels >= 0)
-    labels = result.labels[labelled]
-    ids = result.drifter_ids
-    # Tracks that lack an id are not one drifter.
-    lacks_id = ids == ("" if ids.dtype.kind == "U" else -1)
-    drifters = np.where(lacks_id, -1 - result.rows, pd.factorize(ids)[0])
-    by_cluster = pd.Series(drifters[labelled]).groupby(labels)
-    table = pd.DataFrame({"segments": by_cluster.size(), "drifters": by_cluster.nunique()})
-    groups = np.searchsorted(table.index, labels)
-    table[list(result.bins.grid.axes)] = np.transpose(result.counts.centres(labelled, groups))
-    if (ranges := result.bins.depth_ranges) is not None:
-        table["layer_depth"] = result.counts.means(ranges, labelled, groups).mean(axis=0)
-    # A cluster of bins may be the majority of no segment.
-    table = table.reindex(range(result.n_clusters)).fillna({"segments": 0, "drifters": 0})
-    table = table.astype({"segments": int, "drifters": int})
-    table["area"] = areas(result).groupby("cluster").mean().reindex(table.index, fill_value=0.0)
+    table = pd.DataFrame(figures(result, result.labels, result["bin_cluster"], result.n_clusters))
     table["coherence"] = pd.Series(_coherence(result))
     if drogue and (share := _undrogued_share(result)) is not None:
         table["undrogued"] = share
@@ -44,6 +30,30 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
         for verdict in VERDICTS:
             table[verdict] = [neighbours.get((verdict, cluster), []) for cluster in table.index]
     return table.rename_axis("cluster")
+
+
+def figures(result: Result, labels: IntArray, bin_labels: IntArray, n: int) -> dict[str, Array]:
+    """Measure `n` clusters of a result's segments and bins, which need not be its own."""
+    counts, bins = result.counts, result.bins
+    labelled, held = np.flatnonzero(labels >= 0), bin_labels >= 0
+    labels, bin_labels = labels[labelled], bin_labels[held]
+    present, groups = np.unique(labels, return_inverse=True)
+    means = dict(zip(bins.grid.axes, counts.centres(labelled, groups), strict=True))
+    if (ranges := bins.depth_ranges) is not None:
+        means["layer_depth"] = counts.means(ranges, labelled, groups).mean(axis=0)
+    drifters = drifter_numbers(result.drifter_ids, result.rows)[labelled]
+    found = {"segments": np.bincount(labels, minlength=n)}
+    found["drifters"] = _distinct(labels, drifters, n)
+    for name, values in means.items():
+        found[name] = np.full(n, np.nan)  # A cluster of bins may be the majority of no segment.
+        found[name][present] = values
+    n_sheets = _distinct(bin_labels, bins.sheets[held], n).clip(1)
+    return found | {"area": np.bincount(bin_labels, bins.areas[held], n) / n_sheets}
+
+
+def _distinct(labels: IntArray, values: IntArray, n: int) -> IntArray:
+    """Count the distinct values that go with each of `n` labels."""
+    return np.bincount(pd.unique(values.astype(np.int64) * n + labels) % max(n, 1), minlength=n)
 
 
 def sides(result: Result) -> pd.DataFrame:

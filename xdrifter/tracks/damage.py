@@ -103,6 +103,11 @@ def seams(block: StoredBlock) -> Seams:
     return Seams(ends, np.bincount(row[inside][leaps], minlength=len(filled)), mingled)
 
 
+def with_stretch(rows: IntArray) -> IntArray:
+    """Add the rows around the first of these, since `check_seams` cannot judge lone ones."""
+    return np.append(rows, rows[:1, None] + np.arange(-_STRETCH, _STRETCH + 1))
+
+
 def check_seams(evidence: Sequence[Seams]) -> None:
     """Refuse a stretch of rows that mostly run on into the next while tracks restart inside them.
 

@@ -176,12 +176,20 @@ class Fixes(ABC):
             return self._on_block(function)
         return partial(_on_held_block, self.validity, self._held_blocks, function)
 
-    def map_stored[T](self, function: Callable[[StoredBlock], T]) -> list[T]:
-        """Like `map_blocks`, before the fixes are sorted and masked."""
+    def map_stored[T](
+        self, function: Callable[[StoredBlock], T], rows: IntArray | None = None
+    ) -> list[T]:
+        """Like `map_blocks`, before sorting and masking, and sparing blocks that lack `rows`."""
         if not self.x.size:
             raise ValueError("The Dataset holds no fixes.")
         plan = Plan("Reading the fixes")
         blocks = self.plan_blocks(plan, self._held or self.columns)
+        if rows is not None:
+            blocks = [
+                each
+                for each in blocks
+                if np.any((rows >= each.rows.start) & (rows < each.rows.stop))
+            ]
         return plan.run([plan.add(function, planned.block) for planned in blocks])
 
     def hold(self) -> list[da.Array]:

@@ -13,7 +13,7 @@ from xdrifter.tracks.ids import joined_characters, matched_part
 
 ROLES = {role.name: role for role in (roles.ID, roles.TIME, roles.LON, roles.LAT, roles.DEPTH)}
 _CALL = "xdrifter_call"
-_FLAGS = "id_pattern", "group", "date_format", "time_units", "encoding", "columns"
+FLAGS = "id_pattern", "group", "date_format", "time_units", "encoding", "columns"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Call:
                 words += ["--role", f"{key}={value}"]
             elif key == "rename" and isinstance(value, Mapping):
                 words += [word for old in value for word in ("--rename", f"{old}={value[old]}")]
-            elif key in _FLAGS:
+            elif key in FLAGS:
                 text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
                 words += [f"--{key.replace('_', '-')}", text]
         return shlex.join(words)

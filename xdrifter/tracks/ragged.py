@@ -56,10 +56,15 @@ class RaggedFixes(Fixes):
     def plan_blocks(self, plan: Plan, columns: Sequence[da.Array]) -> list[Planned]:
         return ragged_blocks(plan, columns, self.offsets)
 
-    def map_stored[T](self, function: Callable[[StoredBlock], T]) -> list[T]:
+    def map_stored[T](
+        self, function: Callable[[StoredBlock], T], rows: IntArray | None = None
+    ) -> list[T]:
         self._check_fix_ids()
-        results = super().map_stored(partial(_examine, function))
-        damage.check_seams([seams for _, seams in results])
+        if rows is not None:
+            rows = damage.with_stretch(rows)
+        results = super().map_stored(partial(_examine, function), rows)
+        if results:
+            damage.check_seams([seams for _, seams in results])
         return [result for result, _ in results]
 
     def _check_fix_ids(self) -> None:

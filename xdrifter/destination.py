@@ -7,10 +7,29 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
+import xarray as xr
 lazy import fsspec
 
+from xdrifter.common import check_type, one_of
 from xdrifter.locations import address, shown
+
+
+def checked_page(label: str, path: Any, sources: Iterable[str], overwrite: bool) -> Path:
+    """Return where a Python call may write an HTML page."""
+    check_type("path", path, str | os.PathLike, '"page.html"')
+    one_of("overwrite", overwrite, True, False)
+    name = os.path.expanduser(path)  # noqa: PTH111 (A Path would spoil a URL's slashes.)
+    check_file(label, name, sources, (".html", ".htm"), None if overwrite else "overwrite=True")
+    return Path(name)
+
+
+def files_behind(dataset: xr.Dataset) -> list[str]:
+    """Return the local files and stores that a Dataset was read from."""
+    encodings = [dataset.encoding, *(each.encoding for each in dataset.variables.values())]
+    sources = {str(each["source"]) for each in encodings if "source" in each}
+    return [source for source in sources if "://" not in source]
 
 
 def check_file(
