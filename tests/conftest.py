@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -48,3 +49,35 @@ def cluster():
         n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, **options
     ) as own:
         yield own
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Real Chromium. It lasts for one module, since its event loop would disturb other tests."""
+    if (path := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
+        pytest.skip("Chromium is not on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file. The test fails if the page complains, or asks for anything but itself."""
+    pages, faults = [], []
+
+    def opened(path, **settings):
+        page, url = browser.new_page(offline=True, **settings), Path(path).resolve().as_uri()
+        page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url == url or faults.append(request.url))
+        pages.append(page)
+        page.goto(url)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert faults == []

@@ -1,16 +1,19 @@
 """The interactive map, driven in Chromium and compared with Python's own answers."""
 
-import shutil
 import warnings
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import xarray as xr
 from matplotlib.colors import to_rgb
-from playwright.sync_api import sync_playwright
 
 import xdrifter
+from xdrifter.common import caught_warnings
+from xdrifter.explore.chart import Chart
+from xdrifter.explore.levels import levels
 from xdrifter.plot.colours import cluster_colours
+from xdrifter.result import Result
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 VIEW = "Bokeh.index.roots[0]"
@@ -26,34 +29,18 @@ POINT_AT = f"""(points) => points.map((point) => {{
 }})"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if (path := shutil.which("chromium") or shutil.which("chromium-browser")) is None:
-        pytest.skip("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    """Open a map. The test fails if the page complains, or asks for anything but itself."""
-    page, path, faults = browser.new_page(offline=True), tmp_path / "map.html", []
-    page.on("console", lambda m: m.type in ("error", "warning") and faults.append(m.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("request", lambda r: r.url == path.as_uri() or faults.append(r.url))
-
+def show(visit, tmp_path):
     def opened(explorer, in_notebook=False):
-        explorer.save(path)
+        explorer.save(path := tmp_path / "map.html")
         if in_notebook:
             path.write_text(f'<meta charset="utf-8">{explorer._repr_html_()}', encoding="utf-8")
-        page.goto(path.as_uri())
+        page = visit(path)
         shown = page.frames[-1] if in_notebook else page
         shown.wait_for_selector("body[data-ready]")
         return shown
 
-    yield opened
-    page.close()
-    assert faults == []
+    return opened
 
 
 @pytest.fixture(scope="module")
@@ -217,6 +204,41 @@ def test_bad_input_is_refused(flights, out, tmp_path):
         out.itinerary.explore(transport=out)
     with pytest.raises(ValueError, match=r"must end in \.html"):
         out.itinerary.explore(tracks=0).save(tmp_path / "drifters.nc")
+
+
+def test_saving_replaces_a_page_only_when_told_to(out, tmp_path):
+    explorer, path = out.itinerary.explore(tracks=0), tmp_path / "map.html"
+    path.write_text("mine")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        explorer.save(path)
+    assert path.read_text() == "mine"
+    explorer.save(path, overwrite=True)
+    assert path.read_text(encoding="utf-8") == explorer.html()
+
+
+@pytest.mark.parametrize("lag", [None, "4D"])
+def test_each_level_has_the_figures_and_warnings_of_its_cut(flights, lag):
+    ds = flights.itinerary
+    with caught_warnings():
+        out = ds.almost_invariant(4, lag=lag, bins=2) if lag else ds.cluster(4, bins=2)
+    for n, level in enumerate(levels(Result.of(out), np.arange(9)), 1):
+        with caught_warnings() as caught:
+            cut = out.itinerary.cut(n)
+        assert level["warnings"] == caught
+        assert level == levels(Result.of(cut), np.arange(9))[n - 1]
+
+
+@pytest.mark.parametrize("shrink", [1, 4, 100])
+def test_land_is_drawn_where_the_static_map_draws_it(flights, shrink):
+    lon, lat = (flights.lon.values - 165) % 360, flights.lat.values - flights.lat.values.mean()
+    ds = flights.assign(
+        lon=flights.lon.copy(data=lon / shrink + 5), lat=flights.lat.copy(data=lat / shrink + 43)
+    )
+    out = ds.itinerary.cluster(2, bins=2 / shrink)
+    ax = out.itinerary.plot.regions()
+    plt.close(ax.figure)
+    land, coasts = Chart.around(Result.of(out).bins).land()
+    assert bool(len(land)) == bool(len(coasts)) == bool(ax.collections)
 
 
 def test_the_globe_is_under_8_mb(data):

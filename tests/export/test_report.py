@@ -1,6 +1,9 @@
 import base64
 import functools
+import gzip
 import http.server
+import json
+import re
 import threading
 from html.parser import HTMLParser
 from pathlib import Path
@@ -8,11 +11,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from made_up import ragged, walks
 
 import xdrifter
 from xdrifter.cli import main
-from xdrifter.export.finding import coverage
+from xdrifter.export.code import code
+from xdrifter.export.finding import coverage, trust
+from xdrifter.files.origin import Origin
 from xdrifter.result import Result
 
 
@@ -57,7 +63,7 @@ def test_the_page_holds_every_section_and_needs_no_other_file():
     assert page.left_out == []
     assert "missing or impossible 3 " in page.sections["What was dropped"]
     links = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
-    assert len(links) == 7
+    assert len(links) == 6
     for link in links:
         assert base64.b64decode(link.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
 
@@ -88,7 +94,9 @@ def test_the_code_on_the_page_repeats_the_run(flags, left_out):
 def test_a_side_store_needs_its_archive_only_for_what_reads_the_fixes(archive):
     archive.itinerary.cluster(3, bins=2).itinerary.stability(6).itinerary.to_zarr("labels.zarr")
     page = Page("labels.zarr")
-    assert page.left_out == ["Coverage", "Boundaries", "Exchange"]
+    assert page.left_out == ["Boundaries", "Exchange"]
+    assert "reading them are not known" in page.sections["Warnings"]
+    assert "YOUR_ARCHIVE" in page.code
     assert "--archive" in page.sections["Exchange"]
     assert "6 times" in page.sections["Stability"]
     page = Page("labels.zarr", "--archive", "drifters.nc", "--exchange-lag", "5D", "--overwrite")
@@ -139,8 +147,83 @@ def test_the_method_writes_what_the_command_writes():
     xdrifter.open_dataset("drifters.nc").itinerary.cluster(3, bins=2).itinerary.report(
         Path("report.html"), title="Regions in drifters.nc"
     )
-    ours = Page().source.replace("YOUR_ARCHIVE", "drifters.nc")
-    assert ours == Page("drifters.nc", "-k3", "--bins=2", "--overwrite").source
+    ours, theirs = Page(), Page("drifters.nc", "-k3", "--bins=2", "--overwrite")
+    assert "open_dataset('drifters.nc')" in ours.code
+    assert ours.sections == theirs.sections
+    # Bokeh numbers its models afresh for each map.
+    assert [tag for tag in ours.tags if tag[0] != "iframe"] == [
+        tag for tag in theirs.tags if tag[0] != "iframe"
+    ]
+
+
+def test_the_page_holds_a_working_map_and_a_hostile_title_stays_text(visit, archive):
+    title = '</title></iframe>"><script>alert(1)</script><img src=x onerror=alert(2)>'
+    out = archive.assign_attrs(title=title).itinerary.cluster(3, bins=2)
+    out.itinerary.report("report.html", title=title, transport=archive.itinerary.transport("2D"))
+    page = visit("report.html")
+    assert page.title() == page.inner_text("h1") == title
+    frame = page.frames[-1]
+    frame.wait_for_selector("body[data-ready]")
+    frame.click("#regions button >> nth=1")
+    drifters = len(set(out.segment_id.values[out.segment_cluster == 1]))
+    assert frame.inner_text("#figures tr").split() == ["Drifters", str(drifters)]
+    assert "were judged" in frame.inner_text("#status")
+    assert frame.is_visible("#tracks")
+    assert frame.is_visible("#water")
+
+    still = "img[alt='Map of the regions']"
+    assert page.is_hidden(still)
+    page.emulate_media(media="print")
+    for plain in (page, visit("report.html", java_script_enabled=False)):
+        assert plain.is_visible(still)
+        assert plain.is_hidden("iframe")
+
+
+def test_the_command_takes_a_transport_model(archive, capsys):
+    archive.itinerary.transport("2D").to_netcdf("model.nc")
+    page = Page("drifters.nc", "-k2", "--transport", "model.nc")
+    (frame,) = [attrs["srcdoc"] for tag, attrs in page.tags if tag == "iframe"]
+    packed = re.search(r'type="application/gzip">([^<]*)', frame)[1]
+    water = json.loads(gzip.decompress(base64.b64decode(packed)))["water"]
+    assert water["times"][1] == "After 2 days"
+    assert main(["report", "drifters.nc", "--transport", "drifters.nc", "-o", "other.html"]) == 1
+    assert "holds no transport model" in capsys.readouterr().err
+
+
+def test_warnings_of_opening_and_counting_are_on_the_page(archive):
+    archive.chunk(obs=500).to_zarr("drifters.zarr", consolidated=False)
+    archive.itinerary.cluster(2, bins=2).itinerary.to_zarr("drifters.zarr")
+    # New ids put that result out of date, and missing ones leave a chunk unwritten.
+    stored = zarr.open_group("drifters.zarr")
+    stored["id"][:] += 1
+    stored["lat"][500:1000] = stored["lon"][500:1000] = np.nan
+    with pytest.warns(xdrifter.XdrifterWarning) as caught:
+        out = xdrifter.open_dataset("drifters.zarr").itinerary.cluster(2, bins=2)
+    given = {str(each.message) for each in caught}
+    assert all(any(words in each for each in given) for words in ("out of date", "has no chunks"))
+    out.itinerary.report("report.html")
+    for page in (Page(), Page("drifters.zarr", "-k2", "--bins=2", "--overwrite")):
+        assert f"gave {len(given)} warnings" in page.sections[""]
+        assert all(each in page.sections["Warnings"] for each in given)
+        assert "not known" not in page.sections["Warnings"]
+
+
+def test_the_command_shows_what_only_it_caught(archive):
+    archive.itinerary.cluster(2, bins=2).to_netcdf("both.nc")
+    assert "cluster the input afresh" in Page("both.nc", "-k3", "--bins=2").sections["Warnings"]
+
+
+def test_options_for_other_libraries_are_not_shown():
+    ds = xdrifter.open_dataset("drifters.nc", lon="lon", backend_kwargs={"format": "NETCDF4"})
+    code_lines = code(Result.of(ds.itinerary.cluster(2, bins=2)).recipe, Origin.of(ds))
+    assert "lon='lon'" in code_lines[2]
+    assert "NETCDF4" not in code_lines[2]
+
+
+def test_the_evidence_is_not_said_to_vouch_for_every_region():
+    out = xdrifter.datasets.random_flights(400, days=200, walls=[10, 20]).itinerary.cluster()
+    assert out.sizes["cluster_number"] > 2
+    assert any("Earlier splits were kept" in line for line in trust(Result.of(out), 0))
 
 
 def test_the_page_leads_with_the_finding_and_its_limits(archive):
@@ -154,6 +237,7 @@ def test_the_page_leads_with_the_finding_and_its_limits(archive):
     assert f"{np.sum(verdicts == 'barrier')} of {len(verdicts)} boundar" in lead
     assert "The data did not choose it" in lead
     assert "not measured" in lead
+    assert "opening its files are not known" in page.sections["Warnings"]
     assert "replicates=100" in page.sections["Stability"]
     counts = archive.itinerary.counts(bins=2).data.todense()
     assert f"{counts[out.segment_cluster < 0].sum():,} of {counts.sum():,} samples" in lead

@@ -1,5 +1,6 @@
 import dask
 import dask.array as da
+import made_up
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -98,3 +99,12 @@ def test_options_that_cannot_apply_are_explained():
         walks().itinerary.cluster(2, min_cluster_size=1).itinerary.plot.tracks(geometry="sphere")
     with pytest.raises(ValueError, match="No fix has a valid"):
         walks().assign(x=walks().x * np.nan).itinerary.plot.tracks()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reordered_rows_are_refused_even_if_one_track_is_drawn(seed):
+    ds = made_up.ragged(made_up.walks(300)).chunk(obs=500)
+    with dask.config.set({"array.chunk-size": "4KiB"}):
+        ds.itinerary.plot.tracks(1, random_state=seed)
+        with pytest.raises(ValueError, match="no longer match"):
+            ds.sortby("id").itinerary.plot.tracks(1, random_state=seed)

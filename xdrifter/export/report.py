@@ -22,7 +22,6 @@ from xdrifter.files.origin import Origin
 from xdrifter.options import AUTO
 from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.coverage import paint_counts
-from xdrifter.plot.figures import new_axes
 from xdrifter.plot.view import View
 from xdrifter.result import LABELS, Result, has_fixes
 from xdrifter.result.archive import can_select
@@ -30,6 +29,7 @@ from xdrifter.result.cautions import warnings_of
 from xdrifter.tracks.clock import spelled_length
 
 _LAG_IN_STEPS = 30
+_MOST_CURVES = 12  # More survival curves than this cannot be told apart.
 
 
 def write_report(
@@ -196,7 +196,8 @@ class _Sections:
         yield table(tables.exchange(found))
         yield element("p", tables.exchange_notes(found))
         yield table(tables.residence(found))
-        yield picture(found.itinerary.plot.survival(), "The share of water that has not yet left")
+        if self.result.n_clusters <= _MOST_CURVES:
+            yield picture(found.itinerary.plot.survival(), "The share of water that has not left")
 
     def dropped(self) -> Iterator[str]:
         yield element("p", f"{self.result.counts.matrix.sum():,} samples were counted.")
@@ -231,9 +232,11 @@ class _Sections:
             yield picture(plot.regions(depth=depth, ax=self._axes()), "Map of the regions")
 
     def _axes(self) -> Axes | None:
-        """Return plain axes for a map of the world, which draw far sooner than a projection."""
+        """Return axes for a map of the world, sparing it a slow projection and layout."""
         bins = self.result.bins
-        return new_axes((9, 4.4)) if bins.grid.sphere and View.around(bins.outlines).world else None
+        if not (bins.grid.sphere and View.around(bins.outlines).world):
+            return None
+        return plt.figure(figsize=(10, 4.9), dpi=100).add_axes((0.05, 0.11, 0.88, 0.8))
 
     @cached_property
     def _warnings(self) -> list[str]:
