@@ -38,11 +38,11 @@ def to_geojson(
             own["boundaries"] = []
         for side in sides(result).replace(np.nan, None).to_dict("records"):
             figures[side.pop("cluster")]["boundaries"].append(side)
-    area, starts = areas(result), window_starts(result)
+    area, starts = areas(result.bins, result["bin_cluster"]), window_starts(result)
     features = []
     for (sheet, cluster), own in bins[bins.cluster >= 0].groupby(["sheet", "cluster"]):
         properties = {"cluster": int(cluster), **figures[cluster]}
-        properties["area"] = float(area[sheet, cluster])
+        properties["area"] = area[sheet, cluster]
         held = result.bins[own.index.to_numpy()]
         if starts:
             start = starts[held.windows[0]]

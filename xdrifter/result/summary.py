@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.common import Array, FloatArray, IntArray, one_of
+from xdrifter.counts import Bins
 from xdrifter.evidence.leaks import drifter_numbers
 from xdrifter.result.archive import require_fixes
 from xdrifter.result.format import Result
@@ -35,25 +36,23 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
 def figures(result: Result, labels: IntArray, bin_labels: IntArray, n: int) -> dict[str, Array]:
     """Measure `n` clusters of a result's segments and bins, which need not be its own."""
     counts, bins = result.counts, result.bins
-    labelled, held = np.flatnonzero(labels >= 0), bin_labels >= 0
-    labels, bin_labels = labels[labelled], bin_labels[held]
+    labelled = np.flatnonzero(labels >= 0)
+    labels = labels[labelled]
     present, groups = np.unique(labels, return_inverse=True)
     means = dict(zip(bins.grid.axes, counts.centres(labelled, groups), strict=True))
     if (ranges := bins.depth_ranges) is not None:
         means["layer_depth"] = counts.means(ranges, labelled, groups).mean(axis=0)
     drifters = drifter_numbers(result.drifter_ids, result.rows)[labelled]
     found = {"segments": np.bincount(labels, minlength=n)}
-    found["drifters"] = _distinct(labels, drifters, n)
+    memberships = pd.unique(drifters.astype(np.int64) * n + labels)
+    found["drifters"] = np.bincount(memberships % n, minlength=n)
     for name, values in means.items():
         found[name] = np.full(n, np.nan)  # A cluster of bins may be the majority of no segment.
         found[name][present] = values
-    n_sheets = _distinct(bin_labels, bins.sheets[held], n).clip(1)
-    return found | {"area": np.bincount(bin_labels, bins.areas[held], n) / n_sheets}
-
-
-def _distinct(labels: IntArray, values: IntArray, n: int) -> IntArray:
-    """Count the distinct values that go with each of `n` labels."""
-    return np.bincount(pd.unique(values.astype(np.int64) * n + labels) % max(n, 1), minlength=n)
+    by_sheet = areas(bins, bin_labels)
+    holders = np.array([cluster for _, cluster in by_sheet], int)
+    n_sheets = np.bincount(holders, minlength=n).clip(1)
+    return found | {"area": np.bincount(holders, list(by_sheet.values()), n) / n_sheets}
 
 
 def sides(result: Result) -> pd.DataFrame:
@@ -69,11 +68,12 @@ def chosen_by(result: Result) -> str | None:
     return result.dataset["cluster_size"].attrs.get("chosen_by")
 
 
-def areas(result: Result) -> pd.Series:
+def areas(bins: Bins, labels: IntArray) -> dict[tuple[int, int], float]:
     """Return the area of the bins that each cluster holds, by sheet and cluster."""
-    columns = {"sheet": result.bins.sheets, "cluster": result["bin_cluster"]}
-    bins = pd.DataFrame(columns | {"area": result.bins.areas})
-    return bins[bins.cluster >= 0].groupby(["sheet", "cluster"]).area.sum()
+    held, n = labels >= 0, int(labels.max(initial=0)) + 1
+    places, codes = pd.factorize(bins.sheets[held] * n + labels[held])
+    sums = np.bincount(places, bins.areas[held])
+    return {divmod(code, n): area for code, area in zip(codes.tolist(), sums.tolist(), strict=True)}
 
 
 def _coherence(result: Result) -> FloatArray:
