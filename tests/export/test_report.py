@@ -63,7 +63,7 @@ def test_the_page_holds_every_section_and_needs_no_other_file():
     assert page.left_out == []
     assert "missing or impossible 3 " in page.sections["What was dropped"]
     links = [attrs[key] for _, attrs in page.tags for key in ("src", "href") if key in attrs]
-    assert len(links) == 6
+    assert len(links) == 5
     for link in links:
         assert base64.b64decode(link.removeprefix("data:image/png;base64,"))[1:4] == b"PNG"
 

@@ -1,5 +1,7 @@
 """A result at each level of its tree, with the figures of its regions as text."""
 
+import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from xdrifter.result.cautions import omissions, warnings_of
 from xdrifter.result.runs import at_level
 from xdrifter.result.summary import figures, sides, summary
 from xdrifter.spectral.score import coherence
+from xdrifter.threads import side_by_side
 
 MOST_LEVELS = 40
 
@@ -48,14 +51,19 @@ def _other_level(result: Result, tracked: IntArray, n: int) -> dict[str, Any]:
     """Describe ``cut(n)``, without the cost of making its Dataset."""
     outcome = at_level(result, n)
     votes = outcome.method.vote(result.counts, outcome.partition)
-    columns = figures(result, votes.segments.labels, votes.bins, n)
+    # Catching warnings is for this thread alone, which side_by_side gives the first job.
+    jobs = [
+        partial(omissions, outcome.method, result.counts, outcome.partition, votes),
+        partial(figures, result, votes.segments.labels, votes.bins, n),
+    ]
+    warnings, columns = side_by_side(operator.call, jobs)
     columns["coherence"] = coherence(result.graph, outcome.partition.labels)
     return {
         "labels": run_lengths(votes.bins),
         "tracks": votes.segments.labels[tracked].tolist(),
         "figures": _figures(result, columns),
         "boundaries": None,
-        "warnings": omissions(outcome.method, result.counts, outcome.partition, votes),
+        "warnings": warnings,
     }
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from xdrifter.analysis.exchange import FEW_DRIFTERS
 from xdrifter.evidence.leaks import drifters_of_rows
+from xdrifter.evidence.levels import DEEPEST
 from xdrifter.export import tables
 from xdrifter.result import Result
 from xdrifter.result.summary import VERDICTS, chosen_by, summary
@@ -79,9 +80,9 @@ def _choice(result: Result) -> str:
     if chosen_by(result) != "evidence" or result.n_clusters < 3:
         return f"{tables.choice(result)}."
     return (
-        f"The splitting stopped at {result.n_clusters} regions, after the last split that holds "
-        "water back. Earlier splits were kept whether or not they do, so this is not a count of "
-        "separate bodies of water."
+        f"A tree of up to {DEEPEST} regions was kept down to its last split that holds water back. "
+        f"Earlier splits were kept whether or not they do, so {result.n_clusters} is not a count "
+        "of separate bodies of water."
     )
 
 

@@ -1,12 +1,11 @@
 """One HTML page on a result: what was found, how firmly, and how to find it again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 lazy import matplotlib.pyplot as plt
@@ -19,9 +18,6 @@ from xdrifter.export import finding, tables
 from xdrifter.export.code import code
 from xdrifter.export.page import bullets, document, element, live_or_still, picture, table
 from xdrifter.files.origin import Origin
-from xdrifter.options import AUTO
-from xdrifter.plot.canvas import Canvas
-from xdrifter.plot.coverage import paint_counts
 from xdrifter.plot.view import View
 from xdrifter.result import LABELS, Result, has_fixes
 from xdrifter.result.archive import can_select
@@ -29,7 +25,7 @@ from xdrifter.result.cautions import warnings_of
 from xdrifter.tracks.clock import spelled_length
 
 _LAG_IN_STEPS = 30
-_MOST_CURVES = 12  # More survival curves than this cannot be told apart.
+_MOST_DRAWN = 15  # With more regions, arrows and curves crowd their pictures and are slow to draw.
 
 
 def write_report(
@@ -58,7 +54,6 @@ def write_report(
 def _body(sections: _Sections) -> list[str]:
     """Return the page's parts. A section that does not apply gives the reason instead."""
     maps = list(sections.maps())
-    coverage = _or_reason(sections.coverage)
     details = {
         "Clusters": sections.clusters,
         "Boundaries": sections.boundaries,
@@ -70,7 +65,11 @@ def _body(sections: _Sections) -> list[str]:
     }
     filled = {title: _or_reason(content) for title, content in details.items()}
     # The warnings and the lead come after the work, any of which may add a warning.
-    parts = {"Regions": maps, "Coverage": coverage, "Warnings": list(sections.warnings())} | filled
+    parts: dict[str, Iterable[str]] = {
+        "Regions": maps,
+        "Coverage": sections.coverage(),
+        "Warnings": sections.warnings(),
+    } | filled
     body = list(sections.lead())
     for title, content in parts.items():
         body += [element("h2", title), *content]
@@ -111,13 +110,7 @@ class _Sections:
 
     def coverage(self) -> Iterator[str]:
         yield element("p", finding.coverage(self.result))
-        bins = self.result.bins
-        keys, place = np.unique(bins.keys, return_inverse=True)
-        canvas = Canvas(bins.grid, keys, self._axes(), AUTO)
-        paint_counts(canvas, keys, np.bincount(place, self.result.counts.samples_by_bin), "Samples")
-        yield picture(canvas.ax, "Map of the samples in each bin")
-        if bins.binning.has_sheets:
-            yield element("p", "The map counts all times and depths together.")
+        yield element("p", "To see the samples in each bin, tick Coverage on the interactive map.")
 
     def warnings(self) -> Iterator[str]:
         yield bullets(self._warnings) if self._warnings else element("p", "None is known.")
@@ -190,14 +183,20 @@ class _Sections:
             "p",
             f"The probability that water in one region is in each region after a lag of {lag}.",
         )
-        yield picture(
-            found.itinerary.plot.exchange(ax=self._axes()), "Map of the flows between regions"
-        )
         yield table(tables.exchange(found))
         yield element("p", tables.exchange_notes(found))
         yield table(tables.residence(found))
-        if self.result.n_clusters <= _MOST_CURVES:
-            yield picture(found.itinerary.plot.survival(), "The share of water that has not left")
+        if self.result.n_clusters > _MOST_DRAWN:
+            yield element(
+                "p",
+                f"With over {_MOST_DRAWN} regions, the map of flows and the survival curves are "
+                "not drawn here. After the code below, call flows.itinerary.plot.exchange() and "
+                "flows.itinerary.plot.survival().",
+            )
+            return
+        plot = found.itinerary.plot
+        yield picture(plot.exchange(ax=self._axes()), "Map of the flows between regions")
+        yield picture(plot.survival(), "The share of water that has not yet left")
 
     def dropped(self) -> Iterator[str]:
         yield element("p", f"{self.result.counts.matrix.sum():,} samples were counted.")
@@ -236,7 +235,7 @@ class _Sections:
         bins = self.result.bins
         if not (bins.grid.sphere and View.around(bins.outlines).world):
             return None
-        return plt.figure(figsize=(10, 4.9), dpi=100).add_axes((0.05, 0.11, 0.88, 0.8))
+        return plt.figure(figsize=(10, 4.9), dpi=100).add_axes((0.05, 0.11, 0.82, 0.8))
 
     @cached_property
     def _warnings(self) -> list[str]:

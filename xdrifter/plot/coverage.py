@@ -9,7 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from xdrifter.common import DAY, Array, FloatArray, IntArray, one_of, wrap
+from xdrifter.common import DAY, FloatArray, one_of, wrap
 from xdrifter.counts import Counts, Sampler, count
 from xdrifter.counts.grids import OUTSIDE
 from xdrifter.options import Counting, is_auto
@@ -46,23 +46,17 @@ def coverage(
         values, label = _lifetimes(counts)
         scale = ScalarMappable(Normalize(0, values.max() or 1), "viridis")
         canvas.scatter(x, y, scale.to_rgba(values), None)
-        if legend:
-            _colour_bar(canvas, scale, label)
-        return canvas.ax
-    if kind == "samples":
-        values = counts.matrix.sum(axis=0)
     else:
-        values = np.searchsorted(starts, keys, "right") - np.searchsorted(starts, keys)
-    paint_counts(canvas, keys, values, kind.capitalize() if legend else None)
+        if kind == "samples":
+            values = counts.matrix.sum(axis=0)
+        else:
+            values = np.searchsorted(starts, keys, "right") - np.searchsorted(starts, keys)
+        label = f"{kind.capitalize()} in the bin"
+        scale = ScalarMappable(LogNorm(1, max(int(values.max()), 10)), "viridis")
+        canvas.paint(keys, scale.to_rgba(np.ma.masked_equal(values, 0)))
+    if legend:
+        _colour_bar(canvas, scale, label)
     return canvas.ax
-
-
-def paint_counts(canvas: Canvas, keys: IntArray, values: Array, counted: str | None) -> None:
-    """Colour bins on a logarithmic scale, with a colour bar if what was `counted` is named."""
-    scale = ScalarMappable(LogNorm(1, max(int(values.max()), 10)), "viridis")
-    canvas.paint(keys, scale.to_rgba(np.ma.masked_equal(values, 0)))
-    if counted:
-        _colour_bar(canvas, scale, f"{counted} in the bin")
 
 
 def _releases(fixes: Fixes) -> FloatArray:
