@@ -5,6 +5,7 @@ import warnings
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import shapely
 import xarray as xr
 from matplotlib.colors import to_rgb
 
@@ -245,3 +246,13 @@ def test_the_globe_is_under_8_mb(data):
     with warnings.catch_warnings(action="ignore", category=xdrifter.XdrifterWarning):
         out = xdrifter.open_dataset(data / "gdp/global_daily.nc").itinerary.cluster()
     assert len(out.itinerary.explore().html().encode()) < 8e6
+
+
+def test_a_fine_coastline_is_cut_to_the_surroundings(out, monkeypatch):
+    island, far = shapely.box(178, 20, 180, 40), shapely.box(0, 20, 2, 40)
+    shapes = [island, far], [island.exterior, far.exterior]
+    monkeypatch.setattr("xdrifter.explore.chart.fitting_scale", lambda degrees: "10m")
+    monkeypatch.setattr("xdrifter.explore.chart.land_and_coasts", lambda scale: shapes)
+    land, coasts = Chart.around(Result.of(out).bins).land()
+    assert shapely.area(land).sum() == pytest.approx(island.area)
+    assert shapely.length(coasts).sum() == pytest.approx(island.length)
