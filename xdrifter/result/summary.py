@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from xdrifter.common import FloatArray, IntArray, one_of
+from xdrifter.common import Array, FloatArray, IntArray, one_of
+from xdrifter.counts import Bins
+from xdrifter.evidence.leaks import drifter_numbers
 from xdrifter.result.archive import require_fixes
 from xdrifter.result.format import Result
 from xdrifter.result.legend import Legend
@@ -21,22 +23,7 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
     """Return each cluster's segments, distinct drifters, centre, area, coherence and verdicts."""
     one_of("drogue", drogue, True, False)
     result = Result.of(dataset)
-    labelled = np.flatnonzero(result.labels >= 0)
-    labels = result.labels[labelled]
-    ids = result.drifter_ids
-    # Tracks that lack an id are not one drifter.
-    lacks_id = ids == ("" if ids.dtype.kind == "U" else -1)
-    drifters = np.where(lacks_id, -1 - result.rows, pd.factorize(ids)[0])
-    by_cluster = pd.Series(drifters[labelled]).groupby(labels)
-    table = pd.DataFrame({"segments": by_cluster.size(), "drifters": by_cluster.nunique()})
-    groups = np.searchsorted(table.index, labels)
-    table[list(result.bins.grid.axes)] = np.transpose(result.counts.centres(labelled, groups))
-    if (ranges := result.bins.depth_ranges) is not None:
-        table["layer_depth"] = result.counts.means(ranges, labelled, groups).mean(axis=0)
-    # A cluster of bins may be the majority of no segment.
-    table = table.reindex(range(result.n_clusters)).fillna({"segments": 0, "drifters": 0})
-    table = table.astype({"segments": int, "drifters": int})
-    table["area"] = areas(result).groupby("cluster").mean().reindex(table.index, fill_value=0.0)
+    table = pd.DataFrame(figures(result, result.labels, result["bin_cluster"], result.n_clusters))
     table["coherence"] = pd.Series(_coherence(result))
     if any(names := Legend.stored_in(dataset).names):
         table.insert(0, "name", names)
@@ -47,6 +34,28 @@ def summary(dataset: xr.Dataset, drogue: bool = False) -> pd.DataFrame:
         for verdict in VERDICTS:
             table[verdict] = [neighbours.get((verdict, cluster), []) for cluster in table.index]
     return table.rename_axis("cluster")
+
+
+def figures(result: Result, labels: IntArray, bin_labels: IntArray, n: int) -> dict[str, Array]:
+    """Measure `n` clusters of a result's segments and bins, which need not be its own."""
+    counts, bins = result.counts, result.bins
+    labelled = np.flatnonzero(labels >= 0)
+    labels = labels[labelled]
+    present, groups = np.unique(labels, return_inverse=True)
+    means = dict(zip(bins.grid.axes, counts.centres(labelled, groups), strict=True))
+    if (ranges := bins.depth_ranges) is not None:
+        means["layer_depth"] = counts.means(ranges, labelled, groups).mean(axis=0)
+    drifters = drifter_numbers(result.drifter_ids, result.rows)[labelled]
+    found = {"segments": np.bincount(labels, minlength=n)}
+    memberships = pd.unique(drifters.astype(np.int64) * n + labels)
+    found["drifters"] = np.bincount(memberships % n, minlength=n)
+    for name, values in means.items():
+        found[name] = np.full(n, np.nan)  # A cluster of bins may be the majority of no segment.
+        found[name][present] = values
+    by_sheet = areas(bins, bin_labels)
+    holders = np.array([cluster for _, cluster in by_sheet], int)
+    n_sheets = np.bincount(holders, minlength=n).clip(1)
+    return found | {"area": np.bincount(holders, list(by_sheet.values()), n) / n_sheets}
 
 
 def sides(result: Result) -> pd.DataFrame:
@@ -62,11 +71,12 @@ def chosen_by(result: Result) -> str | None:
     return result.dataset["cluster_size"].attrs.get("chosen_by")
 
 
-def areas(result: Result) -> pd.Series:
+def areas(bins: Bins, labels: IntArray) -> dict[tuple[int, int], float]:
     """Return the area of the bins that each cluster holds, by sheet and cluster."""
-    columns = {"sheet": result.bins.sheets, "cluster": result["bin_cluster"]}
-    bins = pd.DataFrame(columns | {"area": result.bins.areas})
-    return bins[bins.cluster >= 0].groupby(["sheet", "cluster"]).area.sum()
+    held, n = labels >= 0, int(labels.max(initial=0)) + 1
+    places, codes = pd.factorize(bins.sheets[held] * n + labels[held])
+    sums = np.bincount(places, bins.areas[held])
+    return {divmod(code, n): area for code, area in zip(codes.tolist(), sums.tolist(), strict=True)}
 
 
 def _coherence(result: Result) -> FloatArray:
