@@ -18,7 +18,6 @@ from scipy.optimize import linear_sum_assignment
 
 import xdrifter
 from xdrifter.datasets import double_gyre
-from xdrifter.plot.colours import cluster_colours
 
 FINE = 0.04
 N_SCARCE = 500
@@ -78,7 +77,7 @@ def incomplete(options: Options) -> Figure:
         draw_starts(full, ax, f"K = {k}")
         ax.collections[0].set_alpha(0.25)
         # Each cluster takes the colour of the full data's cluster that it overlaps most.
-        colours = cluster_colours(matched(out, full, rows))
+        colours = np.array([*full.itinerary.plot.colours(), "grey"])[matched(out, full, rows)]
         x, y = (few[name].values[:, 0] for name in "xy")
         ax.scatter(x, y, 22, colours, edgecolors="black", linewidths=0.5, zorder=3)
     return figure

@@ -376,7 +376,9 @@ class ItineraryAccessor:
         return cut(self._dataset, n_clusters)
 
     def annotate(
-        self, names: Mapping[Any, str | None] | None = None, colours: Mapping[Any, Any] | None = None
+        self,
+        names: Mapping[Any, str | None] | None = None,
+        colours: Mapping[Any, Any] | None = None,
     ) -> xr.Dataset:
         """Name the regions of a result or an exchange, and choose their colours.
 
@@ -408,7 +410,7 @@ class ItineraryAccessor:
         return attach(self._dataset, result)
 
     def regions(self, time: Any = None, depth: float | None = None) -> xr.DataArray:
-        """Return the cluster with most samples in each bin, on a grid, with -1 for none.
+        """Return the cluster that prevails in each bin, on a grid, with -1 for none.
 
         Parameters
         ----------

@@ -75,7 +75,7 @@ def test_sensitivity_prints_a_row_for_each_radius(archive, capsys):
     run("cluster drifters.nc -k 2 --radius 900 --time 2008-06/2008-06 -o near.zarr")
     capsys.readouterr()
     assert run("sensitivity near.zarr --archive drifters.nc --radius 900,1200") == 0
-    assert [row[0] for row in printed_rows(capsys, 3)] == ["900", "1200"]
+    assert [row[0] for row in printed_rows(capsys, 3)[1:]] == ["900", "1200"]
 
 
 def test_predict_saves_labels_for_new_trajectories(saved):

@@ -7,13 +7,11 @@ import numpy as np
 import pytest
 import shapely
 import xarray as xr
-from matplotlib.colors import to_rgb
 
 import xdrifter
 from xdrifter.common import caught_warnings
 from xdrifter.explore.chart import Chart
 from xdrifter.explore.levels import levels
-from xdrifter.plot.colours import cluster_colours
 from xdrifter.result import Result
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -97,8 +95,7 @@ def test_levels_figures_and_verdicts_are_pythons(show, out):
         assert read_at(page, x, y) == expected_at(out.itinerary.cut(n))
         assert bool(drawn(page, "barrier")["x"]) == page.is_visible("#verdicts") == (n == 3)
         assert ("not been judged" in page.inner_text("#status")) == (n == 2)
-    painted = {to_rgb(colour) for colour in drawn(page, "bins")["colour"]}
-    assert painted == {tuple(each[:3]) for each in cluster_colours(np.unique(out.bin_cluster))}
+    assert set(drawn(page, "bins")["colour"]) == set(out.itinerary.plot.colours())
 
     table = out[[name for name in out if name.startswith("boundary_")]].to_dataframe()
     for label, figures in out.itinerary.summary().iterrows():
@@ -256,3 +253,16 @@ def test_a_fine_coastline_is_cut_to_the_surroundings(out, monkeypatch):
     land, coasts = Chart.around(Result.of(out).bins).land()
     assert shapely.area(land).sum() == pytest.approx(island.area)
     assert shapely.length(coasts).sum() == pytest.approx(island.length)
+
+
+def test_names_stay_text_and_go_where_a_level_joins_their_region(show, out):
+    joined = int(out.tree_parent[2])
+    named = out.itinerary.annotate({joined: "Basin", 1 - joined: MARKUP}, {2: "navy"})
+    page = show(named.itinerary.explore())
+    buttons = page.locator("#regions button")
+    assert buttons.nth(joined).inner_text() == f"{joined} Basin"
+    assert "#000080" in drawn(page, "bins")["colour"]
+    slide(page, "level", 1)
+    assert sorted(buttons.all_inner_texts()) == sorted([str(joined), f"{1 - joined} {MARKUP}"])
+    buttons.nth(1 - joined).click()
+    assert page.inner_text("#region h2") == f"Region {1 - joined} {MARKUP}"

@@ -61,6 +61,7 @@ def test_polygons_follow_rfc_7946_and_cover_their_bins(result):
         assert spherical_area(region) == pytest.approx(summary.area[label], rel=1e-7)
         assert feature["properties"] == {
             "cluster": label,
+            "colour": result.itinerary.plot.colours()[label],
             **summary.replace(np.nan, None).loc[label],
         }
 

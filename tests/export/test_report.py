@@ -215,7 +215,7 @@ def test_the_command_shows_what_only_it_caught(archive):
 
 def test_options_for_other_libraries_are_not_shown():
     ds = xdrifter.open_dataset("drifters.nc", lon="lon", backend_kwargs={"format": "NETCDF4"})
-    code_lines = code(Result.of(ds.itinerary.cluster(2, bins=2)).recipe, Origin.of(ds))
+    code_lines = code(Result.of(ds.itinerary.cluster(2, bins=2)), Origin.of(ds))
     assert "lon='lon'" in code_lines[2]
     assert "NETCDF4" not in code_lines[2]
 
@@ -294,8 +294,8 @@ def test_the_page_says_what_rests_on_few_drifters():
     sections = Page().sections
     assert "62 drifters were sorted into 2 regions" in sections[""]
     assert f"fewer than 5 drifters of their own: {small}." in sections[""]
-    assert sections["Exchange"].count("1.000*") == 1
-    assert "* marks a probability" in sections["Exchange"]
+    assert sections["Exchange"].count("*100.0%") == 1
+    assert "* marks a share" in sections["Exchange"]
 
 
 def test_the_bins_of_several_windows_are_not_passed_off_as_places(archive):

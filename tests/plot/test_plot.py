@@ -7,13 +7,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import xarray as xr
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgba, to_rgba_array
 from scipy.spatial.distance import pdist
 
 import xdrifter
 from xdrifter import land
 from xdrifter.plot import basemap
-from xdrifter.plot.colours import LAND, OUTLIER, cluster_colours
+from xdrifter.plot.colours import LAND, PALE
+from xdrifter.result.palette import OUTLIER, choose_colours
 
 PACIFIC = [(168, 10), (181, 25), (200, 5)]
 ARCTIC = [(0, 75), (120, 82), (240, 78)]
@@ -53,7 +54,8 @@ def shows(ax, x, y, label):
     column, row = ax.transData.transform((x, y)).astype(int)
     pixels = np.asarray(ax.figure.canvas.buffer_rgba())[::-1] / 255
     around = pixels[row - 1 : row + 2, column - 1 : column + 2]
-    return np.abs(around - cluster_colours(np.array(label))).max(axis=2).min() < 0.01
+    colour = to_rgba([*choose_colours([""] * 12, [[]] * 12), PALE, OUTLIER][label])
+    return np.abs(around - colour).max(axis=2).min() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -112,7 +114,9 @@ def test_points_are_shuffled_repeatably_and_keep_their_colours(when):
     latitudes = out[f"segment_{when}_lat"].values.tolist()
     order = [latitudes.index(lat) for lat in first.get_offsets()[:, 1]]
     assert order != sorted(order) == list(range(len(latitudes)))
-    expected = cluster_colours(out.segment_cluster.values[order])
+    expected = to_rgba_array([*out.itinerary.plot.colours(), OUTLIER])[
+        out.segment_cluster.values[order]
+    ]
     np.testing.assert_array_equal(first.get_facecolors(), expected)
     assert first.axes.get_legend().get_texts()[-1].get_text() == "none"
 
@@ -128,7 +132,7 @@ def test_the_legend_is_beside_the_map_and_inside_the_figure(own_figure):
 
 @pytest.mark.parametrize(("n", "least"), [(20, 0.15), (200, 0.05)])
 def test_colours_differ_from_each_other_from_land_and_from_grey(n, least):
-    colours = np.vstack([cluster_colours(np.arange(n))[:, :3], to_rgb(LAND), to_rgb(OUTLIER)])
+    colours = to_rgba_array([*choose_colours([""] * n, [[]] * n), LAND, OUTLIER])
     assert pdist(colours).min() > least
 
 

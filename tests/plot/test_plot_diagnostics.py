@@ -5,9 +5,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import xarray as xr
+from matplotlib.colors import to_rgba_array
 
 import xdrifter
-from xdrifter.plot.colours import cluster_colours
 
 EDGES = {"lon": np.arange(172, 190, 1.5), "lat": np.arange(-8, 9, 1.5)}
 
@@ -92,7 +92,9 @@ def test_tracks_are_the_segments_own_fixes_in_their_clusters_colour(chunks):
     found = [(segments == line).all(axis=(1, 2)).nonzero()[0].item() for line in drawn_tracks(ax)]
     labels = out["segment_cluster"].values[found]
     assert np.bincount(labels).tolist() == [5, 0, 5]
-    np.testing.assert_allclose(ax.collections[-1].get_colors(), cluster_colours(labels))
+    np.testing.assert_allclose(
+        ax.collections[-1].get_colors(), to_rgba_array(out.itinerary.plot.colours())[labels]
+    )
 
 
 def test_tracks_break_at_gaps():

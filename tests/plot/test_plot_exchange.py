@@ -40,3 +40,12 @@ def test_a_minimum_replaces_the_choice(flows, minimum, n, said):
 def test_a_bad_minimum_is_explained(flows):
     with pytest.raises(ValueError, match="'auto' or a probability"):
         flows.itinerary.plot.exchange(minimum="main")
+
+
+def test_badges_of_small_neighbours_make_room_for_their_arrow(flows):
+    _, ax = plt.subplots()
+    ax.set(xlim=(-100, 100), ylim=(-50, 50))
+    flows.itinerary.plot.exchange(ax=ax).figure.canvas.draw()
+    boxes = [text.get_bbox_patch().get_window_extent().padded(4) for text in ax.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 4
+    assert [tuple(line.get_xydata()[0]) for line in ax.lines] == [(x + 0.5, 0.5) for x in range(4)]

@@ -6,7 +6,8 @@ from matplotlib.colors import to_rgba
 from test_plot import shows
 
 from xdrifter.datasets import bickley_jet
-from xdrifter.plot.colours import BACKGROUND, OUTLIER, PALE
+from xdrifter.plot.colours import BACKGROUND, PALE
+from xdrifter.result.palette import OUTLIER
 
 DAYS = np.datetime64("2020-01-01", "ns") + np.arange(10) * np.timedelta64(1, "D")
 GEOMETRIES = pytest.mark.parametrize(("names", "radius"), [("xy", 1), (("lon", "lat"), 111)])

@@ -10,7 +10,7 @@ from xdrifter.common import whole_number
 from xdrifter.counts import Bins
 from xdrifter.counts.variables import described
 from xdrifter.result import Result
-from xdrifter.result.legend import Legend, pairs_in_tree, pairs_on_map
+from xdrifter.result.legend import Legend, close_pairs, pairs_on_map
 
 
 def compare(
@@ -56,7 +56,7 @@ def compare(
             (), adjusted_rand(*labels), "adjusted Rand index of the bins that both label", units="1"
         ),
     }
-    pairs = np.hstack([pairs_in_tree(first), pairs_on_map(bins, labels[1])])
+    pairs = np.hstack([close_pairs(first), pairs_on_map(bins, labels[1])])
     legend = Legend.stored_in(dataset).resized(max(first.n_clusters, numbers.max() + 1))
     variables |= legend.coloured(pairs).variables()
     if permutations:

@@ -112,12 +112,6 @@ def legend_of(dataset: xr.Dataset) -> Legend:
     return Legend.stored_in(dataset).coloured()
 
 
-def captions_of(dataset: xr.Dataset) -> list[str]:
-    """Return the label of each region of an exchange, and its name if it has one."""
-    pairs = zip(dataset["cluster_number"].values, Legend.stored_in(dataset).names, strict=True)
-    return [f"{label} {name}" if name else str(label) for label, name in pairs]
-
-
 def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
     result.refuse_reselection()
     recipe, n, fixes = result.recipe, result.n_clusters, own_fixes(result)

@@ -92,6 +92,7 @@ def _make_parser() -> ArgumentParser:
         (commands.cluster, [flags.trajectories, flags.store, *settings]),
         (commands.report, [flags.trajectories, flags.archive, flags.report, *settings]),
         (analyses.boundaries, [*saved, flags.archive, flags.store]),
+        (analyses.annotate, [*saved, flags.annotation, flags.store]),
         (analyses.stability, [*saved, flags.stability, flags.store]),
         (analyses.sensitivity, [*saved, flags.archive, flags.sensitivity, flags.table]),
         (analyses.compare, [*saved, flags.comparison, flags.table]),

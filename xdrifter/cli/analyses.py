@@ -22,6 +22,14 @@ def boundaries(options: Namespace) -> None:
     deliver(result.itinerary.boundaries(), options)
 
 
+def annotate(options: Namespace) -> None:
+    """Name the regions of a result, and choose their colours."""
+    outputs.check_plot(options)
+    result = inputs.open_result(options, options.result)
+    chosen = {name: dict(pairs) for name, pairs in given(options, "names", "colours").items()}
+    deliver(result.itinerary.annotate(**chosen), options)
+
+
 def stability(options: Namespace) -> None:
     """Cluster random halves of the drifters again, to see how repeatable the clusters are."""
     outputs.check_plot(options)
@@ -45,7 +53,7 @@ def sensitivity(options: Namespace) -> None:
     if "bins" in options or "radius" in options:
         inputs.require_archive(result, "Varying the bins or the radius")
     found = result.itinerary.sensitivity(**varied)
-    print(tables.as_text(tables.sensitivity(found)))
+    print(found.itinerary)
     outputs.save_table(found, options)
     outputs.draw(found, "sensitivity", options)
 
@@ -56,7 +64,7 @@ def compare(options: Namespace) -> None:
     outputs.check_file(options, ".nc")
     first, second = (inputs.open_result(options, each) for each in (options.result, options.other))
     found = first.itinerary.compare(second, **given(options, "permutations", "random_state"))
-    print(tables.as_text(tables.overlap(found)), tables.agreement(found), sep="\n")
+    print(found.itinerary)
     outputs.save_table(found, options)
     outputs.draw(found, "comparison", options)
 
@@ -91,8 +99,7 @@ def exchange(options: Namespace) -> None:
     else:
         dataset = inputs.selected(inputs.open_trajectories(options, options.input), options)
     found = dataset.itinerary.exchange(options.lag, regions, **given(options, *Counting.names()))
-    print(tables.as_text(tables.exchange(found)), end="\n\n")
-    print(tables.as_text(tables.residence(found)), tables.exchange_notes(found), sep="\n")
+    print(found.itinerary)
     outputs.save_table(found, options)
     outputs.draw(found, "exchange", options)
 

@@ -7,7 +7,7 @@ from dataclasses import fields
 from xdrifter.cli import values
 from xdrifter.options import RESAMPLES, Closeness, Counting, Cut, Options
 
-_PLACES = "WEST,EAST,SOUTH,NORTH, a point LON,LAT, WKT, north_atlantic or everywhere"
+_PLACES = "WEST,EAST,SOUTH,NORTH, a point LON,LAT[,DEPTH], WKT, north_atlantic or everywhere"
 _READERS: dict[object, Callable[[str], object]] = {
     int: int,
     float: float,
@@ -161,6 +161,18 @@ def archive(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--archive", nargs="+", metavar="INPUT", help="the fixes of a result saved without them"
     )
+
+
+def annotation(parser: ArgumentParser) -> None:
+    for what, example in (("name", "0=Gyre"), ("colour", "0=navy")):
+        parser.add_argument(
+            f"--{what}",
+            dest=f"{what}s",
+            action="append",
+            type=values.of_cluster,
+            metavar=f"CLUSTER={what.upper()}",
+            help=f"like {example}; repeat it for each",
+        )
 
 
 def stability(parser: ArgumentParser) -> None:

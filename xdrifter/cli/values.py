@@ -86,6 +86,13 @@ def pair(text: str) -> tuple[str, str]:
     return old, new
 
 
+def of_cluster(text: str) -> tuple[int | str, str | None]:
+    cluster, equals, given = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} needs a cluster and an equals sign, as in 0={text}")
+    return int(cluster) if cluster.isdecimal() else cluster, given or None
+
+
 def option(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:

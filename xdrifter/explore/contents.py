@@ -14,11 +14,13 @@ from xdrifter.explore.chart import Chart, edges_of
 from xdrifter.explore.levels import MOST_LEVELS, levels, run_lengths
 from xdrifter.plot.boundaries import verdict_paths
 from xdrifter.plot.canvas import plane_extent
-from xdrifter.plot.colours import BACKGROUND, cluster_colours, ink_on
+from xdrifter.plot.colours import BACKGROUND, PALE
 from xdrifter.plot.lines import track_line
 from xdrifter.plot.tracks import choose_segments, gather_segments
 from xdrifter.result import Result
 from xdrifter.result.archive import can_select
+from xdrifter.result.legend import Legend, pairs_in_tree, pairs_on_map
+from xdrifter.result.palette import OUTLIER, ink_on
 from xdrifter.result.regions import window_starts
 
 _MOST_POINTS = 400  # Of one track.
@@ -32,7 +34,6 @@ def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str
         tracked = choose_segments(result.labels, np.unique(result.labels), n_tracks, seed)
     found = levels(result, tracked)
     sizes = [len(level["figures"]) for level in found]
-    labels = np.arange(BACKGROUND, max(sizes))
     land, coasts = chart.land()
     return {
         "centre": chart.frame.centre,
@@ -45,16 +46,23 @@ def contents(result: Result, chart: Chart, n_tracks: int, seed: int) -> dict[str
         "layers": _layers(result),
         "levels": found,
         "own": sizes.index(result.n_clusters),
-        "colours": {
-            label: [to_hex(colour), ink_on(colour)]
-            for label, colour in zip(labels.tolist(), cluster_colours(labels), strict=True)
-        },
+        "colours": _colours(result, found[-1]),
         "land": [_rings(polygon) for polygon in land],
         "coasts": [_points(coast) for coast in coasts],
         "lines": _verdict_lines(result, chart) if result.has("boundary_verdict") else {},
         "tracks": _tracks(result, chart, tracked) if len(tracked) else [],
         "notes": _notes(result, chart, n_tracks > 0 and not has_fixes),
     }
+
+
+def _colours(result: Result, deepest: dict[str, Any]) -> dict[int, list[str]]:
+    """Return each label's colour and ink: the result's own, and more for any deeper levels."""
+    legend, n = Legend.of(result), len(deepest["figures"])
+    if n > result.n_clusters:
+        pairs = pairs_on_map(result.bins, np.repeat(*deepest["labels"]))
+        legend = legend.resized(n).coloured(pairs_in_tree(pairs, result.tree.parent[:n]))
+    colours = dict(enumerate(legend.colours)) | {-1: OUTLIER, BACKGROUND: PALE}
+    return {label: [colour, ink_on(colour)] for label, colour in colours.items()}
 
 
 def _notes(result: Result, chart: Chart, lacks_tracks: bool) -> list[str]:

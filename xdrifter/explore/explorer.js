@@ -177,8 +177,9 @@ function element(tag, ...children) {
 
 const row = (tag, cells) => element("tr", ...cells.map((cell) => element(tag, cell)));
 const paragraphs = (texts) => texts.map((text) => element("p", text));
+const captionOf = (label) => `${label} ${shown.level.names[label]}`.trim();
 const nameOf = (label) =>
-  label >= 0 ? `Region ${label}` : label === BACKGROUND ? "Background" : "No region";
+  label >= 0 ? `Region ${captionOf(label)}` : label === BACKGROUND ? "Background" : "No region";
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 function swatch(colour, text) {
@@ -220,7 +221,7 @@ function status() {
 }
 
 function button(label) {
-  const made = element("button", String(label));
+  const made = element("button", captionOf(label));
   Object.assign(made.style, { background: colourOf(label), color: inkOf(label) });
   made.onclick = () => pick(label);
   return made;

@@ -11,6 +11,7 @@ from xdrifter.methods.advice import spell_position
 from xdrifter.plot.clusters import bin_shades, segment_shades
 from xdrifter.result import Result
 from xdrifter.result.cautions import omissions, warnings_of
+from xdrifter.result.legend import Legend, captions, legend_after_cut
 from xdrifter.result.runs import at_level
 from xdrifter.result.summary import figures, sides, summary
 from xdrifter.spectral.score import coherence
@@ -39,6 +40,7 @@ def _own_level(result: Result, tracked: IntArray) -> dict[str, Any]:
     if result.has("cluster_stability"):
         columns["stability"] = result["cluster_stability"]
     return {
+        "names": Legend.stored_in(result.dataset).names,
         "labels": run_lengths(bin_shades(result)),
         "tracks": segment_shades(result)[tracked].tolist(),
         "figures": _figures(result, columns),
@@ -59,6 +61,7 @@ def _other_level(result: Result, tracked: IntArray, n: int) -> dict[str, Any]:
     warnings, columns = side_by_side(operator.call, jobs)
     columns["coherence"] = coherence(result.graph, outcome.partition.labels)
     return {
+        "names": legend_after_cut(result, n).names,
         "labels": run_lengths(votes.bins),
         "tracks": votes.segments.labels[tracked].tolist(),
         "figures": _figures(result, columns),
@@ -90,11 +93,12 @@ def _figures(result: Result, columns: dict[str, Array]) -> list[dict[str, str]]:
 def _boundaries(result: Result) -> list[list[list[str]]]:
     """Return, for each region, a table with a row for each neighbour."""
     tables: list[list[list[str]]] = [[] for _ in range(result.n_clusters)]
+    names = captions(result.dataset, range(result.n_clusters))
     for side in sides(result).itertuples():
         interval = "-" if np.isnan(side.leak_low) else f"{side.leak_low:.2f}–{side.leak_high:.2f}"
         leak = _spelled(side.leak, ".2f")
         tables[side.cluster].append(
-            [str(side.neighbour), side.verdict, leak, interval, f"{side.drifters:,}"]
+            [names[side.neighbour], side.verdict, leak, interval, f"{side.drifters:,}"]
         )
     return tables
 

@@ -2,11 +2,13 @@
 
 from xdrifter.common import spell_call
 from xdrifter.files.origin import Origin
-from xdrifter.result import Recipe
+from xdrifter.result import Result
+from xdrifter.result.legend import Legend
 
 
-def code(recipe: Recipe, origin: Origin) -> list[str]:
+def code(result: Result, origin: Origin) -> list[str]:
     """Return lines of Python that leave the same result in ``out``."""
+    recipe, legend = result.recipe, Legend.stored_in(result.dataset)
     sources = origin.sources or ["YOUR_ARCHIVE"]
     opening = spell_call(
         "xdrifter.open_dataset", origin.reading, sources if sources[1:] else sources[0]
@@ -22,4 +24,8 @@ def code(recipe: Recipe, origin: Origin) -> list[str]:
             spelled = spelled.replace("inf", "float('inf')")
         geometry = recipe.counting.geometry
         lines.append(f"ds = ds.itinerary.select({name}={spelled}, {geometry=}){remark}")
-    return [*lines, f"out = {recipe.method.code(recipe.counting)}"]
+    lines.append(f"out = {recipe.method.code(recipe.counting)}")
+    for option, texts in (("names", legend.names), ("colours", legend.colours)):
+        if given := {label: text for label, text in enumerate(texts) if text}:
+            lines.append(f"out = out.itinerary.annotate({option}={given!r})")
+    return lines

@@ -8,6 +8,7 @@ from xdrifter.evidence.leaks import drifters_of_rows
 from xdrifter.evidence.levels import DEEPEST
 from xdrifter.export import tables
 from xdrifter.result import Result
+from xdrifter.result.legend import captions
 from xdrifter.result.summary import VERDICTS, chosen_by, summary
 
 _MEANINGS = {
@@ -54,7 +55,7 @@ def trust(result: Result, n_warnings: int) -> list[str]:
     if thin := drifters.index[drifters < FEW_DRIFTERS].tolist():
         lines.append(
             f"Clusters with fewer than {FEW_DRIFTERS} drifters of their own: "
-            f"{', '.join(map(str, thin))}."
+            f"{', '.join(captions(result.dataset, thin))}."
         )
     counts = result.counts
     samples = counts.samples_by_bin if result.method.nodes == "bin" else counts.samples_by_segment

@@ -11,6 +11,7 @@ import xarray as xr
 
 from xdrifter.counts.grids import Bounds
 from xdrifter.result import Result
+from xdrifter.result.legend import Legend
 from xdrifter.result.regions import bins_at, window_starts
 from xdrifter.result.summary import areas, sides, summary
 
@@ -33,6 +34,8 @@ def to_geojson(
     bins = pd.DataFrame({"sheet": result.bins.sheets, "cluster": result["bin_cluster"]})
     bins = bins[bins_at(result, time, depth)]
     figures = summary(dataset).replace(np.nan, None).to_dict("index")
+    for own, colour in zip(figures.values(), Legend.of(result).colours, strict=True):
+        own["colour"] = colour
     if result.has("boundary_verdict"):
         for own in figures.values():
             own["boundaries"] = []

@@ -9,10 +9,11 @@ lazy import networkx as nx
 from xdrifter.analysis.exchange import binning_of, checked_exchange, is_exchange
 from xdrifter.common import Array
 from xdrifter.result import Result
+from xdrifter.result.legend import COLOURS, NAMES
 
 _OF_REGIONS = (
     *(f"residence_time{suffix}" for suffix in ("", "_low", "_high", "_is_lower_bound")),
-    *("mean_visit", "exits", "censored", "elsewhere"),
+    *("mean_visit", "exits", "censored", "elsewhere", NAMES, COLOURS),
 )
 _OF_ROUTES = ("transitions", "probability", "probability_low", "probability_high", "drifters")
 

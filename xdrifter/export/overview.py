@@ -1,5 +1,7 @@
 """Say what xdrifter understood of a Dataset."""
 
+import textwrap
+
 import numpy as np
 import xarray as xr
 
@@ -16,6 +18,7 @@ from xdrifter.tracks import Clock, Fixes
 from xdrifter.tracks.flags import flag_names
 from xdrifter.tracks.selection import Selection
 
+_SETTINGS_WIDTH = 84
 _UNITS = ("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1)
 
 
@@ -115,5 +118,10 @@ def _result_lines(result: Result) -> dict[str, str]:
         "number": tables.choice(result),
         **verdicts,
         "scales": tables.scales(recipe.counting),
-        "settings": ", ".join(f"{name}={value!r}" for name, value in settings.items()),
+        "settings": textwrap.fill(
+            ", ".join(f"{name}={value!r}" for name, value in settings.items()),
+            _SETTINGS_WIDTH,
+            break_long_words=False,
+            break_on_hyphens=False,
+        ),
     }

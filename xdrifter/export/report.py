@@ -206,7 +206,7 @@ class _Sections:
         origin = self.origin
         if not has_fixes(self.result.dataset):  # The file that was opened is not the archive.
             origin = replace(origin, sources=[], reading={})
-        lines = [*code(self.result.recipe, origin), *self.analyses]
+        lines = [*code(self.result, origin), *self.analyses]
         version = self.result.dataset[LABELS].attrs["xdrifter_version"]
         yield element(
             "p",

@@ -15,12 +15,14 @@ from xdrifter.export.flows import flow_notes, flow_table
 from xdrifter.methods.advice import spell_position
 from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes
+from xdrifter.result.legend import captions
 from xdrifter.result.summary import VERDICTS, chosen_by, sides, summary
 from xdrifter.spectral import Status
 
 LEAK = "The leak is how often drifters cross, as a share of what the motion nearby would give."
 
 _INDENT = 16
+_OF_NAMES = ("cluster", "name", "region", "regions", "from", "to")  # These read from the left.
 _ANY_SIZE = ("ncut", "degree_offset")
 # With their full names, the tables of sensitivity would not fit a terminal.
 _SHORT_NAMES = {
@@ -45,6 +47,11 @@ def as_text(table: pd.DataFrame) -> str:
     """Lay a table out for the terminal."""
     if table.empty:
         return "  ".join(map(str, table.columns))
+    table = table.copy()
+    for name in table.columns[table.columns.str.strip().isin(_OF_NAMES)]:
+        width = max(len(str(cell)) for cell in [name, *table[name]])
+        table[name] = [str(cell).ljust(width) for cell in table[name]]
+        table = table.rename(columns={name: name.ljust(width)})
     return str(table.to_string(index=False, col_space=9 if table.shape[1] < 9 else 5))
 
 
@@ -58,7 +65,7 @@ def listing(title: str, lines: Mapping[str, str]) -> str:
 def clusters(dataset: xr.Dataset, drogue: bool = True) -> pd.DataFrame:
     """Return one row for each cluster."""
     grid, figures = Result.of(dataset).bins.grid, summary(dataset, drogue and has_fixes(dataset))
-    table = figures[["segments", "drifters"]].reset_index()
+    table = figures.filter(["name", "segments", "drifters"]).reset_index()
     centres = figures[list(grid.axes)].to_numpy()
     table["centre"] = [spell_position(x, y, grid.sphere) for x, y in centres]
     if "layer_depth" in figures:
@@ -78,8 +85,9 @@ def boundaries(dataset: xr.Dataset) -> pd.DataFrame:
     """Return one row for each pair of regions that touch, with the barriers first."""
     found = sides(Result.of(dataset)).query("cluster < neighbour")
     found = found.sort_values("verdict", key=lambda each: each.map(VERDICTS.index), kind="stable")
+    ends = (captions(dataset, found[end]) for end in ("cluster", "neighbour"))
     columns = {
-        "regions": [f"{a} | {b}" for a, b in zip(found.cluster, found.neighbour, strict=True)],
+        "regions": [f"{a} | {b}" for a, b in zip(*ends, strict=True)],
         "verdict": found.verdict.tolist(),
         "leak": spelled(found.leak, ".2f"),
         "95% interval": intervals(found, "leak", ratio),
@@ -143,7 +151,7 @@ def dropped(dataset: xr.Dataset) -> pd.DataFrame:
 def stability(dataset: xr.Dataset) -> pd.DataFrame:
     """Return each cluster's stability, and the mean confidence of its segments and bins."""
     result = Result.of(dataset)
-    table = pd.DataFrame({"cluster": range(result.n_clusters)})
+    table = pd.DataFrame({"cluster": captions(dataset, range(result.n_clusters))})
     table["stability"] = spelled(result["cluster_stability"], ".2f")
     for node in ("segment", "bin"):
         means = pd.Series(result[f"{node}_confidence"]).groupby(result[f"{node}_cluster"]).mean()
@@ -206,7 +214,7 @@ def overlap(found: xr.Dataset) -> pd.DataFrame:
     figures = overlap_figures(found).astype(float)
     either = figures.bins_first + figures.bins_second - figures.bins_both
     columns = {
-        "cluster": spelled(figures.cluster, ".0f"),
+        "cluster": captions(found, figures.cluster.astype(int)),
         "its match": spelled(figures.original_cluster, ".0f"),
         "bins: first": spelled(figures.bins_first, ",.0f"),
         "second": spelled(figures.bins_second, ",.0f"),
@@ -251,7 +259,9 @@ def exchange_figures(found: xr.Dataset) -> pd.DataFrame:
 
 def exchange(found: xr.Dataset) -> pd.DataFrame:
     """Return where each region's water is one lag later."""
-    return flow_table(exchange_figures(found))
+    flows = exchange_figures(found)
+    ends = {end: captions(found, flows[end]) for end in ("origin", "destination")}
+    return flow_table(flows.assign(**ends))
 
 
 def residence(found: xr.Dataset) -> pd.DataFrame:
@@ -261,7 +271,7 @@ def residence(found: xr.Dataset) -> pd.DataFrame:
         rows(found, "cluster_number"),
         " (days)" * ("units" in found["mean_visit"].attrs),
     )
-    table = pd.DataFrame({"region": figures["cluster_number"]})
+    table = pd.DataFrame({"region": captions(found, figures["cluster_number"])})
     if "residence_time" in found:
         times = zip(figures["residence_time_is_lower_bound"], figures.residence_time, strict=True)
         table[f"residence{unit}"] = ["over " * is_bound + number(time) for is_bound, time in times]

@@ -24,6 +24,7 @@ from xdrifter.plot.survival import survival
 from xdrifter.plot.tracks import tracks
 from xdrifter.plot.trajectories import trajectories
 from xdrifter.result import Result, holds_result
+from xdrifter.result.legend import Legend
 
 
 class Plots:
@@ -35,6 +36,10 @@ class Plots:
     @cached_property
     def _result(self) -> Result:
         return Result.of(self._dataset)
+
+    def colours(self) -> list[str]:
+        """Return each cluster's colour, such as ``"#0072b2"``, for figures of your own."""
+        return Legend.of(self._result).colours
 
     def regions(
         self,
@@ -200,7 +205,7 @@ class Plots:
         self,
         n: int = 300,
         *,
-        clusters: int | Sequence[int] | None = None,
+        clusters: int | str | Sequence[int | str] | None = None,
         random_state: int = 0,
         ax: Axes | None = None,
         coast: str | None = AUTO,
@@ -219,7 +224,7 @@ class Plots:
         ----------
         n : int
             How many trajectories to draw, or how many segments, shared evenly between the clusters.
-        clusters : int or sequence of int, optional
+        clusters : int, str or a sequence of them, optional
             The labels to draw, with -1 for the unlabelled segments and the background. By
             default, all but -1.
         random_state : int

@@ -12,7 +12,7 @@ from xdrifter.plot.boundaries import draw_boundaries
 from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import BACKGROUND, cluster_colours, number_regions
 from xdrifter.result import Result
-from xdrifter.result.legend import Legend
+from xdrifter.result.legend import Legend, captions
 from xdrifter.result.regions import bins_at
 from xdrifter.result.summary import chosen_by
 from xdrifter.spectral import Status
@@ -81,7 +81,7 @@ def cluster_legend(canvas: Canvas, result: Result, key: Legend, listed: IntArray
     """List these labels, with the background and -1 last."""
     labels = sorted(listed.tolist(), key=lambda label: label < 0)
     special = {BACKGROUND: "background", -1: result.method.unlabelled}
-    names = [special[label] if label < 0 else key.caption(label) for label in labels]
+    names = captions(result.dataset, [special.get(label, label) for label in labels])
     add_legend(canvas, names, cluster_colours(key, np.array(labels)), "Cluster")
 
 
@@ -105,8 +105,9 @@ def stability(
     x, y = result.bins.centres
     number_regions(canvas.ax, *canvas.frame.project(x[bins], y[bins]), labels, key)
     if legend:
-        scores = enumerate(result["cluster_stability"])
-        names = [f"{key.caption(label)}: {score:.2f}" for label, score in scores]
+        regions = captions(result.dataset, range(result.n_clusters))
+        scores = zip(regions, result["cluster_stability"], strict=True)
+        names = [f"{region}: {score:.2f}" for region, score in scores]
         add_legend(canvas, names, cluster_colours(key, np.arange(len(names))), "Stability")
     return canvas.ax
 

@@ -40,7 +40,9 @@ def badge(ax: Axes, x: float, y: float, label: object, colour: str, size: float 
     return text
 
 
-def number_regions(ax: Axes, x: FloatArray, y: FloatArray, labels: IntArray, legend: Legend) -> None:
+def number_regions(
+    ax: Axes, x: FloatArray, y: FloatArray, labels: IntArray, legend: Legend
+) -> None:
     """Put each number on one of its own bins, deep in the region and clear of other numbers."""
     place = ax.transLimits.transform(np.column_stack([x, y]))
     shown = np.flatnonzero((labels >= 0) & np.all((place >= 0) & (place <= 1), axis=1))

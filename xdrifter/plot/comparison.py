@@ -69,7 +69,7 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
     if "p_value" in table:
         title += f", p = {float(table.p_value):.2g}"
     change.ax.set_title(title, size="medium")
-    add_legend(change, names, colours, "Cluster")
+    add_legend(change, names, colours, "Bins")
     return axes
 
 

@@ -14,22 +14,31 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 
-from xdrifter.analysis.exchange import FEW_DRIFTERS, binning_of, checked_exchange, legend_of, named_regions_of
+from xdrifter.analysis.exchange import (
+    FEW_DRIFTERS,
+    binning_of,
+    checked_exchange,
+    legend_of,
+    main_flows,
+    named_regions_of,
+)
 from xdrifter.analysis.named_regions import NamedRegions
-from xdrifter.common import Array, BoolArray, FloatArray, IntArray, wrap
+from xdrifter.common import Array, BoolArray, FloatArray, wrap
 from xdrifter.counts import Bins
 from xdrifter.counts.grids import RegularGrid
 from xdrifter.options import is_auto
 from xdrifter.plot.canvas import BinImage, Canvas, first_sheet, layer_title
 from xdrifter.plot.colours import BACKGROUND, INK, badge, cluster_colours
+from xdrifter.plot.spreading import in_points, spread
 from xdrifter.plot.view import Frame
 from xdrifter.result.legend import Legend
 
 _TINT = np.array([1, 1, 1, 0.45])
 _WIDEST_POINTS = 5.0
 _LEGEND_INCHES = 1.3
-_MAIN_SHARE = 0.8
 _FEW_POINTS = 1.2
+_LETTER_POINTS, _BADGE_POINTS = 5, 12
+_BULGE_POINTS = 9  # At most, so that long arrows stay on the map.
 
 
 def exchange(
@@ -56,14 +65,21 @@ def exchange(
     middles = np.column_stack([dataset[f"region_{axis}"].values for axis in grid.axes])
     places = np.column_stack(canvas.frame.project(*middles.T))
     shown = np.isfinite(places).all(axis=1) & np.isin(labels, painted)
-    badges = {}
+    texts = [name or str(label) for name, label in zip(legend.names, labels, strict=True)]
+    sizes = np.array([(_LETTER_POINTS * (len(text) + 1), _BADGE_POINTS) for text in texts])
+    homes, badges = places.copy(), {}
+    places[shown] = spread(canvas.ax, places[shown], sizes[shown])
     for index in np.flatnonzero(shown).tolist():
-        (x, y), text = places[index], legend.names[index] or labels[index]
-        badges[index] = badge(canvas.ax, x, y, text, legend.colours[index])
+        x, y = places[index]
+        badges[index] = badge(canvas.ax, x, y, texts[index], legend.colours[index])
+        # A dot, which the badge hides unless it had to move, marks where the region is.
+        leader = Line2D(*np.transpose([homes[index], places[index]]), lw=0.6, color=INK, ls=":")
+        leader.set(marker="o", markersize=2.5, markevery=[0], zorder=3, in_layout=False)
+        canvas.ax.add_artist(leader)
 
     probability = dataset["probability"].transpose("origin", "destination").values
     flows = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(probability))
-    drawn = _main(flows) if is_auto(minimum) else flows >= minimum
+    drawn = main_flows(flows) if is_auto(minimum) else flows >= minimum
     drawn &= (flows > 0) & np.outer(shown, shown)
     few = dataset["drifters"].transpose("origin", "destination").values < FEW_DRIFTERS
     if drawn.any():
@@ -87,14 +103,6 @@ def exchange(
     return canvas.ax
 
 
-def _main(flows: FloatArray) -> BoolArray:
-    """Choose each region's largest flows, until they hold `_MAIN_SHARE` of all that leaves it."""
-    ranked = -np.sort(-flows, axis=1)
-    sums = ranked.cumsum(axis=1)
-    last = np.argmax(sums >= _MAIN_SHARE * sums[:, -1:], axis=1, keepdims=True)
-    return flows >= np.take_along_axis(ranked, last, axis=1)
-
-
 def _left_out(flows: FloatArray, drawn: BoolArray) -> str:
     n, rest = np.count_nonzero(flows), flows[(flows > 0) & ~drawn]
     if not n:
@@ -114,7 +122,9 @@ def _tints(legend: Legend, labels: Array, wanted: Any) -> FloatArray:
 class _RegionImage(BinImage):
     """Named regions, with their own edges in place of those of bins."""
 
-    def __init__(self, frame: Frame, grid: RegularGrid, named: NamedRegions, rgba: FloatArray) -> None:
+    def __init__(
+        self, frame: Frame, grid: RegularGrid, named: NamedRegions, rgba: FloatArray
+    ) -> None:
         super().__init__(frame, grid, np.arange(len(rgba)), rgba)
         self._named = named
 
@@ -135,7 +145,9 @@ class _BadgeEdges(Artist):
             text.update_bbox_position_size(renderer)
 
 
-def _named_canvas(named: NamedRegions, rgba: FloatArray, sphere: bool, ax: Axes | None, coast: str | None) -> Canvas:
+def _named_canvas(
+    named: NamedRegions, rgba: FloatArray, sphere: bool, ax: Axes | None, coast: str | None
+) -> Canvas:
     """Frame the regions by small bins that are spread over them, and paint them."""
     boxes = np.array([region.box for region in named.regions.values()])
     size = np.max(boxes[:, 1::2] - boxes[:, ::2]) / 50
@@ -176,11 +188,12 @@ def _arrow(
     colour, rim = ("white", INK) if width is None else (INK, "white")
     width = width or _FEW_POINTS
     head = 2 * width + 3.5
+    length = np.linalg.norm(np.subtract(*in_points(ax, np.array([start, end]))))
     arrow = FancyArrowPatch(
         tuple(start),
         tuple(end),
         arrowstyle=f"simple,tail_width={width},head_width={head},head_length={head}",
-        connectionstyle="arc3,rad=0.2",
+        connectionstyle=f"arc3,rad={2 * _BULGE_POINTS / max(length, 10 * _BULGE_POINTS):.3f}",
         patchA=leaves.get_bbox_patch() if leaves else None,
         patchB=reaches.get_bbox_patch() if reaches else None,
         shrinkA=1,

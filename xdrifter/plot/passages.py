@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import PowerNorm, to_rgba
+from matplotlib.colors import PowerNorm, to_hex, to_rgba
 
 from xdrifter.common import DAY, Array
 from xdrifter.plot.answers import (
@@ -93,7 +92,7 @@ def connectivity(dataset: xr.Dataset, ax: Axes | None) -> Axes:
         if "probability_low" in dataset and column < columns - 1:
             ends = (dataset[f"probability_{end}"].values[row, column] for end in ("low", "high"))
             text += "\n({} to {})".format(*(percent(float(end)).rstrip("%") for end in ends))
-        ink = ink_on(to_hex(colours[row, column]))
+        ink = ink_on(to_hex(tuple(colours[row, column])))
         ax.text(column, row, text, ha="center", va="center", size=8, color=ink)
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(columns), [*names[1], "(lost)"], parse_math=False, **slanted)

@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from xdrifter.common import Array
-from xdrifter.plot.colours import INK, MARKED, GREY
+from xdrifter.plot.colours import GREY, INK, MARKED
 from xdrifter.plot.figures import panels
 
 _POINTS = {"marker": "o", "markersize": 4, "linewidth": 1, "color": INK}
@@ -89,6 +89,7 @@ def _by_resolution(table: xr.Dataset, axes: Array) -> Array:
     ncut.set(ylabel="NCut", ylim=(0, None))
     spectrum.set_ylabel("Singular value")
     labelled.set_ylabel("Segments with a cluster")
+    labelled.set_ylim(min(0.9, labelled.get_ylim()[0]), 1.005)
     labelled.yaxis.set_major_formatter(PercentFormatter(1))
     agreement.set(ylabel="Adjusted Rand index", ylim=(min(0, agreement.get_ylim()[0]), 1.02))
     for ax in axes:

@@ -7,7 +7,7 @@ from matplotlib.colors import Normalize, to_rgba
 
 from xdrifter.common import Array
 from xdrifter.plot.answers import Answer, colour_bar, curve_and_map
-from xdrifter.plot.colours import INK, CURVES
+from xdrifter.plot.colours import CURVES, INK
 
 _NAMES = {"model": "This model", "diffusion": "Plain diffusion", "staying": "Staying put"}
 

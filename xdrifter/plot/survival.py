@@ -5,9 +5,10 @@ import math
 import xarray as xr
 from matplotlib.axes import Axes
 
-from xdrifter.analysis.exchange import captions_of, checked_exchange, legend_of
+from xdrifter.analysis.exchange import checked_exchange, legend_of
 from xdrifter.plot.colours import INK
 from xdrifter.plot.figures import check_plain_axes, new_axes
+from xdrifter.result.legend import captions
 
 _LEGEND_ROWS = 16
 
@@ -21,15 +22,15 @@ def survival(dataset: xr.Dataset, ax: Axes | None) -> Axes:
         )
     check_plain_axes(ax, "survival curve")
     n_columns = math.ceil(dataset.sizes["cluster_number"] / _LEGEND_ROWS)
-    captions = captions_of(dataset)
-    ax = ax or new_axes((5.5 + (1.4 + 0.06 * max(map(len, captions))) * n_columns, 4))
+    regions = captions(dataset, dataset["cluster_number"].values)
+    ax = ax or new_axes((5.5 + (1.4 + 0.06 * max(map(len, regions))) * n_columns, 4))
     elapsed, lines, names = dataset["elapsed"], [], []
     for index, colour in enumerate(legend_of(dataset).colours):
         region = dataset.isel(cluster_number=index)
         band = region["survival_low"], region["survival_high"]
         ax.fill_between(elapsed, *band, color=colour, alpha=0.15, linewidth=0)
         lines += ax.plot(elapsed, region["survival"], color=colour)
-        name, median = captions[index], region["residence_time"].item()
+        name, median = regions[index], region["residence_time"].item()
         if math.isnan(median):
             names.append(f"{name}: too few drifters")
         elif region["residence_time_is_lower_bound"]:

@@ -15,6 +15,7 @@ from xdrifter.plot.colours import cluster_colours
 from xdrifter.plot.lines import GAP, Track, draw_tracks
 from xdrifter.result import Result
 from xdrifter.result.archive import own_fixes
+from xdrifter.result.legend import Legend
 from xdrifter.tracks import Block
 
 
@@ -28,23 +29,27 @@ def tracks(
     legend: bool,
 ) -> Axes:
     """Draw `n` segments of these clusters."""
-    wanted = _labels(clusters, result.n_clusters)
+    wanted = _labels(clusters, Legend.stored_in(result.dataset).names)
     chosen = choose_segments(result.labels, wanted, whole_number("n", n), seed)
     found = gather_segments(result, chosen)
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)[chosen]
-    draw_tracks(canvas, found, cluster_colours(labels))
+    key = Legend.of(result)
+    draw_tracks(canvas, found, cluster_colours(key, labels))
     if legend:
-        cluster_legend(canvas, result, np.unique(labels))
+        cluster_legend(canvas, result, key, np.unique(labels))
     return canvas.ax
 
 
-def _labels(clusters: Any, n_clusters: int) -> IntArray:
+def _labels(clusters: Any, names: list[str]) -> IntArray:
+    n_clusters = len(names)
     if clusters is None:
         return np.arange(n_clusters) if n_clusters else np.array([-1])
-    labels = np.ravel(clusters)
+    given = np.array(clusters, object).ravel()
+    labels = np.array([names.index(each) if each and each in names else each for each in given])
     if labels.dtype.kind not in "iu" or np.any((labels < -1) | (labels >= n_clusters)):
         raise ValueError(
-            f"clusters must be labels from 0 to {n_clusters - 1}, or -1 for none, not {clusters!r}."
+            f"clusters must be labels from 0 to {n_clusters - 1}, their names, or -1 for none, not "
+            f"{clusters!r}."
         )
     return labels
 

@@ -1,7 +1,9 @@
 """The names and colours of regions, which all maps, tables and pages share."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -46,7 +48,7 @@ class Legend:
     @classmethod
     def of(cls, result: Result) -> Legend:
         """Return a result's names, and a colour for every cluster."""
-        return cls.stored_in(result.dataset).coloured(pairs_in_tree(result))
+        return cls.stored_in(result.dataset).coloured(close_pairs(result))
 
     def coloured(self, pairs: IntArray | None = None) -> Legend:
         """Fill in the missing colours, so that all labels look unlike, or these pairs of them."""
@@ -63,10 +65,6 @@ class Legend:
         blank = [""] * n
         return Legend((self.names + blank)[:n], (self.colours + blank)[:n])
 
-    def caption(self, label: int) -> str:
-        """Return a label's number, and its name if it has one."""
-        return f"{label} {self.names[label]}".strip()
-
     def variables(self) -> Variables:
         """Describe the names and the colours, each only if there is any."""
         parts = {
@@ -78,6 +76,14 @@ class Legend:
             for name, (texts, meaning) in parts.items()
             if any(texts)
         }
+
+
+def captions(dataset: xr.Dataset, labels: Iterable[Any]) -> list[str]:
+    """Spell each label, with its name if the Dataset, or what is left of it, holds one."""
+    names = {}
+    if NAMES in dataset.variables:
+        names = dict(zip(np.ravel(dataset[_DIM]), np.ravel(dataset[NAMES]), strict=True))
+    return [f"{label} {names[label]}" if names.get(label) else str(label) for label in labels]
 
 
 def legend_after_cut(result: Result, n_clusters: int) -> Legend:
@@ -105,13 +111,19 @@ def pairs_on_map(bins: Bins, labels: IntArray) -> IntArray:
     return np.unique(pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])], axis=1)
 
 
-def pairs_in_tree(result: Result) -> IntArray:
-    """Return the pairs that lie close on a result's map or a coarser one, so cuts keep colours."""
-    found = [pairs := pairs_on_map(result.bins, result["bin_cluster"])]
-    if result.has("tree_parent"):
-        parents = result["tree_parent"][: result.n_clusters]
-        for label in np.flatnonzero(parents >= 0)[::-1]:
-            joined = np.where(pairs == label, parents[label], pairs)
-            found.append(joined[:, (pairs == label).any(axis=0) & (joined[0] != joined[1])])
-            pairs = joined
+def pairs_in_tree(pairs: IntArray, parents: IntArray) -> IntArray:
+    """Add the pairs that these become as the splits are undone, so that cuts keep colours."""
+    found = [pairs]
+    for label in np.flatnonzero(parents >= 0)[::-1]:
+        joined = np.where(pairs == label, parents[label], pairs)
+        found.append(joined[:, (pairs == label).any(axis=0) & (joined[0] != joined[1])])
+        pairs = joined
     return np.unique(np.hstack(found), axis=1)
+
+
+def close_pairs(result: Result) -> IntArray:
+    """Return the pairs that lie close on a result's map, or on a coarser one of its tree."""
+    pairs = pairs_on_map(result.bins, result["bin_cluster"])
+    if not result.has("tree_parent"):
+        return pairs
+    return pairs_in_tree(pairs, result["tree_parent"][: result.n_clusters])

@@ -9,16 +9,17 @@ from xdrifter.common import FloatArray
 
 OUTLIER = "#b4b4b4"
 
-# The first seven are Okabe and Ito's. No reader confuses any two of the first twelve.
+# The first seven are Okabe and Ito's.
 _FAVOURITES = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#5b2a86",
-    "#9bd770", "#8f1d2c", "#9a55e0", "#16255c", "#7f9416", "#e6277f", "#14524a", "#7a5a1e",
+    "#9bd770", "#8f1d2c", "#9a55e0", "#24408e", "#7f9416", "#e6277f", "#14524a", "#7a5a1e",
 )  # fmt: skip
 _SIZE = 256
-_APART = 0.075  # In Oklab. Okabe and Ito's closest pair lies just beyond it.
+# Distances in Oklab for each eye. Okabe and Ito's closest pairs lie just beyond them.
+_APART = np.array([0.15, 0.075, 0.075, 0.075])
 
 # Linear RGB as seen with all cones, and without the L, M or S cones (Machado et al. 2009).
-_EYES = [
+_EYES: list[list[list[float]]] = [
     [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
     [[0.1523, 1.0526, -0.2049], [0.1145, 0.7863, 0.0992], [-0.0039, -0.0481, 1.0520]],
     [[0.3673, 0.8606, -0.2280], [0.2801, 0.6725, 0.0474], [-0.0118, 0.0429, 0.9689]],
@@ -38,12 +39,12 @@ def choose_colours(chosen: Sequence[str], neighbours: Sequence[Collection[int]])
     palette, colours = _palette(), list(chosen)
     looks, uses = _looks(palette), np.zeros(_SIZE, int)
     for colour in filter(None, chosen):
-        uses += np.linalg.norm(looks[:, 0] - _looks([colour])[0, 0], axis=1) < _APART
+        uses += np.linalg.norm(looks[:, 0] - _looks([colour])[0, 0], axis=1) < _APART[0] / 2
     for label, near in enumerate(neighbours):
         if colours[label]:
             continue
         around = _looks([colours[other] for other in near if colours[other]])
-        gaps = _differences(looks, around).min(axis=1, initial=_APART)
+        gaps = _differences(looks, around).min(axis=1, initial=1)
         # Spares come from the end of the favourites, which few results reach.
         order = np.append(label % _SIZE, np.roll(np.arange(_SIZE), -len(_FAVOURITES)))
         best = order[np.lexsort((uses[order], -gaps[order]))[0]]
@@ -65,8 +66,9 @@ def _palette() -> list[str]:
     looks = _looks(candidates.tolist())
     lightness, a, b = looks[:, 0].T
     chroma = np.hypot(a, b)
-    suits = (lightness > 0.33) & (lightness < 0.88) & (chroma > 0.06) & (chroma < 0.21)
-    suits &= _differences(looks, _looks([OUTLIER]))[:, 0] > _APART
+    # Black lines must show on them, and they on land.
+    suits = (lightness > 0.42) & (lightness < 0.85) & (chroma > 0.06) & (chroma < 0.17)
+    suits &= _differences(looks, _looks([OUTLIER]))[:, 0] >= 1
     candidates, places = candidates[suits], looks[suits, 0]
     palette, gap = list(_FAVOURITES), np.full(len(places), np.inf)
     for label in range(_SIZE):
@@ -86,5 +88,5 @@ def _looks(colours: Sequence[str]) -> FloatArray:
 
 
 def _differences(first: FloatArray, second: FloatArray) -> FloatArray:
-    """Return how far each pair of colours lies apart for the eye that sees them most alike."""
-    return np.linalg.norm(first[:, None] - second, axis=-1).min(axis=-1)
+    """Return how unlike each pair of colours looks. From 1 on, every eye tells them apart."""
+    return (np.linalg.norm(first[:, None] - second, axis=-1) / _APART).min(axis=-1)

@@ -22,7 +22,7 @@ def regions(dataset: xr.Dataset, time: Any = None, depth: float | None = None) -
     for dim, wanted in (("time", time), ("depth", depth)):
         if wanted is not None or dim not in array.coords:
             array = array.isel({dim: 0})
-    attrs = {"long_name": "cluster with most samples in the bin; -1 if none"}
+    attrs = {"long_name": "cluster with most of the vote in the bin; -1 if none"}
     return array.rename("region").assign_attrs(attrs)
 
 
