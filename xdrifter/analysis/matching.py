@@ -1,7 +1,7 @@
 """Set two labellings against each other, and pair their clusters one to one."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+lazy from scipy.optimize import linear_sum_assignment
 
 from xdrifter.common import Array, FloatArray, IntArray
 

@@ -174,7 +174,7 @@ class Bins:
         """The west, east, south and north edges."""
         return self.grid.bounds(self.keys)
 
-    @property
+    @cached_property
     def areas(self) -> FloatArray:
         """In km² on the sphere."""
         west, east, south, north = self.outlines

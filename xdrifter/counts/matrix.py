@@ -139,7 +139,7 @@ class Counts:
         """Average values on the bins, given as rows, over the samples of groups of segments."""
         rows = self.matrix[segments]
         samples = np.bincount(groups, rows.sum(axis=1))
-        return np.array([np.bincount(groups, rows @ each) / samples for each in values])
+        return np.array([np.bincount(groups, each) / samples for each in (rows @ values.T).T])
 
     def centres(self, segments: IntArray, groups: IntArray) -> tuple[FloatArray, FloatArray]:
         """Return the mean position of each group's samples, through space on the sphere.

@@ -37,8 +37,14 @@ class Contacts:
         first, second = np.divmod(codes, max(n_labels, 1))
 
         zone = _ones(np.tile(boundary, 2), pairs[:, across].ravel(), (len(codes), n_bins))
-        inside = pairs.compress(low == high, axis=1)
-        own = np.arange(n_bins)
+        # Only the bins that a zone can reach need their steps.
+        reached = np.zeros(n_bins, bool)
+        reached[zone.indices] = True
+        for _ in range(_ZONE_DEPTHS[-1] - 1):
+            is_step = (low == high) & (reached[pairs[0]] | reached[pairs[1]])
+            inside = pairs.compress(is_step, axis=1)
+            reached[inside] = True
+        own = np.flatnonzero(reached)
         steps = _ones(
             np.concatenate([*inside, own]), np.concatenate([*inside[::-1], own]), (n_bins, n_bins)
         )

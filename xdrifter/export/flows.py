@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from xdrifter.analysis.exchange import FEW_DRIFTERS, MAIN_SHARE, main_flows
+from xdrifter.common import BoolArray, FloatArray
 from xdrifter.export.cells import intervals, percent
 
 _MOST_PLACES = 5  # Among more, only the main flows are listed.
@@ -11,19 +12,23 @@ _MOST_PLACES = 5  # Among more, only the main flows are listed.
 
 def flow_table(flows: pd.DataFrame) -> pd.DataFrame:
     """List, for each origin, its own share and then its flows from the largest."""
-    flows = flows.assign(is_own=flows.origin == flows.destination)
-    parts = []
-    for origin, own in flows.groupby("origin", sort=False):
-        own = own.sort_values(["is_own", "probability"], ascending=False, kind="stable")
-        is_minor = _is_minor(own) & _is_long(flows)
-        part = _spelled(own[~is_minor])
-        if len(rest := own.probability[is_minor & (own.probability > 0)]):
+    flows = flows.assign(
+        is_own=flows.origin == flows.destination, place=pd.factorize(flows.origin)[0]
+    )
+    order = {"place": True, "is_own": False, "probability": False}
+    flows = flows.sort_values(list(order), ascending=list(order.values()), ignore_index=True)
+    cells, is_long = _spelled(flows), _is_long(flows)
+    records, rows = cells.to_dict("records"), []
+    shares, is_own = flows.probability.to_numpy(), flows.is_own.to_numpy()
+    for own in flows.groupby("place").indices.values():
+        is_minor = _is_minor(shares[own], is_own[own]) & is_long
+        part = [records[row] for row in own[~is_minor]]
+        if len(rest := shares[own][is_minor & (shares[own] > 0)]):
             # Places may overlap, so a sum would mean nothing.
-            cells = {"to": f"({len(rest)} more)", "share": f"up to {percent(rest.max())}"}
-            part.loc[len(part)] = pd.Series(cells)
-        part.insert(0, "from", ["" if row else str(origin) for row in range(len(part))])
-        parts.append(part.fillna(""))
-    return pd.concat(parts, ignore_index=True)
+            part.append({"to": f"({len(rest)} more)", "share": f"up to {percent(rest.max())}"})
+        if part:
+            rows += [{"from": str(flows.origin[own[0]])} | part[0], *part[1:]]
+    return pd.DataFrame(rows, columns=["from", *cells.columns], dtype=object).fillna("")
 
 
 def flow_notes(flows: pd.DataFrame) -> list[str]:
@@ -42,11 +47,11 @@ def _is_long(flows: pd.DataFrame) -> bool:
     return flows.destination.nunique() > _MOST_PLACES
 
 
-def _is_minor(own: pd.DataFrame) -> pd.Series:
-    leaving = own.probability.where(~own.is_own).fillna(0)
-    is_small = (leaving > 0) & ~main_flows(leaving.to_numpy())
+def _is_minor(shares: FloatArray, is_own: BoolArray) -> BoolArray:
+    leaving = np.where(is_own, 0, np.nan_to_num(shares))
+    is_small = (leaving > 0) & ~main_flows(leaving)
     # A single flow takes no more room than the line that would stand for it.
-    return ~own.is_own & ((leaving == 0) | (is_small & (is_small.sum() > 1)))
+    return ~is_own & ((leaving == 0) | (is_small & (is_small.sum() > 1)))
 
 
 def _is_unsure(flows: pd.DataFrame) -> pd.Series:

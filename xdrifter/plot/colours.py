@@ -57,6 +57,6 @@ def number_regions(
         region[column, row] = 1
         depth = gaussian_filter(region, _BLUR_CELLS, mode="constant")[column, row]
         best = own[np.argmax(depth + free[own])]
-        free &= np.abs(cells - cells[best]).max(axis=1) > _CLEARANCE_CELLS
+        free &= np.maximum(*np.abs(cells - cells[best]).T) > _CLEARANCE_CELLS
         size = 8 if len(present) <= 40 else 5
         badge(ax, x[shown[best]], y[shown[best]], label, legend.colours[label], size)

@@ -48,7 +48,8 @@ class Legend:
     @classmethod
     def of(cls, result: Result) -> Legend:
         """Return a result's names, and a colour for every cluster."""
-        return cls.stored_in(result.dataset).coloured(close_pairs(result))
+        legend = cls.stored_in(result.dataset)
+        return legend if all(legend.colours) else legend.coloured(close_pairs(result))
 
     def coloured(self, pairs: IntArray | None = None) -> Legend:
         """Fill in the missing colours, so that all labels look unlike, or these pairs of them."""
@@ -105,10 +106,12 @@ def pairs_on_map(bins: Bins, labels: IntArray) -> IntArray:
     if len(rim):
         points = bins.points[:, rim]
         places = np.vstack([points, bins.sheets[rim] * 3 * np.ptp(points)]).T
-        nearest = KDTree(places).query(places, np.arange(min(_NEAREST, len(rim))) + 1)[1]
+        ranks = np.arange(min(_NEAREST, len(rim))) + 1
+        _, nearest = KDTree(places, balanced_tree=False).query(places, ranks)
         close = np.array([np.repeat(rim, nearest.shape[1]), rim[nearest.ravel()]])
-    pairs = labels[np.hstack([sides, close])]
-    return np.unique(pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])], axis=1)
+    first, second = labels[np.hstack([sides, close])].astype(np.int64)
+    differ, n = (first >= 0) & (second >= 0) & (first != second), max(labels.max() + 1, 1)
+    return np.array(np.divmod(np.unique(first[differ] * n + second[differ]), n))
 
 
 def pairs_in_tree(pairs: IntArray, parents: IntArray) -> IntArray:
@@ -118,7 +121,7 @@ def pairs_in_tree(pairs: IntArray, parents: IntArray) -> IntArray:
         joined = np.where(pairs == label, parents[label], pairs)
         found.append(joined[:, (pairs == label).any(axis=0) & (joined[0] != joined[1])])
         pairs = joined
-    return np.unique(np.hstack(found), axis=1)
+    return np.hstack(found)
 
 
 def close_pairs(result: Result) -> IntArray:
