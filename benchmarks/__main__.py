@@ -17,6 +17,7 @@ GROUPS = (
     "vortices",
     "robustness",
     "findings",
+    "pages",
     "transport",
     "latency",
     "scale",

@@ -21,7 +21,7 @@ WITH_EXAMPLES = sorted(
     if ">>> " in path.read_text(encoding="utf-8")
 )
 
-run = runpy.run_path(str(DOCS / "draw_tutorial.py"))["run"]
+run = runpy.run_path(str(DOCS / "draw.py"))["run"]
 
 
 def text(page):
@@ -34,31 +34,54 @@ def test_the_readme_example_finds_barriers_without_arguments(tmp_path):
     assert "barrier" in out.boundary_verdict.values
 
 
+def drawn(page, folder):
+    """Run a page, check that it draws the pictures that it shows, and return its variables."""
+    made = run(DOCS / f"{page}.md", folder)
+    names = {path.name for path in folder.iterdir()}
+    assert names == {path.name for path in DOCS.glob(f"images/{page}_*")}
+    assert all(plt.imread(folder / name)[..., :3].std() > 0.05 for name in names)
+    return made
+
+
+@pytest.mark.parametrize(
+    "page", ["data", "transport", "vortices", "sharing", "saving", "scale", "command"]
+)
+def test_a_pages_code_runs_and_draws_its_pictures(page, tmp_path):
+    assert "xdrifter" in drawn(page, tmp_path)
+
+
 def test_the_page_on_robustness_draws_the_verdicts_that_it_describes(tmp_path):
     with pytest.warns(xdrifter.XdrifterWarning, match="tracks end"):
-        made = run(DOCS / "robustness.md", tmp_path, until="## Stability")
+        made = drawn("robustness", tmp_path)
     assert set(made["judged"].boundary_verdict.values) == {"barrier", "open", "tracks_end"}
-    assert (tmp_path / "boundaries.png").exists()
 
 
-def test_the_tutorial_draws_its_pictures_and_gets_its_labels_back(tmp_path):
-    made = run(DOCS / "tutorial.md", tmp_path)
+def test_the_tutorial_gets_its_labels_back(tmp_path):
+    made = drawn("tutorial", tmp_path)
     assert made["joined"].obs_cluster.equals(made["out"].obs_cluster)
-    drawn = {path.name for path in tmp_path.iterdir()}
-    assert drawn == {path.name for path in DOCS.glob("images/tutorial_*")}
-    assert all(plt.imread(tmp_path / name)[..., :3].std() > 0.05 for name in drawn)
+
+
+def test_the_names_on_the_page_on_figures_lie_in_their_seas(tmp_path):
+    table = drawn("figures", tmp_path)["out"].itinerary.summary()
+    centres = table.set_index("name")[["lon", "lat"]].T.to_dict("list")
+    assert centres == {
+        "Subtropical gyre": pytest.approx([-50, 28], abs=10),
+        "Hudson Bay": pytest.approx([-85, 60], abs=6),
+        "Baffin Bay": pytest.approx([-68, 73], abs=6),
+        "Subpolar gyre": pytest.approx([-30, 58], abs=10),
+    }
 
 
 def test_the_tiny_example_gives_the_matrices_and_the_cut_that_it_shows(tmp_path):
-    made = run(DOCS / "method.md", tmp_path, until="## From fixes")
+    made = drawn("method", tmp_path)
     shown = text(DOCS / "method.md").split("```text\n")[1].splitlines()[:4]
     rows = [[int(digit) for digit in re.findall(r"\d", line)] for line in shown]
     assert rows == [[*g, *q] for g, q in zip(made["G"], made["Q"], strict=True)]
     assert float(made["out"].ncut) == pytest.approx(2 / 15)
 
 
-def test_refinement_lowers_ncut_as_the_page_on_settings_says(tmp_path):
-    made = run(DOCS / "settings.md", tmp_path)
+def test_refinement_lowers_ncut_as_the_page_on_regions_says(tmp_path):
+    made = drawn("regions", tmp_path)
     assert made["refined"].ncut < made["tree"].ncut
 
 
@@ -83,7 +106,7 @@ def test_the_readme_links_to_every_page_and_to_nothing_missing():
 
 
 def test_the_result_format_lists_every_status():
-    rows = re.findall(r"^\| (\d+) \| `(\w+)`", text(DOCS / "results.md"), re.M)
+    rows = re.findall(r"^\| (\d+) \| `(\w+)`", text(DOCS / "saving.md"), re.M)
     assert rows == [(str(status.value), status.name.lower()) for status in Status]
 
 

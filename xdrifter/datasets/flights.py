@@ -12,6 +12,7 @@ from xdrifter.tracks import read_fixes
 
 WIDTH, HEIGHT = 40.0, 20.0
 
+_INSET = 1e-4  # Degrees. A fix on the far edge would lie in a bin outside the box.
 _MEMORY_DAYS = 2.0
 _EDDY_SPEED = _GYRE_SPEED = 0.3  # Degrees a day.
 _WALL_LEAK = 0.1
@@ -87,6 +88,7 @@ def random_flights(
         begins[:, 1:] = np.diff(x > cut_at, axis=1)
     sizes = np.diff(np.flatnonzero(np.append(begins[alive], True)))
     day = np.broadcast_to(np.arange(days), x.shape)[alive]
+    x, y = x.clip(max=WIDTH - _INSET), y.clip(max=HEIGHT - _INSET)
     return _ragged(sizes, day, x[alive], y[alive] - HEIGHT / 2).assign_attrs(barriers=barriers)
 
 

@@ -102,13 +102,10 @@ def pairs_on_map(bins: Bins, labels: IntArray) -> IntArray:
     alike = sides[:, labels[sides[0]] == labels[sides[1]]]
     # An inner bin is listed six times, since pairs from south to north come twice.
     rim = np.flatnonzero((np.bincount(alike.ravel(), minlength=len(bins)) < 6) & (labels >= 0))
-    close = np.empty((2, 0), int)
-    if len(rim):
-        points = bins.points[:, rim]
-        places = np.vstack([points, bins.sheets[rim] * 3 * np.ptp(points)]).T
-        ranks = np.arange(min(_NEAREST, len(rim))) + 1
-        _, nearest = KDTree(places, balanced_tree=False).query(places, ranks)
-        close = np.array([np.repeat(rim, nearest.shape[1]), rim[nearest.ravel()]])
+    places = np.vstack([bins.points, bins.sheets * 3 * np.ptp(bins.points)]).T
+    ranks = np.arange(min(_NEAREST, len(bins))) + 1
+    _, nearest = KDTree(places, balanced_tree=False).query(places[rim], ranks)
+    close = np.array([np.repeat(rim, len(ranks)), nearest.ravel()])
     first, second = labels[np.hstack([sides, close])].astype(np.int64)
     differ, n = (first >= 0) & (second >= 0) & (first != second), max(labels.max() + 1, 1)
     return np.array(np.divmod(np.unique(first[differ] * n + second[differ]), n))

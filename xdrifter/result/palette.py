@@ -67,7 +67,7 @@ def _palette() -> list[str]:
     lightness, a, b = looks[:, 0].T
     chroma = np.hypot(a, b)
     # Black lines must show on them, and they on land.
-    suits = (lightness > 0.42) & (lightness < 0.85) & (chroma > 0.06) & (chroma < 0.17)
+    suits = (lightness > 0.42) & (lightness < 0.82) & (chroma > 0.06) & (chroma < 0.145)
     suits &= _differences(looks, _looks([OUTLIER]))[:, 0] >= 1
     candidates, places = candidates[suits], looks[suits, 0]
     palette, gap = list(_FAVOURITES), np.full(len(places), np.inf)
