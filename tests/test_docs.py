@@ -46,8 +46,11 @@ def drawn(page, folder):
 @pytest.mark.parametrize(
     "page", ["data", "transport", "vortices", "sharing", "saving", "scale", "command"]
 )
-def test_a_pages_code_runs_and_draws_its_pictures(page, tmp_path):
-    assert "xdrifter" in drawn(page, tmp_path)
+def test_a_page_draws_its_pictures_and_prints_what_it_quotes(page, tmp_path, capsys):
+    drawn(page, tmp_path)
+    printed = capsys.readouterr().out
+    quoted = re.findall(r"```text\n(<xdrifter.*?)```", text(DOCS / f"{page}.md"), re.S)
+    assert [each for each in quoted if each not in printed] == []
 
 
 def test_the_page_on_robustness_draws_the_verdicts_that_it_describes(tmp_path):

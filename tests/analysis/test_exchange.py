@@ -16,7 +16,7 @@ import xdrifter
 from benchmarks.rates.exchange import ANALYTIC_DAYS, HALVES, dying, holds, leaving
 from xdrifter.cli import main
 from xdrifter.datasets import random_flights
-from xdrifter.export import tables
+from xdrifter.export import exchange_tables
 from xdrifter.result import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore::xdrifter.XdrifterWarning")
@@ -209,8 +209,8 @@ def test_a_lower_bound_says_so_everywhere():
     assert found.residence_time.residence_time_is_lower_bound.all()
     assert found.residence_time.values.tolist() == [59, 59]
     assert np.isinf(found.residence_time_high).all()
-    assert tables.residence(found).iloc[0, 1:3].tolist() == ["over 59", "59 or more"]
-    assert "lower bound" in tables.exchange_notes(found)
+    assert exchange_tables.residence(found).iloc[0, 1:3].tolist() == ["over 59", "59 or more"]
+    assert "lower bound" in exchange_tables.exchange_notes(found)
     assert found.itinerary.to_networkx().nodes["west"]["residence_time_is_lower_bound"] is True
     ax = found.itinerary.plot.survival()
     assert ax.get_legend().get_texts()[0].get_text() == "west: over 59"
@@ -254,7 +254,7 @@ def test_leaving_for_unnamed_water_is_an_exit_and_an_empty_region_has_no_figures
     assert both.transitions.sum() == 300 * (182 - 30)
     assert alone.residence_time[1].isnull()
     assert alone.probability_high[1].isnull().all()
-    assert tables.residence(alone).iloc[1].tolist() == ["land", *"---"]
+    assert exchange_tables.residence(alone).iloc[1].tolist() == ["land", *"---"]
     with pytest.warns(xdrifter.XdrifterWarning, match="hides the drifters that leave"):
         ds.itinerary.select(within=west).itinerary.exchange("30D", HALVES)
 
@@ -308,9 +308,10 @@ def test_an_exchange_of_format_1_never_passes_its_mean_visit_off_as_a_residence_
     node = old.itinerary.to_networkx().nodes[0]
     assert node["mean_visit"] == old.residence_time[0]
     assert "residence_time" not in node
-    assert tables.residence(old).columns.tolist() == ["region", "mean visit (days)"]
+    assert exchange_tables.residence(old).columns.tolist() == ["region", "mean visit (days)"]
+    assert len(old.itinerary.summary()) == old.probability.size == 36
     assert "holds no residence times" in repr(old.itinerary)
-    assert "look too closed" in tables.exchange_notes(old)
+    assert "look too closed" in exchange_tables.exchange_notes(old)
     ax = old.itinerary.plot.exchange(minimum=0)
     assert any(isinstance(patch, FancyArrowPatch) for patch in ax.patches)
     plt.close(ax.figure)

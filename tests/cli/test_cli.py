@@ -158,6 +158,15 @@ def test_importing_loads_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
+def test_printing_a_result_loads_no_plotting_library():
+    code = (
+        "import sys, xdrifter; ds = xdrifter.datasets.random_flights(50); "
+        "repr(ds.itinerary.cluster(2).itinerary.exchange('5D').itinerary); "
+        "print([m for m in ('bokeh', 'matplotlib', 'cartopy') if m in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
 def test_a_misplaced_secret_is_not_echoed(capsys):
     with pytest.raises(SystemExit):
         main(["info", "s3://a/b", "--storage-option", "key=A", "secret=HIDDEN"])

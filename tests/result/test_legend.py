@@ -134,6 +134,7 @@ def test_an_exchange_keeps_them_through_a_file_and_a_selection(named, tmp_path):
     named.itinerary.exchange("10D").to_netcdf(tmp_path / "flows.nc")
     flows = xr.load_dataset(tmp_path / "flows.nc")
     assert flows.itinerary.to_networkx().nodes[0]["cluster_name"] == "Golfe d'Ærø"
+    assert flows.itinerary.summary().destination_name[:3].tolist() == ["Golfe d'Ærø", "", HOSTILE]
     part = flows.sel(origin=[2, 0], destination=[2, 0], cluster_number=[2, 0])
     assert f"2 {HOSTILE}" in repr(part.itinerary)
     badges = part.itinerary.plot.exchange().texts
@@ -154,6 +155,7 @@ def test_predictions_and_comparisons_keep_them(named, ds, out):
     assert predicted.cluster_name.equals(named.cluster_name)
     change = named.itinerary.compare(out.itinerary.cut(2))
     assert "0 Golfe d'Ærø" in repr(change.itinerary)
+    assert change.itinerary.summary().name.tolist() == ["Golfe d'Ærø", "", HOSTILE]
     assert change.cluster_colour.values.tolist() == named.itinerary.plot.colours()
 
 
@@ -212,3 +214,11 @@ def test_a_stored_colour_that_is_none_reaches_no_page(named):
     tampered = named.assign(cluster_colour=named.cluster_colour.copy(data=["url(x)", "", ""]))
     with pytest.raises(ValueError, match="not of the form"):
         tampered.itinerary.explore()
+
+
+def test_a_variable_of_the_users_is_not_taken_for_names(ds):
+    own = ds.assign(cluster_name=("traj", np.full(ds.sizes["traj"], "mine")))
+    out = own.itinerary.cluster(2, bins=2)
+    assert "mine" not in texts(out.itinerary.plot.regions())
+    with pytest.raises(ValueError, match="already has 'cluster_name'"):
+        out.itinerary.annotate({0: "Gyre"})

@@ -68,7 +68,7 @@ def is_exchange(dataset: xr.Dataset) -> bool:
 
 
 def checked_exchange(dataset: xr.Dataset) -> xr.Dataset:
-    """Return an exchange under today's names, if its dimensions still fit each other."""
+    """Return an exchange under the names of format 2, if its dimensions still fit each other."""
     if not is_exchange(dataset):
         raise ValueError(
             "This Dataset holds no exchange. Call this on what out.itinerary.exchange(lag) returns."
@@ -82,7 +82,7 @@ def checked_exchange(dataset: xr.Dataset) -> xr.Dataset:
 
 
 def current_exchange(dataset: xr.Dataset) -> xr.Dataset:
-    """Return an exchange, or a part of one, under today's names."""
+    """Return an exchange, or a part of one, under the names of format 2."""
     if "fitted_to_same_drifters" not in dataset.attrs:  # Format 1.
         return dataset.rename(residence_time="mean_visit").assign_attrs(fitted_to_same_drifters=1)
     return dataset

@@ -10,6 +10,7 @@ from xdrifter.locations import shown
 from xdrifter.options import Counting
 lazy from xdrifter import store
 lazy from xdrifter.export import tables
+lazy from xdrifter.export.layout import as_text
 lazy from xdrifter.result import Result
 
 
@@ -37,7 +38,7 @@ def stability(options: Namespace) -> None:
     if Result.of(result).method.nodes == "bin":
         inputs.require_archive(result, "stability of almost-invariant sets")
     found = result.itinerary.stability(**given(options, "n", "random_state"))
-    print(tables.as_text(tables.stability(found)))
+    print(as_text(tables.stability(found)))
     outputs.save_result(found, options)
     outputs.draw(found, "stability", options)
 
@@ -120,5 +121,5 @@ def geojson(options: Namespace) -> None:
     features = result.itinerary.to_geojson(options.output, **given(options, "time", "depth"))[
         "features"
     ]
-    print(tables.as_text(tables.clusters(result, drogue=False)))
+    print(as_text(tables.clusters(result, drogue=False)))
     print(f"Wrote {len(features)} features to {options.output}")

@@ -12,6 +12,7 @@ from xdrifter.common import warn
 from xdrifter.destination import check_spares
 from xdrifter.locations import shown
 lazy from xdrifter.export import tables
+lazy from xdrifter.export.layout import as_text
 lazy from xdrifter.export.overview import overview
 lazy from xdrifter.export.report import write_report
 lazy from xdrifter.files.origin import Origin
@@ -78,10 +79,10 @@ def report(options: Namespace) -> None:
 
 def deliver(result: xr.Dataset, options: Namespace) -> None:
     """Print a result's clusters and any verdicts, and save and draw it as the flags ask."""
-    print(tables.as_text(tables.clusters(result)), tables.outcome(result), sep="\n")
+    print(as_text(tables.clusters(result)), tables.outcome(result), sep="\n")
     if (view := Result.of(result)).has("boundary_verdict"):
         print(f"\nBoundaries: {tables.verdicts(view)}.")
         if len(rows := tables.boundaries(result)):
-            print(tables.as_text(rows), tables.LEAK, sep="\n")
+            print(as_text(rows), tables.LEAK, sep="\n")
     outputs.save_result(result, options)
     outputs.draw(result, "regions", options)

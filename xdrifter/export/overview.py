@@ -9,6 +9,7 @@ from xdrifter.common import TRANSPORT
 from xdrifter.counts.inventory import Inventory, Span
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
+from xdrifter.export.layout import listing
 from xdrifter.export.printouts import printout
 from xdrifter.export.transport_tables import model_text
 from xdrifter.options import Counting
@@ -40,7 +41,7 @@ def overview(dataset: xr.Dataset, whole: bool = False) -> str:
         lines["selection"] = str(selection)
     if clustered:
         lines |= _result_lines(Result.of(dataset))
-    return tables.listing(title, lines)
+    return listing(title, lines)
 
 
 def _layout_lines(fixes: Fixes) -> dict[str, str]:

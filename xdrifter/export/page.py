@@ -10,8 +10,8 @@ import pandas as pd
 lazy import matplotlib.pyplot as plt
 lazy from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from xdrifter.explore import POLICY
 from xdrifter.locations import without_credentials
+lazy from xdrifter.explore import POLICY
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #262626; background: white;

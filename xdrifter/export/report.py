@@ -14,7 +14,7 @@ from xdrifter.common import caught_warnings, spell_call, whole_number
 from xdrifter.destination import checked_page, files_behind
 from xdrifter.evidence.leaks import BARRIER
 from xdrifter.explore import Explorer
-from xdrifter.export import finding, tables
+from xdrifter.export import exchange_tables, finding, tables
 from xdrifter.export.code import code
 from xdrifter.export.page import bullets, document, element, live_or_still, picture, table
 from xdrifter.files.origin import Origin
@@ -183,9 +183,9 @@ class _Sections:
             "p",
             f"The probability that water in one region is in each region after a lag of {lag}.",
         )
-        yield table(tables.exchange(found))
-        yield element("p", tables.exchange_notes(found))
-        yield table(tables.residence(found))
+        yield table(exchange_tables.exchange(found))
+        yield element("p", exchange_tables.exchange_notes(found))
+        yield table(exchange_tables.residence(found))
         if self.result.n_clusters > _MOST_DRAWN:
             yield element(
                 "p",

@@ -11,7 +11,7 @@ from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
 from xdrifter.export.cells import intervals, number, percent, ratio, rows, spelled, with_intervals
 from xdrifter.export.flows import flow_notes, flow_table
-from xdrifter.export.printout import Printout
+from xdrifter.export.layout import Printout, listing
 from xdrifter.methods.advice import spell_position
 from xdrifter.tracks.clock import spelled_length
 from xdrifter.transport.model import Model, Record
@@ -79,7 +79,7 @@ def model_text(dataset: xr.Dataset) -> str:
         else f"{percent(undrogued)} of the fixes of known state; those feel the wind",
         "dropped": "\n".join(f"{why}: {n:,}" for why, n in tallies.items() if n) or "nothing",
     }
-    return tables.listing("a transport model", lines)
+    return listing("a transport model", lines)
 
 
 def _plume_figures(found: xr.Dataset, bins: Bins) -> pd.DataFrame:

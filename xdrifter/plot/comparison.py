@@ -7,6 +7,7 @@ import xarray as xr
 from matplotlib.colors import to_rgba_array
 lazy import matplotlib.pyplot as plt
 
+from xdrifter.analysis.comparison import is_comparison
 from xdrifter.common import Array
 from xdrifter.counts import Binning, Bins
 from xdrifter.counts.grids import Bounds
@@ -24,7 +25,7 @@ _WIDE = 1.5  # Maps that are wider than this, for their height, are stacked.
 
 def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | None) -> Array:
     """Draw three maps. With ``time_bins`` they show the first window."""
-    if "bin_changed" not in table:
+    if not is_comparison(table):
         raise ValueError(
             "This Dataset is no comparison. Call this on what a.itinerary.compare(b) returns."
         )

@@ -79,11 +79,16 @@ class Legend:
         }
 
 
+def names_of(dataset: xr.Dataset) -> dict[Any, str]:
+    """Return the names by label, also of a Dataset of which `sel` left a part."""
+    if NAMES not in dataset.variables or dataset[NAMES].dims != dataset[_DIM].dims:
+        return {}
+    return dict(zip(np.ravel(dataset[_DIM]), np.ravel(dataset[NAMES]).tolist(), strict=True))
+
+
 def captions(dataset: xr.Dataset, labels: Iterable[Any]) -> list[str]:
-    """Spell each label, with its name if the Dataset, or what is left of it, holds one."""
-    names = {}
-    if NAMES in dataset.variables:
-        names = dict(zip(np.ravel(dataset[_DIM]), np.ravel(dataset[NAMES]), strict=True))
+    """Spell each label, with its name if it has one."""
+    names = names_of(dataset)
     return [f"{label} {names[label]}" if names.get(label) else str(label) for label in labels]
 
 
