@@ -911,7 +911,8 @@ class ItineraryAccessor:
         overwrite : bool
             Replace an earlier result. Nothing else is ever replaced.
         obs : bool, optional
-            Whether to write ``obs_cluster``. By default it goes only into the archive's store.
+            Whether to write ``obs_cluster``. By default it goes into the archive's store, and
+            into a side store that held it.
         group : str, optional
             The group to write to, if not the root.
         storage_options : dict, optional

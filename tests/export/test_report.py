@@ -17,7 +17,7 @@ from made_up import ragged, walks
 import xdrifter
 from xdrifter.cli import main
 from xdrifter.export.code import code
-from xdrifter.export.finding import coverage, trust
+from xdrifter.export.finding import coverage, headline, trust
 from xdrifter.files.origin import Origin
 from xdrifter.result import Result
 
@@ -218,6 +218,28 @@ def test_options_for_other_libraries_are_not_shown():
     code_lines = code(Result.of(ds.itinerary.cluster(2, bins=2)), Origin.of(ds))
     assert "lon='lon'" in code_lines[2]
     assert "NETCDF4" not in code_lines[2]
+
+
+def test_the_code_names_no_file_that_is_only_a_part_of_the_data():
+    jet = xdrifter.datasets.bickley_jet(20, 10)
+    jet.to_netcdf("part.nc")
+    part = xdrifter.open_dataset("part.nc")
+    assert Origin.of(part.itinerary.cluster(2)).sources == ["part.nc"]
+    assert Origin.of(xr.concat([part, part], jet.x.dims[0])).sources == []
+
+
+def test_the_code_judges_the_boundaries_on_which_the_page_rests(archive):
+    out = archive.itinerary.cluster(4, bins=2).itinerary.cut(3).itinerary.boundaries()
+    again = {}
+    exec("\n".join(code(Result.of(out), Origin(["drifters.nc"]))), again)
+    np.testing.assert_array_equal(again["out"].boundary_leak, out.boundary_leak)
+
+
+def test_groups_that_may_be_chance_are_called_so_at_once():
+    noise = xdrifter.datasets.random_flights(300, days=40)
+    with pytest.warns(xdrifter.XdrifterWarning, match="may be chance"):
+        out = noise.itinerary.cluster_by_distance(400, n_clusters=3)
+    assert "may be chance" in headline(Result.of(out))
 
 
 def test_the_evidence_is_not_said_to_vouch_for_every_region():

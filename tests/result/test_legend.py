@@ -156,6 +156,7 @@ def test_predictions_and_comparisons_keep_them(named, ds, out):
     change = named.itinerary.compare(out.itinerary.cut(2))
     assert "0 Golfe d'Ærø" in repr(change.itinerary)
     assert change.itinerary.summary().name.tolist() == ["Golfe d'Ærø", "", HOSTILE]
+    assert HOSTILE in texts(change.itinerary.plot.comparison()[0])
     assert change.cluster_colour.values.tolist() == named.itinerary.plot.colours()
 
 
@@ -181,13 +182,16 @@ def test_they_are_saved_and_taken_away_again(named, ds, out, tmp_path):
 
 
 def test_the_command_names_a_saved_result_in_place(out, tmp_path, capsys):
-    out.itinerary.to_zarr(store := str(tmp_path / "labels.zarr"))
+    out.itinerary.to_zarr(store := str(tmp_path / "labels.zarr"), obs=True)
+    assert main(["annotate", store, "--name", "1=Gyre"]) == 0
+    assert "Nothing was saved" in capsys.readouterr().out
     flags = ["--name", "1=a=b", "--colour", "1=#ABC", "-o", store, "--overwrite"]
     assert main(["annotate", store, *flags]) == 0
     assert "a=b" in capsys.readouterr().out
     saved = xdrifter.open_dataset(store)
     assert saved.cluster_name.values.tolist() == ["", "a=b", ""]
     assert saved.cluster_colour.values.tolist() == ["", "#aabbcc", ""]
+    np.testing.assert_array_equal(saved.obs_cluster, out.obs_cluster)
     assert saved.boundary_verdict.values.tolist() == out.boundary_verdict.values.tolist()
 
 
@@ -197,7 +201,8 @@ def test_the_command_names_a_saved_result_in_place(out, tmp_path, capsys):
         ({"names": {3: "x"}}, "no region 3. Use one of these: 0, 1, 2"),
         ({"names": {-1: "x"}}, "no region -1"),
         ({"names": {0: "x", 1: " x"}}, "Two regions would be called 'x'"),
-        ({"names": {0: "x" * 81}}, "up to 80"),
+        ({"names": {0: "x" * 41}}, "up to 40"),
+        ({"names": {0: "https://u:p@host"}}, "cannot hold a URL"),
         ({"names": {0: "\x1b[2J"}}, "cannot be printed"),
         ({"names": {0: 5}}, "must be text"),
         ({"names": ["a", "b", "c"]}, "Write it like names="),

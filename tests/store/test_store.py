@@ -1,6 +1,9 @@
 import errno
 import json
+import sys
 import uuid
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import dask.array as da
 import fsspec
@@ -76,6 +79,14 @@ def second():
 
 
 def save_archive(path, zarr_format=2, consolidated=True, archive=ARCHIVE, **options):
+    # Zarr's own threads would trip over each other in fsspec's memory.
+    if isinstance(path, str) and path.startswith("memory://"):
+        with TemporaryDirectory() as folder:
+            save_archive(Path(folder), zarr_format, consolidated, archive, **options)
+            for file in filter(Path.is_file, Path(folder).rglob("*")):
+                key = file.relative_to(folder).as_posix()
+                fsspec.filesystem("memory").pipe_file(f"{path}/{key}", file.read_bytes())
+        return path
     archive.to_zarr(path, zarr_format=zarr_format, consolidated=consolidated, **options)
     return path
 
@@ -270,7 +281,8 @@ def test_urls_and_store_objects_take_a_result(tmp_path, first, second, kind):
         "memory": zarr.storage.MemoryStore(),
         "folder": folder(str(tmp_path)),
     }[kind]
-    write_result(first, save_archive(store))
+    save_archive(url if kind == "mapper" else store)
+    write_result(first, store)
     write_result(second, store, overwrite=True)
     assert_holds(reopen(store, True), second)
 
@@ -333,6 +345,16 @@ def test_journal_cannot_name_files_outside_the_store(tmp_path, first):
     (staging / "journal.json").write_text(json.dumps(journal))
     with pytest.raises(ValueError, match="damaged"):
         write_result(first, tmp_path / "archive")
+
+
+def test_threads_that_switch_often_can_write_to_memory(first):
+    url, usual = f"memory://{uuid.uuid4().hex}", sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        write_result(first, url)
+    finally:
+        sys.setswitchinterval(usual)
+    assert_holds(reopen(url, True), first, obs=False)
 
 
 def test_workers_write_the_labels_or_the_write_is_refused(tmp_path, first, cluster):

@@ -126,18 +126,18 @@ def test_racing_writes_leave_one_whole_result(shared, first, second):
 
 
 def test_stalled_writer_is_replaced_and_then_changes_nothing(monkeypatch, first, second):
-    store, put = save_archive(f"memory://{uuid.uuid4().hex}"), keys.FileKeys.put
+    store, put = save_archive(f"memory://{uuid.uuid4().hex}"), keys.MemoryKeys.put
     monkeypatch.setattr(lock, "RENEW_EVERY", 1000)
     monkeypatch.setattr(lock, "ABANDONED_AFTER", 0)
 
     def stall_after_the_journal(self, key, value):
         put(self, key, value)
         if key.endswith("journal.json"):
-            monkeypatch.setattr(keys.FileKeys, "put", put)
+            monkeypatch.setattr(keys.MemoryKeys, "put", put)
             write_result(second, store, overwrite=True)
             monkeypatch.setattr(lock, "TRUSTED_FOR", 0)
 
-    monkeypatch.setattr(keys.FileKeys, "put", stall_after_the_journal)
+    monkeypatch.setattr(keys.MemoryKeys, "put", stall_after_the_journal)
     with pytest.raises(TimeoutError, match="renewed"):
         write_result(first, store)
     assert_holds(reopen(store, True), second)

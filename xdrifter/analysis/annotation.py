@@ -12,7 +12,7 @@ from xdrifter.result.assemble import extended
 from xdrifter.result.format import Result, result_names
 from xdrifter.result.legend import COLOURS, NAMES, Legend
 
-_LONGEST_NAME = 80
+_LONGEST_NAME = 40  # More would push the figures out of legends and tables.
 
 
 def annotate(dataset: xr.Dataset, names: Any, colours: Any) -> xr.Dataset:
@@ -58,6 +58,8 @@ def _checked_name(name: Any) -> str:
     if not isinstance(name, str):
         raise TypeError(f"A name must be text, not {name!r}. Write names={{0: 'Gyre'}}.")
     text = " ".join(name.split())
+    if "://" in text:
+        raise ValueError("A name cannot hold a URL, which might show a login. Leave it out.")
     if len(text) > _LONGEST_NAME or not text.isprintable():
         raise ValueError(
             f"The name {text[:_LONGEST_NAME]!r} is too long or cannot be printed. Use up to "

@@ -29,6 +29,8 @@ def annotate(options: Namespace) -> None:
     result = inputs.open_result(options, options.result)
     chosen = {name: dict(pairs) for name, pairs in given(options, "names", "colours").items()}
     deliver(result.itinerary.annotate(**chosen), options)
+    if "output" not in options:
+        print("Nothing was saved. To keep them, add -o with the store, and --overwrite.")
 
 
 def stability(options: Namespace) -> None:

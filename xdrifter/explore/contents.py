@@ -72,6 +72,11 @@ def _notes(result: Result, chart: Chart, lacks_tracks: bool) -> list[str]:
             "Tracks are left out, because this result lacks the fixes that it was made from. "
             "archive.itinerary.attach(result) joins them."
         )
+    if result.has("comovement") and not result.bins.binning.window_length:
+        notes.append(
+            "These structures move, so a map of bins shows only where they passed. Follow them by "
+            "their tracks, or cluster with time_bins=."
+        )
     if chart.view and chart.land_scale is None:
         notes.append("Land is left out, because the coastline is too coarse for so small a sea.")
     if result.has("tree_parent") and len(result.tree.parent) > MOST_LEVELS + 1:

@@ -97,13 +97,14 @@ function drawGround() {
   fill("land", shapes(data.land.map((rings) => joined(rings.map(projected)))));
   fill("coast", shapes(data.coasts.map(projected)));
   if (!pole) return;
-  const lats = steps(10, 80, 7).map((lat) => pole * lat);
+  const rim = data.edges[pole > 0 ? 2 : 3].reduce((least, lat) => Math.min(least, pole * lat), 90);
+  const apart = [10, 5, 2, 1].find((degrees) => 2 * degrees <= 90 - rim) ?? 0.5;
+  const lats = steps(90 - 8 * apart, 90 - apart, 7).map((lat) => pole * lat);
   const parallels = lats.map((lat) => steps(0, 360, 180).map((lon) => project(lon, lat)));
   const lons = steps(-150, 180, 11);
-  const meridians = lons.map((lon) => [project(lon, 0), project(lon, pole * 80)]);
+  const meridians = lons.map((lon) => [project(lon, 0), project(lon, lats.at(-1))]);
   fill("graticule", shapes([...parallels, ...meridians]));
-  const rim = data.edges[pole > 0 ? 2 : 3].reduce((least, lat) => Math.min(least, pole * lat), 90);
-  const places = [...lats.map((lat) => project(centre + 180, lat)), ...lons.map((lon) => project(lon, pole * (rim + 3)))];
+  const places = [...lats.map((lat) => project(centre + 180, lat)), ...lons.map((lon) => project(lon, pole * (rim + 0.3 * apart)))];
   const text = [
     ...lats.map((lat) => `${Math.abs(lat)}°${pole > 0 ? "N" : "S"}`),
     ...lons.map((lon) => `${Math.abs(lon)}°${lon % 180 ? (lon > 0 ? "E" : "W") : ""}`),
@@ -199,6 +200,7 @@ function describe(label) {
   }
   const figures = Object.entries(shown.level.figures[label]).map((cells) => row("td", cells));
   const parts = [element("h2", nameOf(label)), table("figures", figures)];
+  parts.push(element("small", "Coherence is high even for noise, so it is no evidence of a barrier."));
   const sides = shown.level.boundaries?.[label];
   if (sides?.length) {
     parts.push(

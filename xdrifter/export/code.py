@@ -4,6 +4,7 @@ from xdrifter.common import spell_call
 from xdrifter.files.origin import Origin
 from xdrifter.result import Result
 from xdrifter.result.legend import Legend
+from xdrifter.result.summary import chosen_by
 
 
 def code(result: Result, origin: Origin) -> list[str]:
@@ -25,6 +26,8 @@ def code(result: Result, origin: Origin) -> list[str]:
         geometry = recipe.counting.geometry
         lines.append(f"ds = ds.itinerary.select({name}={spelled}, {geometry=}){remark}")
     lines.append(f"out = {recipe.method.code(recipe.counting)}")
+    if result.has("boundary_verdict") and chosen_by(result) != "evidence":
+        lines.append("out = out.itinerary.boundaries()")
     for option, texts in (("names", legend.names), ("colours", legend.colours)):
         if given := {label: text for label, text in enumerate(texts) if text}:
             lines.append(f"out = out.itinerary.annotate({option}={given!r})")

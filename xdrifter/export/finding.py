@@ -7,6 +7,7 @@ from xdrifter.analysis.exchange import FEW_DRIFTERS
 from xdrifter.evidence.leaks import drifters_of_rows
 from xdrifter.evidence.levels import DEEPEST
 from xdrifter.export import tables
+from xdrifter.methods.separation.comovement import Comovement
 from xdrifter.result import Result
 from xdrifter.result.legend import captions
 from xdrifter.result.summary import VERDICTS, chosen_by, summary
@@ -27,6 +28,11 @@ def headline(result: Result) -> str:
     drifters = len(np.unique(drifters_of_rows(result.counts)[result.rows[result.labels >= 0]]))
     kind = "group" if result.has("comovement") else "region"
     found = f"The tracks of {drifters:,} drifters were sorted into {n} {kind}{'s' * (n != 1)}."
+    if result.has("comovement"):
+        together = Comovement(float(result["comovement"]), float(result["comovement_needed"]))
+        if together.is_shown:
+            return f"{found} They move together more than chance would give."
+        return f"{found} They were not shown to move together, so they may be chance."
     if not result.has("boundary_verdict"):
         return f"{found} No boundary has been tested as a barrier."
     verdicts = result["boundary_verdict"].tolist()
@@ -35,7 +41,7 @@ def headline(result: Result) -> str:
     barriers = verdicts.count("barrier")
     return (
         f"{found} {barriers} of {len(verdicts)} boundar{'y' if len(verdicts) == 1 else 'ies'} "
-        f"{'was' if barriers == 1 else 'were'} shown to hold water back."
+        f"{'was' if 1 in (barriers, len(verdicts)) else 'were'} shown to hold water back."
     )
 
 

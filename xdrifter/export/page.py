@@ -3,6 +3,7 @@
 import base64
 import html
 import io
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -55,7 +56,9 @@ def picture(ax: Any, description: str) -> str:
     png = io.BytesIO()
     plt.close(ax.figure)
     # savefig would draw the figure once more, only to lay it out.
-    FigureCanvasAgg(ax.figure).print_png(png, metadata={"Software": None})
+    # The page lists the warnings of the run, and Matplotlib's on fonts and layout are none of them.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        FigureCanvasAgg(ax.figure).print_png(png, metadata={"Software": None})
     data = base64.b64encode(png.getvalue()).decode()
     return f'<img alt="{html.escape(description)}" src="data:image/png;base64,{data}">'
 

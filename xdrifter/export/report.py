@@ -123,8 +123,8 @@ class _Sections:
         elif self.origin.warnings is None:
             yield element(
                 "p",
-                "The Dataset did not come from xdrifter.open_dataset, so any warnings about "
-                "opening its files are not known.",
+                "The Dataset did not come from xdrifter.open_dataset as it is, so any warnings "
+                "about opening its files are not known.",
             )
 
     def clusters(self) -> Iterator[str]:

@@ -1,11 +1,12 @@
 """How a Dataset was opened, which `open_dataset` leaves in its ``encoding`` for the report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import xarray as xr
 
 from xdrifter.locations import without_credentials
+from xdrifter.tracks import MARK
 from xdrifter.tracks.naming import FLAGS, ROLES, Call
 
 _KEY = "xdrifter_origin"
@@ -21,11 +22,13 @@ class Origin:
     reading: Mapping[str, object] = field(default_factory=dict)
     warnings: list[str] | None = None  # None if they are not known.
     where: str | None = None  # The variable that was the mask of ``select(where=...)``.
+    sizes: Mapping[Hashable, int] = field(default_factory=dict)
 
     @staticmethod
     def of(dataset: xr.Dataset) -> Origin:
+        """Return what was noted, unless the Dataset has since been cut or joined to another."""
         origin: Origin = dataset.encoding.get(_KEY, Origin())
-        return origin
+        return origin if origin.sizes.items() <= dataset.sizes.items() else Origin()
 
 
 def note_origin(dataset: xr.Dataset, call: Call, warnings: Iterable[str]) -> None:
@@ -35,4 +38,7 @@ def note_origin(dataset: xr.Dataset, call: Call, warnings: Iterable[str]) -> Non
         for name, value in call.arguments.items()
     }
     cleaned = [without_credentials(each, []) for each in warnings]
-    dataset.encoding[_KEY] = Origin(call.sources, reading, cleaned)
+    # An earlier result's own dimensions change whenever it is replaced.
+    own = [each for name, each in dataset.variables.items() if each.attrs.get(MARK) != name]
+    sizes = {dim: size for each in own for dim, size in each.sizes.items()}
+    dataset.encoding[_KEY] = Origin(call.sources, reading, cleaned, sizes=sizes)

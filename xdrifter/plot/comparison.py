@@ -15,7 +15,7 @@ from xdrifter.plot.canvas import Canvas, add_legend, first_sheet, layer_title
 from xdrifter.plot.colours import MARKED, PALE, cluster_colours, number_regions
 from xdrifter.plot.view import View
 from xdrifter.result import Recipe
-from xdrifter.result.legend import Legend
+from xdrifter.result.legend import Legend, captions
 
 _PANEL_INCHES = np.array([6.0, 3.4])
 _LEGEND_INCHES = 0.9
@@ -56,6 +56,9 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
             size="medium",
             parse_math=False,
         )
+
+    if len(named := np.flatnonzero(legend.names)):
+        add_legend(maps[0], captions(table, named), cluster_colours(legend, named), "Cluster")
 
     names, colours = ["same", "changed"], to_rgba_array([PALE, MARKED])
     kinds = table.bin_changed.values.astype(int)

@@ -33,7 +33,7 @@ from xdrifter.plot.spreading import in_points, spread
 from xdrifter.plot.view import Frame
 from xdrifter.result.legend import Legend
 
-_TINT = np.array([1, 1, 1, 0.45])
+_TINT = np.array([1, 1, 1, 0.6])
 _WIDEST_POINTS = 5.0
 _LEGEND_INCHES = 1.3
 _FEW_POINTS = 1.2

@@ -14,7 +14,7 @@ _FAVOURITES = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#5b2a86",
     "#9bd770", "#8f1d2c", "#9a55e0", "#24408e", "#7f9416", "#e6277f", "#14524a", "#7a5a1e",
 )  # fmt: skip
-_SIZE = 256
+_SIZE, _CALM = 256, 80  # All colours, and the first of them that are calm.
 # Distances in Oklab for each eye. Okabe and Ito's closest pairs lie just beyond them.
 _APART = np.array([0.15, 0.075, 0.075, 0.075])
 
@@ -66,14 +66,15 @@ def _palette() -> list[str]:
     looks = _looks(candidates.tolist())
     lightness, a, b = looks[:, 0].T
     chroma = np.hypot(a, b)
-    # Black lines must show on them, and they on land.
-    suits = (lightness > 0.42) & (lightness < 0.82) & (chroma > 0.06) & (chroma < 0.145)
+    suits = (lightness > 0.33) & (lightness < 0.9) & (chroma > 0.06) & (chroma < 0.21)
     suits &= _differences(looks, _looks([OUTLIER]))[:, 0] >= 1
+    # Black lines show on these, and they do not glare.
+    is_calm = ((lightness > 0.42) & (lightness < 0.82) & (chroma < 0.145))[suits]
     candidates, places = candidates[suits], looks[suits, 0]
     palette, gap = list(_FAVOURITES), np.full(len(places), np.inf)
     for label in range(_SIZE):
         if label >= len(_FAVOURITES):
-            palette.append(str(candidates[gap.argmax()]))
+            palette.append(str(candidates[(gap * (is_calm | (label >= _CALM))).argmax()]))
         gap = np.minimum(gap, np.linalg.norm(places - _looks([palette[label]])[0, 0], axis=1))
     return palette
 

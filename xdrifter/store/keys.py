@@ -4,6 +4,7 @@ import os
 import pickle
 import re
 import shutil
+import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterable, MutableMapping
@@ -15,6 +16,7 @@ import fsspec
 import zarr
 from fsspec.implementations import cached
 from fsspec.implementations.local import LocalFileSystem
+from fsspec.implementations.memory import MemoryFileSystem
 lazy from zarr.buffer import cpu, default_buffer_prototype
 
 from xdrifter.locations import StorageOptions
@@ -150,6 +152,20 @@ class FileKeys(Keys):
                     Path(cache.storage[-1], cache.hash_name(path)).unlink()
 
 
+class MemoryKeys(FileKeys):
+    """fsspec's ``memory://``, whose put fails if another thread adds or removes a file."""
+
+    _turn = threading.Lock()
+
+    def put(self, key: str, value: bytes) -> None:
+        with self._turn:
+            super().put(key, value)
+
+    def delete(self, key: str) -> None:
+        with self._turn:
+            super().delete(key)
+
+
 class DiskKeys(FileKeys):
     """A local folder, where a put is made atomic by renaming a draft from `drafts`."""
 
@@ -271,7 +287,7 @@ def open_keys(store: Any, storage_options: StorageOptions = None, drafts: str = 
             return _open_folder(plain, root, drafts)
         if isinstance(fs, LocalFileSystem):
             return DiskKeys(root, drafts)
-        return FileKeys(fs, root, url, storage_options)
+        return _file_keys(fs, root, url, storage_options)
     if storage_options:
         raise ValueError("storage_options go with a URL. Set them on the store object instead.")
     read_only = getattr(store, "read_only", False) or getattr(store, "mode", None) == "r"
@@ -294,10 +310,15 @@ def open_keys(store: Any, storage_options: StorageOptions = None, drafts: str = 
         store = zarr.storage.MemoryStore(store)
     if isinstance(store, MutableMapping):
         # A mapping can only list the whole archive, but its file system lists one folder.
-        return FileKeys(fs, _root(store), store, None) if fs else MappingKeys(store)
+        return _file_keys(fs, _root(store), store, None) if fs else MappingKeys(store)
     if ZARR_3 and hasattr(store, "list_prefix"):
         return StoreKeys(store)
     raise TypeError(f"store must be a path, a URL or a Zarr store, not a {type(store).__name__}.")
+
+
+def _file_keys(fs: Any, root: str, source: Any, options: StorageOptions) -> FileKeys:
+    kind = MemoryKeys if isinstance(fs, MemoryFileSystem) else FileKeys
+    return kind(fs, root, source, options)
 
 
 def _open_folder(fs: Any, root: str, drafts: str) -> Keys:

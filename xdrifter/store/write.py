@@ -53,7 +53,7 @@ def write_result(
     overwrite
         Whether to replace an earlier result. Nothing else is ever replaced.
     obs
-        Whether to write ``obs_cluster``. By default only a store with the fixes gets it.
+        Whether to write ``obs_cluster``. By default a store gets it if it has the fixes, or had it.
     group
         The group to write to, if not the root.
     storage_options
@@ -84,7 +84,8 @@ def write_result(
         else:
             variables |= identity
         if obs is None:
-            obs = OBS_LABELS in names and bool(existing.variables) and has_fixes(existing)
+            is_archive = bool(existing.variables) and has_fixes(existing)
+            obs = OBS_LABELS in names and (is_archive or OBS_LABELS in earlier)
         lazy = {OBS_LABELS: _bare(guarded(result.variables[OBS_LABELS]))} if obs else {}
         shared = {*result["cluster"].dims, *(dim for v in lazy.values() for dim in v.dims)}
         _check_names_are_free(variables | lazy, shared, existing, earlier, target, where)
