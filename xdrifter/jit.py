@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial, update_wrapper
+from functools import cache, partial, update_wrapper
 from traceback import walk_tb
 from typing import Any
 
@@ -62,7 +62,14 @@ class kernel:
         return self._compiled[caching]
 
 
+@cache
+def _load_numba() -> None:
+    """Finish numba's imports. They register types, which breaks a thread that looks one up."""
+    numba.core.registry.cpu_target.target_context.refresh()
+
+
 def _compile(function: Callable[..., Any], fastmath: Any, caching: bool) -> Any:
+    _load_numba()
     # Only C callers would use the wrapper, and it is slow to compile.
     compiler = partial(
         numba.njit, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True
