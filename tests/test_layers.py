@@ -13,8 +13,8 @@ ROOT = Path(__file__).parents[1]
 # A part may import only the parts listed before it.
 ORDER = [
     *["version", "common", "jit", "memory", "progress", "tasks", "threads", "locations", "land"],
-    *["destination", "options", "spectral", "tracks", "counts", "evidence", "methods", "result"],
-    *["analysis", "transport"],
+    *["destination", "spelling", "options", "spectral", "tracks", "counts", "evidence", "methods"],
+    *["result", "analysis", "transport"],
     *["files", "store", "datasets", "plot", "explore", "export"],
     *["accessor", "__init__", "cli", "__main__"],
 ]

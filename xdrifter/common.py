@@ -65,6 +65,11 @@ def wrap(lon: FloatArray) -> FloatArray:
     return lon - 360 * np.floor((lon + 180) / 360)
 
 
+def distinct_pairs(first: IntArray, second: IntArray, n: int) -> IntArray:
+    """Return each pair of numbers under `n` once, in order, as two rows."""
+    return np.array(np.divmod(np.unique(first.astype(np.int64) * n + second), n))
+
+
 def whole_number(name: str, value: object, minimum: int = 1, limit: int | None = None) -> int:
     """Return `value` as an int, or say why it cannot be one."""
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < minimum:

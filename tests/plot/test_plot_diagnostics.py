@@ -167,7 +167,7 @@ def test_a_side_store_is_told_to_attach_its_fixes(tmp_path):
         ("sweep", {"split": 0}, "Choose from 1 to 2"),
         ("sweep", {"split": 3}, "No split made cluster 3"),
         ("spectrum", {"n": 0}, "whole number"),
-        ("tracks", {"clusters": [3]}, "from 0 to 2"),
+        ("tracks", {"clusters": [3]}, "no region 3. Use one of these: 0, 1, 2, -1"),
         ("coverage", {"kind": "fixes"}, "'releases'"),
         ("coverage", {"step": "soon"}, "step='soon'"),
     ],

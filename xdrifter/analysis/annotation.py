@@ -33,23 +33,14 @@ def _changed(legend: Legend, labels: list[Any], names: Any, colours: Any) -> Leg
     if names is not None:
         check_type("names", names, Mapping, '{0: "Subtropical gyre"}')
         for key, name in names.items():
-            new_names[_place_of(key, labels, legend)] = _checked_name(name)
+            new_names[legend.place_of(key, labels)] = _checked_name(name)
     if twice := [name for name in new_names if name and new_names.count(name) > 1]:
         raise ValueError(f"Two regions would be called {twice[0]!r}. Give each its own name.")
     if colours is not None:
         check_type("colours", colours, Mapping, '{0: "navy"}')
         for key, colour in colours.items():
-            new_colours[_place_of(key, labels, Legend(new_names, new_colours))] = _hex(colour)
+            new_colours[Legend(new_names, new_colours).place_of(key, labels)] = _hex(colour)
     return Legend(new_names, new_colours)
-
-
-def _place_of(key: Any, labels: list[Any], legend: Legend) -> int:
-    """Return the place of the region that has this label or name."""
-    for known in (labels, [name or None for name in legend.names]):
-        if key is not None and not isinstance(key, bool) and key in known:
-            return known.index(key)
-    listed = ", ".join(map(repr, [*labels, *filter(None, legend.names)])) or "none"
-    raise ValueError(f"There is no region {key!r}. Use one of these: {listed}.")
 
 
 def _checked_name(name: Any) -> str:

@@ -15,6 +15,7 @@ from xdrifter.result.legend import Legend, captions, legend_after_cut
 from xdrifter.result.runs import at_level
 from xdrifter.result.summary import figures, sides, summary
 from xdrifter.spectral.score import coherence
+from xdrifter.spelling import number, ratio, spelled
 from xdrifter.threads import side_by_side
 
 MOST_LEVELS = 40
@@ -76,17 +77,16 @@ def _figures(result: Result, columns: dict[str, Array]) -> list[dict[str, str]]:
     found = []
     for values in zip(*columns.values(), strict=True):
         row = dict(zip(columns, values, strict=True))
-        spelled = {
+        texts = {
             "Drifters": f"{row['drifters']:,}",
             "Segments": f"{row['segments']:,}",
             "Centre": spell_position(row[grid.axes[0]], row[grid.axes[1]], grid.sphere),
-            area: _spelled(row["area"], ",.0f" if row["area"] >= 1e3 else ".3g")
-            + " km²" * grid.sphere,
-            "Coherence": _spelled(row["coherence"], ".3f"),
+            area: number(row["area"]) + " km²" * grid.sphere,
+            "Coherence": spelled([row["coherence"]], ".3f")[0],
         }
         if "stability" in row:
-            spelled["Stability"] = _spelled(row["stability"], ".2f")
-        found.append(spelled)
+            texts["Stability"] = ratio(row["stability"])
+        found.append(texts)
     return found
 
 
@@ -96,12 +96,7 @@ def _boundaries(result: Result) -> list[list[list[str]]]:
     names = captions(result.dataset, range(result.n_clusters))
     for side in sides(result).itertuples():
         interval = "-" if np.isnan(side.leak_low) else f"{side.leak_low:.2f}–{side.leak_high:.2f}"
-        leak = _spelled(side.leak, ".2f")
         tables[side.cluster].append(
-            [names[side.neighbour], side.verdict, leak, interval, f"{side.drifters:,}"]
+            [names[side.neighbour], side.verdict, ratio(side.leak), interval, f"{side.drifters:,}"]
         )
     return tables
-
-
-def _spelled(value: float, form: str) -> str:
-    return "-" if np.isnan(value) else format(value, form)

@@ -1,6 +1,6 @@
-"""Numbers as the cells of a table, and a Dataset's variables as its rows."""
+"""A Dataset's variables as the rows of a table, and their intervals as its cells."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -21,32 +21,6 @@ def rows(found: xr.Dataset, *dims: str) -> pd.DataFrame:
             columns[name] = variable.set_dims(sizes).values.ravel()
     index = pd.MultiIndex.from_product([found[dim].values.ravel() for dim in dims], names=dims)
     return pd.DataFrame(columns, index).reset_index()
-
-
-def spelled(values: Iterable[float], form: str, missing: str = "-") -> list[str]:
-    """Write each number in one format."""
-    return [missing if np.isnan(value) else format(value, form) for value in values]
-
-
-def percent(share: float) -> str:
-    """Never round a little to none, nor most to all."""
-    if np.isnan(share):
-        return "-"
-    if 1e-12 < share < 1e-4:
-        return "<0.01%"
-    if 0.9995 <= share < 1 - 1e-12:
-        return ">99.9%"
-    return f"{share:.2%}" if 1e-4 <= share < 0.01 else f"{share:.1%}"
-
-
-def number(value: float) -> str:
-    """Write at least three figures."""
-    return "-" if np.isnan(value) else format(value, ",.0f" if value >= 100 else ".3g")
-
-
-def ratio(value: float) -> str:
-    """Write a number near 1."""
-    return "-" if np.isnan(value) else f"{value:.2f}"
 
 
 def intervals(

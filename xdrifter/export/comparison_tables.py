@@ -5,9 +5,9 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.analysis.comparison import checked_comparison
-from xdrifter.export.cells import percent, spelled
 from xdrifter.export.layout import Printout
 from xdrifter.result.legend import captions, names_of
+from xdrifter.spelling import percent, spelled
 
 
 def comparison_printout(found: xr.Dataset) -> Printout:

@@ -5,10 +5,11 @@ import xarray as xr
 
 from xdrifter.analysis.exchange import current_exchange
 from xdrifter.analysis.residence import FEWEST_WATCHED
-from xdrifter.export.cells import intervals, number, rows
+from xdrifter.export.cells import intervals, rows
 from xdrifter.export.flows import flow_notes, flow_table
 from xdrifter.export.layout import Printout
 from xdrifter.result.legend import captions, names_of
+from xdrifter.spelling import number
 
 
 def exchange_printout(found: xr.Dataset) -> Printout:

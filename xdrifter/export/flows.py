@@ -5,7 +5,8 @@ import pandas as pd
 
 from xdrifter.analysis.exchange import FEW_DRIFTERS, MAIN_SHARE, main_flows
 from xdrifter.common import BoolArray, FloatArray
-from xdrifter.export.cells import intervals, percent
+from xdrifter.export.cells import intervals
+from xdrifter.spelling import percent
 
 _MOST_PLACES = 5  # Among more, only the main flows are listed.
 

@@ -3,8 +3,9 @@
 import pandas as pd
 import xarray as xr
 
-from xdrifter.export.cells import percent, rows, spelled
+from xdrifter.export.cells import rows
 from xdrifter.export.layout import Printout
+from xdrifter.spelling import percent, spelled
 
 _ANY_SIZE = ("ncut", "degree_offset")
 # With their full names, the tables of sensitivity would not fit a terminal.

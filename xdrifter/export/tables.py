@@ -7,13 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from xdrifter.counts.sampling import DROP_REASONS
-from xdrifter.export.cells import intervals, ratio, spelled
+from xdrifter.export.cells import intervals
 from xdrifter.methods.advice import spell_position
 from xdrifter.options import Counting
 from xdrifter.result import Result, has_fixes
 from xdrifter.result.legend import captions
 from xdrifter.result.summary import VERDICTS, chosen_by, sides, summary
 from xdrifter.spectral import Status
+from xdrifter.spelling import ratio, spelled
 
 LEAK = "The leak is how often drifters cross, as a share of what the motion nearby would give."
 

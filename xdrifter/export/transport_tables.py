@@ -9,10 +9,11 @@ from xdrifter.common import DAY, EARTH_RADIUS_KM, TRANSPORT, FloatArray
 from xdrifter.counts import Bins
 from xdrifter.counts.sampling import DROP_REASONS
 from xdrifter.export import tables
-from xdrifter.export.cells import intervals, number, percent, ratio, rows, spelled, with_intervals
+from xdrifter.export.cells import intervals, rows, with_intervals
 from xdrifter.export.flows import flow_notes, flow_table
 from xdrifter.export.layout import Printout, listing
 from xdrifter.methods.advice import spell_position
+from xdrifter.spelling import number, percent, ratio, spelled
 from xdrifter.tracks.clock import spelled_length
 from xdrifter.transport.model import Model, Record
 
@@ -50,7 +51,7 @@ def answer_figures(found: xr.Dataset) -> pd.DataFrame:
     """Return the numbers of an answer's first table, in full."""
     match found.attrs["question"]:
         case "forward" | "backward":
-            return _plume_figures(found, _bins(found))
+            return _plume_figures(found, _bins(found, Record.of(found)))
         case "connectivity":
             return rows(found, "origin", "destination")
         case "skill":
@@ -95,7 +96,7 @@ def _plume_figures(found: xr.Dataset, bins: Bins) -> pd.DataFrame:
 
 
 def _plume(found: xr.Dataset, record: Record) -> _Parts:
-    bins = _bins(found)
+    bins = _bins(found, record)
     figures = _plume_figures(_few_times(found, first=0), bins)
     is_forward = found.attrs["question"] == "forward"
     table = _times("after" if is_forward else "before", figures["time"])
@@ -194,7 +195,7 @@ def _skill(found: xr.Dataset, record: Record) -> _Parts:
         "In brackets, 95% intervals by drifter. The error is the forecast's energy score.",
         "Skill is the share of a rival's error that the model avoids: at 0 it is no better.",
         "Spread is how far the model moves water over how far the drifters went: 1 is right.",
-        *_markov(found, _bins(found)),
+        *_markov(found, _bins(found, record)),
     ]
 
 
@@ -223,10 +224,10 @@ def _markov(found: xr.Dataset, bins: Bins) -> list[str]:
     ]
 
 
-def _bins(found: xr.Dataset) -> Bins:
+def _bins(found: xr.Dataset, record: Record) -> Bins:
     if not found.sizes.get("bin"):
         raise ValueError("This answer has lost its dimension 'bin'. Use it whole.")
-    return Record.of(found).bins(found)
+    return record.bins(found)
 
 
 def _few_times(found: xr.Dataset, first: int) -> xr.Dataset:

@@ -103,15 +103,6 @@ class Answer:
         return f"{number} {unit.removesuffix('s') if number == '1' else unit}".strip()
 
 
-def percent(share: float) -> str:
-    """Spell a share, which is 0% or 100% only if it is exactly that."""
-    if 1e-12 < share < 0.001:
-        return "<0.1%"
-    if 0.995 <= share < 1 - 1e-12:
-        return ">99%"
-    return f"{share:.1%}" if 0.001 <= share < 0.0995 else f"{share:.0%}"
-
-
 def log_scale(densities: FloatArray, areas: FloatArray) -> tuple[ScalarMappable, BoolArray]:
     """Return one scale that shows nearly all of each row, and the cells that it ever colours."""
     floors = []

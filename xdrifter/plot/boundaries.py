@@ -10,7 +10,7 @@ from matplotlib.transforms import offset_copy
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from xdrifter.common import BoolArray, FloatArray, IntArray, wrap
+from xdrifter.common import BoolArray, FloatArray, IntArray, distinct_pairs, wrap
 from xdrifter.counts import Bins
 from xdrifter.plot.canvas import Canvas
 from xdrifter.plot.colours import INK, MARKED
@@ -92,7 +92,7 @@ def touching_bins(bins: Bins) -> IntArray:
         found += [(own, at(x, north + dy)), (at(x, south - dy), own)]
     pairs = np.hstack(found)
     first, second = pairs[:, (pairs.min(axis=0) >= 0) & (pairs[0] != pairs[1])]
-    return np.array(np.divmod(np.unique(first * len(bins) + second), len(bins)))
+    return distinct_pairs(first, second, len(bins))
 
 
 def in_large_patch(pairs: IntArray, labels: IntArray) -> BoolArray:

@@ -8,14 +8,14 @@ from scipy.ndimage import gaussian_filter
 
 from xdrifter.common import FloatArray, IntArray
 from xdrifter.result.legend import Legend
-from xdrifter.result.palette import OUTLIER, ink_on
+from xdrifter.result.palette import FAVOURITES, OUTLIER, ink_on
 
 LAND = "#ebe7de"
 INK = "#262626"
 GREY = "#969696"
 MARKED = "#d62728"
 PALE = "#d5d8dd"
-CURVES = ("#0072b2", "#e69f00", "#009e73")
+CURVES = FAVOURITES[:3]
 
 BACKGROUND = -2  # In plots only, it stands for those labels -1 that mean the background.
 

@@ -16,11 +16,11 @@ from xdrifter.plot.answers import (
     log_scale,
     outline_places,
     paint_density,
-    percent,
 )
 from xdrifter.plot.colours import CURVES, GREY, INK, PALE
 from xdrifter.plot.figures import check_plain_axes, new_axes
 from xdrifter.result.palette import ink_on
+from xdrifter.spelling import percent
 from xdrifter.tracks.clock import spelled_length
 
 _MOST_FIGURES = 16  # Regions. Beyond this the figures could not be read.
@@ -66,7 +66,7 @@ def _curve(ax: Axes, answer: Answer) -> None:
     ax.set(ylabel="Share of the source's water (%)", xlim=(0, times[-1]))
     ax.set_ylim(0, min(1.35 * ax.get_ylim()[1], 102))
     ax.set_title(
-        f"{percent(arrived[-1])} arrives within {answer.spell(elapsed[-1])}", size="medium"
+        f"{percent(arrived[-1], 0)} arrives within {answer.spell(elapsed[-1])}", size="medium"
     )
     ax.legend(loc="best", fontsize=8, frameon=False)
 
@@ -88,10 +88,10 @@ def connectivity(dataset: xr.Dataset, ax: Axes | None) -> Axes:
     colours[:, -1] = to_rgba(PALE)
     ax.imshow(colours, aspect="auto", interpolation="nearest")
     for row, column in np.ndindex(shares.shape) if rows <= _MOST_FIGURES else ():
-        text = percent(float(shares[row, column]))
+        text = percent(float(shares[row, column]), 0)
         if "probability_low" in dataset and column < columns - 1:
             ends = (dataset[f"probability_{end}"].values[row, column] for end in ("low", "high"))
-            text += "\n({} to {})".format(*(percent(float(end)).rstrip("%") for end in ends))
+            text += "\n({} to {})".format(*(percent(float(end), 0).rstrip("%") for end in ends))
         ink = ink_on(to_hex(tuple(colours[row, column])))
         ax.text(column, row, text, ha="center", va="center", size=8, color=ink)
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}

@@ -22,9 +22,9 @@ from xdrifter.plot.answers import (
     new_map,
     outline_places,
     paint_density,
-    percent,
 )
 from xdrifter.plot.canvas import Canvas
+from xdrifter.spelling import percent
 from xdrifter.transport.model import Model
 from xdrifter.transport.steps import in_lags
 
@@ -67,7 +67,7 @@ class _Maps:
         """Paint one of the chosen times, and return the image."""
         time, lost = self._answer.spell(self._times[number]), self._lost[number]
         if self._is_forward:
-            title = f"After {time}: {percent(lost)} lost"
+            title = f"After {time}: {percent(lost, 0)} lost"
         else:
             title = f"{time} before" + ": no known origin" * bool(lost > 0.5)
         canvas.ax.set_title(title, size="medium")

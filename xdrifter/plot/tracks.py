@@ -29,29 +29,23 @@ def tracks(
     legend: bool,
 ) -> Axes:
     """Draw `n` segments of these clusters."""
-    wanted = _labels(clusters, Legend.stored_in(result.dataset).names)
+    key = Legend.of(result)
+    wanted = _labels(clusters, key)
     chosen = choose_segments(result.labels, wanted, whole_number("n", n), seed)
     found = gather_segments(result, chosen)
     canvas, labels = Canvas.of(result, ax, coast), segment_shades(result)[chosen]
-    key = Legend.of(result)
     draw_tracks(canvas, found, cluster_colours(key, labels))
     if legend:
         cluster_legend(canvas, result, key, np.unique(labels))
     return canvas.ax
 
 
-def _labels(clusters: Any, names: list[str]) -> IntArray:
-    n_clusters = len(names)
+def _labels(clusters: Any, legend: Legend) -> IntArray:
+    labels = [*range(len(legend.names)), -1]
     if clusters is None:
-        return np.arange(n_clusters) if n_clusters else np.array([-1])
+        return np.array(labels[:-1] or labels)
     given = np.array(clusters, object).ravel()
-    labels = np.array([names.index(each) if each and each in names else each for each in given])
-    if labels.dtype.kind not in "iu" or np.any((labels < -1) | (labels >= n_clusters)):
-        raise ValueError(
-            f"clusters must be labels from 0 to {n_clusters - 1}, their names, or -1 for none, not "
-            f"{clusters!r}."
-        )
-    return labels
+    return np.array([labels[legend.place_of(each, labels)] for each in given])
 
 
 def choose_segments(labels: IntArray, wanted: IntArray, n: int, seed: int) -> IntArray:

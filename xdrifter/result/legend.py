@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 lazy from scipy.spatial import KDTree
 
-from xdrifter.common import IntArray
+from xdrifter.common import IntArray, distinct_pairs
 from xdrifter.counts import Bins
 from xdrifter.counts.variables import Variables, described
 from xdrifter.result.format import Result
@@ -53,6 +53,8 @@ class Legend:
 
     def coloured(self, pairs: IntArray | None = None) -> Legend:
         """Fill in the missing colours, so that all labels look unlike, or these pairs of them."""
+        if all(self.colours):
+            return self
         if pairs is None:
             pairs = np.array(np.triu_indices(len(self.colours), 1))
         neighbours: list[set[int]] = [set() for _ in self.colours]
@@ -60,6 +62,14 @@ class Legend:
             neighbours[first].add(second)
             neighbours[second].add(first)
         return Legend(self.names, choose_colours(self.colours, neighbours))
+
+    def place_of(self, key: Any, labels: list[Any]) -> int:
+        """Return the place of the region that has this name, or this one of the `labels`."""
+        for known in (labels, [name or None for name in self.names]):
+            if key is not None and not isinstance(key, bool) and key in known:
+                return known.index(key)
+        listed = ", ".join(map(repr, [*labels, *filter(None, self.names)])) or "none"
+        raise ValueError(f"There is no region {key!r}. Use one of these: {listed}.")
 
     def resized(self, n: int) -> Legend:
         """Drop the labels from `n` on, or add empty ones up to it."""
@@ -111,9 +121,9 @@ def pairs_on_map(bins: Bins, labels: IntArray) -> IntArray:
     ranks = np.arange(min(_NEAREST, len(bins))) + 1
     _, nearest = KDTree(places, balanced_tree=False).query(places[rim], ranks)
     close = np.array([np.repeat(rim, len(ranks)), nearest.ravel()])
-    first, second = labels[np.hstack([sides, close])].astype(np.int64)
+    first, second = labels[np.hstack([sides, close])]
     differ, n = (first >= 0) & (second >= 0) & (first != second), max(labels.max() + 1, 1)
-    return np.array(np.divmod(np.unique(first[differ] * n + second[differ]), n))
+    return distinct_pairs(first[differ], second[differ], n)
 
 
 def pairs_in_tree(pairs: IntArray, parents: IntArray) -> IntArray:

@@ -10,7 +10,7 @@ from xdrifter.common import FloatArray
 OUTLIER = "#b4b4b4"
 
 # The first seven are Okabe and Ito's.
-_FAVOURITES = (
+FAVOURITES = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#5b2a86",
     "#9bd770", "#8f1d2c", "#9a55e0", "#24408e", "#7f9416", "#e6277f", "#14524a", "#7a5a1e",
 )  # fmt: skip
@@ -46,7 +46,7 @@ def choose_colours(chosen: Sequence[str], neighbours: Sequence[Collection[int]])
         around = _looks([colours[other] for other in near if colours[other]])
         gaps = _differences(looks, around).min(axis=1, initial=1)
         # Spares come from the end of the favourites, which few results reach.
-        order = np.append(label % _SIZE, np.roll(np.arange(_SIZE), -len(_FAVOURITES)))
+        order = np.append(label % _SIZE, np.roll(np.arange(_SIZE), -len(FAVOURITES)))
         best = order[np.lexsort((uses[order], -gaps[order]))[0]]
         colours[label] = palette[best]
         uses[best] += 1
@@ -71,9 +71,9 @@ def _palette() -> list[str]:
     # Black lines show on these, and they do not glare.
     is_calm = ((lightness > 0.42) & (lightness < 0.82) & (chroma < 0.145))[suits]
     candidates, places = candidates[suits], looks[suits, 0]
-    palette, gap = list(_FAVOURITES), np.full(len(places), np.inf)
+    palette, gap = list(FAVOURITES), np.full(len(places), np.inf)
     for label in range(_SIZE):
-        if label >= len(_FAVOURITES):
+        if label >= len(FAVOURITES):
             palette.append(str(candidates[(gap * (is_calm | (label >= _CALM))).argmax()]))
         gap = np.minimum(gap, np.linalg.norm(places - _looks([palette[label]])[0, 0], axis=1))
     return palette
