@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import UnionType
 from typing import Any
@@ -23,7 +24,7 @@ DAY = 86400.0
 TRANSPORT = "xdrifter_transport"  # The attribute of a transport model and of its answers.
 EDGE_TOLERANCE = 2e-5  # Degrees. It puts float32 and 0-360 positions on the same side of an edge.
 
-_listeners: dict[object, list[str]] = {}
+_catchers = ContextVar[tuple[tuple[list[str], bool], ...]]("catchers", default=())
 
 
 class XdrifterWarning(UserWarning):
@@ -32,31 +33,22 @@ class XdrifterWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue an `XdrifterWarning` that points at the user's own line."""
+    for caught, is_shown in _catchers.get():
+        caught.append(message)
+        if not is_shown:
+            return
     package = str(Path(__file__).parent)
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
         frame, level = frame.f_back, level + 1
-    for heard in list(_listeners.values()):
-        heard.append(message)
     warnings.warn(message, XdrifterWarning, stacklevel=level)
 
 
 @contextmanager
-def overheard_warnings() -> Iterator[list[str]]:
-    """List what `warn` says meanwhile, without touching the filters that all threads share."""
-    key = object()
-    try:
-        yield _listeners.setdefault(key, [])
-    finally:
-        del _listeners[key]
-
-
-@contextmanager
-def caught_warnings() -> Iterator[list[str]]:
-    """List the warnings instead of showing them."""
+def caught_warnings(shown: bool = False) -> Iterator[list[str]]:
+    """List what `warn` says meanwhile. Python's own filters would affect other threads too."""
     caught: list[str] = []
-    with warnings.catch_warnings(action="always", category=XdrifterWarning):
-        warnings.showwarning = lambda message, *where, **more: caught.append(str(message))
+    with _catchers.set(((caught, shown), *_catchers.get())):
         yield caught
 
 

@@ -121,6 +121,20 @@ class Counts:
         return (np.ones(self.matrix.shape[0], kind) @ self.matrix).astype(np.int64)
 
     @cached_property
+    def ends_by_bin(self) -> FloatArray:
+        """The number of trajectories whose last fix lies in each bin."""
+        bins, n_layers = self.bins, self.bins.binning.n_layers
+        last = np.flatnonzero(np.diff(self.segments.rows, append=-1))
+        x, y = self.segments.positions("end")
+        layers = np.zeros(len(last), np.int64)
+        if n_layers > 1:  # The layer of most of the segment's samples.
+            in_layer = np.ones(len(bins)), (np.arange(len(bins)), bins.layers)
+            by_layer = self.matrix[last] @ csr_array(in_layer, (len(bins), n_layers))
+            layers = by_layer.toarray().argmax(axis=1)
+        found = bins.find(Bins(bins.binning, bins.grid.keys(x[last], y[last]), layers))
+        return np.bincount(found[found >= 0], minlength=len(bins)).astype(float)
+
+    @cached_property
     def _graphs(self) -> dict[str, FactoredGraph]:
         return {}
 

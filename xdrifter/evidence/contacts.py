@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from xdrifter.common import BoolArray, FloatArray, IntArray
+from xdrifter.common import BoolArray, IntArray
 from xdrifter.counts import Bins, Counts
 
 _ZONE_DEPTHS = (1, 3)  # In bins: one for a cut along a line, and one for a band.
@@ -48,7 +48,7 @@ class Contacts:
         steps = _ones(
             np.concatenate([*inside, own]), np.concatenate([*inside[::-1], own]), (n_bins, n_bins)
         )
-        ends, samples = _ends_in_bins(counts), counts.samples_by_bin
+        ends, samples = counts.ends_by_bin, counts.samples_by_bin
         totals = [np.bincount(labels + 1, values)[1:] for values in (ends, samples)]
         both_ends, both_samples = (total[first] + total[second] for total in totals)
 
@@ -80,16 +80,3 @@ class Contacts:
 
 def _ones(rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> csr_array:
     return csr_array((np.ones(len(rows)), (rows, columns)), shape).sign()
-
-
-def _ends_in_bins(counts: Counts) -> FloatArray:
-    """Count the trajectories whose last fix lies in each bin."""
-    bins, rows = counts.bins, counts.segments.rows
-    last = np.flatnonzero(np.diff(rows, append=-1))
-    x, y = counts.segments.positions("end")
-    layers = np.zeros(len(last), np.int64)
-    if bins.binning.n_layers > 1:  # The layer of most of the segment's samples.
-        by_layer = _ones(np.arange(len(bins)), bins.layers, (len(bins), bins.binning.n_layers))
-        layers = (counts.matrix[last] @ by_layer).toarray().argmax(axis=1)
-    found = bins.find(Bins(bins.binning, bins.grid.keys(x[last], y[last]), layers))
-    return np.bincount(found[found >= 0], minlength=len(bins)).astype(float)

@@ -1,6 +1,5 @@
 """A result at each level of its tree, with the figures of its regions as text."""
 
-import operator
 from functools import partial
 from typing import Any
 
@@ -24,10 +23,11 @@ MOST_LEVELS = 40
 def levels(result: Result, tracked: IntArray) -> list[dict[str, Any]]:
     """Describe the result's own level and those of its tree, with the `tracked` segments."""
     deepest = min(len(result.tree.parent), MOST_LEVELS) if result.has("tree_parent") else 0
-    return [
-        _own_level(result, tracked) if n == result.n_clusters else _other_level(result, tracked, n)
-        for n in sorted({*range(1, deepest + 1), result.n_clusters})
-    ]
+    others = [n for n in range(1, deepest + 1) if n != result.n_clusters]
+    # The first level fills the result's caches, which two threads would each fill.
+    found = [_own_level(result, tracked)]
+    found += side_by_side(partial(_other_level, result, tracked), others) if others else []
+    return sorted(found, key=lambda level: len(level["figures"]))
 
 
 def run_lengths(values: IntArray) -> list[list[int]]:
@@ -54,12 +54,7 @@ def _other_level(result: Result, tracked: IntArray, n: int) -> dict[str, Any]:
     """Describe ``cut(n)``, without the cost of making its Dataset."""
     outcome = at_level(result, n)
     votes = outcome.method.vote(result.counts, outcome.partition)
-    # Catching warnings is for this thread alone, which side_by_side gives the first job.
-    jobs = [
-        partial(omissions, outcome.method, result.counts, outcome.partition, votes),
-        partial(figures, result, votes.segments.labels, votes.bins, n),
-    ]
-    warnings, columns = side_by_side(operator.call, jobs)
+    columns = figures(result, votes.segments.labels, votes.bins, n)
     columns["coherence"] = coherence(result.graph, outcome.partition.labels)
     return {
         "names": legend_after_cut(result, n).names,
@@ -67,7 +62,7 @@ def _other_level(result: Result, tracked: IntArray, n: int) -> dict[str, Any]:
         "tracks": votes.segments.labels[tracked].tolist(),
         "figures": _figures(result, columns),
         "boundaries": None,
-        "warnings": warnings,
+        "warnings": omissions(outcome.method, result.counts, outcome.partition, votes),
     }
 
 

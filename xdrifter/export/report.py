@@ -21,7 +21,9 @@ from xdrifter.files.origin import Origin
 from xdrifter.plot.view import View
 from xdrifter.result import LABELS, Result, has_fixes
 from xdrifter.result.archive import can_select
+from xdrifter.result.assemble import extended
 from xdrifter.result.cautions import warnings_of
+from xdrifter.result.legend import Legend
 from xdrifter.tracks.clock import spelled_length
 
 _LAG_IN_STEPS = 30
@@ -42,7 +44,12 @@ def write_report(
     """Check `path`, and write the page there."""
     file = checked_page("The report", path, files_behind(dataset), overwrite)
     replicates = whole_number("replicates", replicates, 0)
-    sections = _Sections(Result.of(dataset), origin or Origin.of(dataset), transport, replicates)
+    result, origin = Result.of(dataset), origin or Origin.of(dataset)
+    if not has_fixes(dataset):  # The file that was opened is not the archive.
+        origin = replace(origin, sources=[], reading={})
+    # Else each picture would choose the colours again.
+    coloured = Result(extended(result, Legend.of(result).variables()), result.recipe)
+    sections = _Sections(coloured, code(result, origin), origin.warnings, transport, replicates)
     # The map reads the fixes again, which brings back the warnings of counting them.
     with caught_warnings() as sections.caught, plt.ioff():
         if exchange_lag is not None:  # Asked for, so it may fail.
@@ -86,7 +93,8 @@ def _or_reason(content: Callable[[], Iterator[str]]) -> list[str]:
 @dataclass
 class _Sections:
     result: Result
-    origin: Origin
+    code: list[str]  # The lines that made the result.
+    of_opening: list[str] | None  # The warnings, if they are known.
     transport: xr.Dataset | None
     replicates: int
     passages: xr.Dataset | None = None
@@ -120,7 +128,7 @@ class _Sections:
                 "This result lacks the fixes that it was made from, so any warnings about opening "
                 "and reading them are not known.",
             )
-        elif self.origin.warnings is None:
+        elif self.of_opening is None:
             yield element(
                 "p",
                 "The Dataset did not come from xdrifter.open_dataset as it is, so any warnings "
@@ -203,10 +211,7 @@ class _Sections:
         yield table(tables.dropped(self.result.dataset))
 
     def repeat(self) -> Iterator[str]:
-        origin = self.origin
-        if not has_fixes(self.result.dataset):  # The file that was opened is not the archive.
-            origin = replace(origin, sources=[], reading={})
-        lines = [*code(self.result, origin), *self.analyses]
+        lines = [*self.code, *self.analyses]
         version = self.result.dataset[LABELS].attrs["xdrifter_version"]
         yield element(
             "p",
@@ -239,7 +244,7 @@ class _Sections:
 
     @cached_property
     def _warnings(self) -> list[str]:
-        given = [*(self.origin.warnings or []), *self.caught, *warnings_of(self.result)]
+        given = [*(self.of_opening or []), *self.caught, *warnings_of(self.result)]
         return list(dict.fromkeys(given))
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import xarray as xr
 
-from xdrifter.common import check_type, overheard_warnings
+from xdrifter.common import caught_warnings, check_type
 from xdrifter.files.array_times import DERIVED_TIME, with_time
 from xdrifter.files.arrays import DECODING, open_arrays, quietly, renamed
 from xdrifter.files.catalogue import ROW, Batch, Catalogue, fix_order, joined
@@ -100,7 +100,7 @@ def open_dataset(
     rename = naming(source, named | {"id_pattern": id_pattern, "rename": rename} | reader_options)
     if isinstance(source, xr.Dataset):
         return finished(renamed(source.copy(), rename), rename)
-    with overheard_warnings() as warned:
+    with caught_warnings(shown=True) as warned:
         dataset = _open(find_sources(source, storage_options), rename, reader_options)
     note_origin(dataset, rename.call, warned)
     return dataset
