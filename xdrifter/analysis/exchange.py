@@ -226,11 +226,11 @@ class _Pass:
         return found.set_coords("residence_time_is_lower_bound")  # So it shows beside the times.
 
     def _tally(self, block: Block) -> tuple[Transitions, Stays, FloatArray]:
-        (samples, drawn, scored), step = self.place(block), self.sampler.sampling.step
-        t = samples.t if step is None else samples.slots(step) * step
+        samples, drawn, scored = self.place(block)
+        t = samples.ticks * (samples.step or 1)
         stays_in = partial(Stays.of, block.first_row, samples.track_offsets, t, lag=self.lag)
         stays, totals = stays_in(scored, SHORT_GAP), stays_in(drawn, NO_GAP).totals(self.n)
-        return Transitions.of(samples, scored, step, self.lag), stays, totals
+        return Transitions.of(samples, scored, self.lag), stays, totals
 
 
 def _passage_variables(pairs: Transitions, drifter_of_row: IntArray, n: int) -> Variables:

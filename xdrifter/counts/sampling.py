@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -84,8 +85,9 @@ class Samples:
     last: IntArray
     dropped: Dropped
     origins: FloatArray
+    step: float | None
 
-    @property
+    @cached_property
     def t(self) -> FloatArray:
         return self.block.t.take(self.picks)
 
@@ -97,15 +99,16 @@ class Samples:
         """Where the samples of each of the block's trajectories start and end."""
         return np.searchsorted(self.picks, self.block.offsets)
 
-    @property
-    def elapsed(self) -> FloatArray:
-        """Each sample's time since its trajectory's earliest valid one."""
+    @cached_property
+    def ticks(self) -> FloatArray:
+        """The time since the track's earliest valid one: in whole steps, if there is a step."""
         origins = self.origins[self.row - self.block.first_row]
-        return self.t - np.repeat(origins, np.diff(self.offsets))
-
-    def slots(self, step: float) -> FloatArray:
-        """Return each sample's slot, counted from its trajectory's earliest valid time."""
-        return np.floor(self.elapsed * (1 / step) + (_JITTER + _ROUNDING))
+        ticks = self.t - np.repeat(origins, np.diff(self.offsets))
+        if self.step is not None:
+            ticks *= 1 / self.step
+            ticks += _JITTER + _ROUNDING
+            np.floor(ticks, out=ticks)
+        return ticks
 
     def without(self, places: IntArray, reason: str) -> Samples:
         """Drop the samples at these places, and the segments that are left empty."""
@@ -116,7 +119,7 @@ class Samples:
         picks, x, y = (each[kept] for each in (self.picks, self.x, self.y))
         dropped = self.dropped._replace(**{reason: len(places)})
         segments = _with_samples(picks, self.row, self.first, self.last)
-        return Samples(self.block, picks, x, y, *segments, dropped, self.origins)
+        return Samples(self.block, picks, x, y, *segments, dropped, self.origins, self.step)
 
 
 def _with_samples(
@@ -158,7 +161,7 @@ def sample(block: Block, sampling: Sampling) -> Samples:
         aground=n_aground,
     )
     found = _with_samples(picks, row + block.first_row, first, last)
-    samples = Samples(block, picks, x, y, *found, dropped, origins)
+    samples = Samples(block, picks, x, y, *found, dropped, origins, sampling.step)
     if rule is True or not rule:
         return samples
     still = slower_than(rule, samples.track_offsets, picks, block.t, block.x, block.y)

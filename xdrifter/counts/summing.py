@@ -66,20 +66,18 @@ def count_routes(fixes: Fixes, counts: Counts, lag: Duration) -> Transitions:
 
 
 def _count_block(samplers: list[Sampler], lag: float | None, block: Block) -> list[_Part]:
-    samples, step = sample(block, samplers[0].sampling), samplers[0].sampling.step
-    return [_count_samples(samples, sampler.binning, step, lag) for sampler in samplers]
+    samples = sample(block, samplers[0].sampling)
+    return [_count_samples(samples, sampler.binning, lag) for sampler in samplers]
 
 
-def _count_samples(
-    samples: Samples, binning: Binning, step: float | None, lag: float | None
-) -> _Part:
+def _count_samples(samples: Samples, binning: Binning, lag: float | None) -> _Part:
     samples, bins = binning.locate(samples)
     runs = runs_in_bins(bins, samples.offsets)
     visited, columns = bins[runs[:-1]].distinct()
     transitions = None
     if lag is not None:
         places = np.repeat(columns.astype(np.int32), np.diff(runs))
-        transitions = Transitions.of(samples, places, step, lag)
+        transitions = Transitions.of(samples, places, lag)
     rows = tally(np.searchsorted(runs, samples.offsets), runs, columns, len(visited))
     return _Part(rows, visited, _ends(samples), samples.dropped, transitions)
 

@@ -31,7 +31,6 @@ class Transitions(NamedTuple):
         cls,
         samples: Samples,
         places: IntArray,
-        step: float | None,
         lag: float,
         origins: IntArray | None = None,
     ) -> Transitions:
@@ -39,10 +38,8 @@ class Transitions(NamedTuple):
 
         `origins` numbers the samples as the starts of pairs, if not by their `places`.
         """
-        offsets = samples.track_offsets
-        clock, length = (
-            (samples.elapsed, lag) if step is None else (samples.slots(step), lag / step)
-        )
+        offsets, clock, step = samples.track_offsets, samples.ticks, samples.step
+        length = lag / (step or 1)
         later = _partners(offsets, clock, length, LAG_TOLERANCE * lag if step is None else 0.5)
         routes = np.empty((5, len(later)), np.int32)
         ends = (

@@ -329,7 +329,9 @@ def fix_order(rows: IntArray, times: Array | None) -> IntArray:
         return order
     rows, times = rows[order], times[order]
     steps = np.where(rows[1:] == rows[:-1], np.diff(times), 0)
-    for row in np.intersect1d(rows[1:][steps > 0], rows[1:][steps < 0]):
+    goes_back = np.zeros(rows.max(initial=0) + 1, bool)
+    goes_back[rows[1:][steps < 0]] = True
+    for row in np.unique(rows[1:][(steps > 0) & goes_back[rows[1:]]]):
         span = slice(*np.searchsorted(rows, [row, row + 1]))
         order[span] = order[span][np.argsort(times[span], kind="stable")]
     return order

@@ -15,12 +15,13 @@ import dask.array as da
 import numpy as np
 lazy import zarr
 
-from xdrifter.common import IntArray, check_type
+from xdrifter.common import Array, IntArray, check_type
 from xdrifter.files.catalogue import ROW, Catalogue, Columns, fix_order
 from xdrifter.files.opening import batches, check_options, naming, try_call
 from xdrifter.files.readings import one_refusal
 from xdrifter.files.source import find_sources
 from xdrifter.locations import check_zarr_stack, shown
+from xdrifter.threads import in_turn
 from xdrifter.tracks.columns import fixes_per_task
 
 _FIXES_PER_CHUNK = 2**19
@@ -99,8 +100,10 @@ def _spill(pieces: Iterable[Columns], scratch: Path) -> list[tuple[Path, list[st
     """Put each piece aside until every trajectory's size is known."""
     spilled = []
     for number, piece in enumerate(pieces):
-        path = scratch / f"piece-{number}.npz"
-        np.savez(path, *piece.values())
+        path = scratch / f"piece-{number}"
+        with path.open("wb") as file:
+            for values in piece.values():
+                np.save(file, values)
         spilled.append((path, list(piece)))
     return spilled
 
@@ -113,17 +116,19 @@ def _distribute(
     bucket_of_row = starts // fixes_per_task(int(catalogue.sizes.sum()))
     paths = {}
     for path, names in pieces:
-        with np.load(path) as saved:
-            columns = catalogue.uniform(dict(zip(names, saved.values(), strict=True)))
+        with path.open("rb") as file:
+            columns = catalogue.uniform({name: np.load(file) for name in names})
         path.unlink()
         records = np.rec.fromarrays(list(columns.values()), list(catalogue.dtypes.items()))
         buckets = bucket_of_row[columns[ROW]]
         order = np.argsort(buckets, kind="stable")
-        numbers, firsts = np.unique(buckets[order], return_index=True)
-        for number, members in zip(numbers, np.split(order, firsts)[1:], strict=True):
+        sizes = np.bincount(buckets)
+        ends = np.cumsum(sizes)
+        for number in np.flatnonzero(sizes).tolist():
+            members = order[ends[number] - sizes[number] : ends[number]]
             paths[number] = scratch / f"bucket-{number}"
             with paths[number].open("ab") as file:
-                records[members].tofile(file)
+                records.take(members).tofile(file)
     return [paths[number] for number in sorted(paths)]
 
 
@@ -135,14 +140,17 @@ def _write(buckets: list[Path], catalogue: Catalogue, store: Path) -> None:
     }
     catalogue.dataset(empty).to_zarr(store, zarr_format=2, consolidated=True, compute=False)
     arrays = {name: zarr.open_array(str(store / name), mode="r+") for name in dtypes}
-    start = 0
-    for bucket in buckets:
+
+    def in_order(bucket: Path) -> Array:
         records = np.fromfile(bucket, list(catalogue.dtypes.items()))
         bucket.unlink()
-        order = fix_order(records[ROW], records["time"] if "time" in dtypes else None)
+        return records.take(fix_order(records[ROW], records["time"] if "time" in dtypes else None))
+
+    start = 0
+    for records in in_turn(in_order, buckets, ahead=1):
         for name, array in arrays.items():
-            array[start : start + len(order)] = records[name][order]
-        start += len(order)
+            array[start : start + len(records)] = records[name]
+        start += len(records)
 
 
 @contextmanager

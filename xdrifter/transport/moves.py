@@ -92,7 +92,7 @@ def with_leavers(dataset: xr.Dataset, drop_bad_fixes: bool) -> xr.Dataset:
 def _in_block(
     sampler: Sampler, lag: float, seasons: Seasons, areas: list[Region], block: Block
 ) -> Moves:
-    samples, step = sample(block, sampler.sampling), sampler.sampling.step
+    samples = sample(block, sampler.sampling)
     cells = sampler.binning.cells(samples)
     for area in areas:
         cells.keys[~area.contains(samples.x, samples.y)] = OUTSIDE
@@ -107,29 +107,26 @@ def _in_block(
     origins = places if is_inside.all() else np.where(places < n, places, -1)
     if len(seasons) > 1:
         origins = np.where(origins < 0, -1, origins + n * seasons.at(t))
-    routes = Transitions.of(samples, places, step, lag, origins)
+    routes = Transitions.of(samples, places, lag, origins)
 
     changes = runs[1:-1]
     adjoin = is_inside[:-1] & is_inside[1:] & (t[changes] - t[changes - 1] <= 1.5 * lag)
     adjoin[np.searchsorted(changes, _inner(samples.track_offsets))] = False
     links = _links(visited[:-1][adjoin], visited[1:][adjoin], n)
     dropped = samples.dropped._replace(outside=int(np.diff(runs)[~is_inside].sum()))
-    return Moves(bins, routes, links, _paths(samples, t, places, n, step, lag), dropped)
+    return Moves(bins, routes, links, _paths(samples, places, n, lag), dropped)
 
 
 def _inner(offsets: IntArray) -> IntArray:
     return offsets[(offsets > 0) & (offsets < offsets[-1])]
 
 
-def _paths(
-    samples: Samples, t: FloatArray, places: IntArray, n: int, step: float | None, lag: float
-) -> Paths:
-    elapsed = samples.elapsed if step is None else samples.slots(step) * step
-    lags = elapsed * (1 / lag)
+def _paths(samples: Samples, places: IntArray, n: int, lag: float) -> Paths:
+    lags = samples.ticks * ((samples.step or 1) / lag)
     steps = np.rint(lags)
     kept = np.flatnonzero((np.abs(lags - steps) <= LAG_TOLERANCE) & (places < n))
     rows = samples.row[np.searchsorted(samples.offsets, kept, "right") - 1]
-    return Paths(rows, steps[kept].astype(np.int64), t[kept], places[kept])
+    return Paths(rows, steps[kept].astype(np.int64), samples.t[kept], places[kept])
 
 
 def _joined(

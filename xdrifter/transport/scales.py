@@ -77,7 +77,7 @@ def _products(sampling: Sampling, stride: int, block: Block) -> FloatArray:
     moves = np.diff(x) + 1j * np.diff(y)
     if sampling.sphere:
         moves = wrap(moves.real) * np.cos(np.radians(y[1:])) + 1j * moves.imag
-    is_step = np.diff(samples.slots(float(sampling.step or 0))) == 1
+    is_step = np.diff(samples.ticks) == 1
     found = [np.zeros(_LONGEST_MEMORY)]
     for row in np.flatnonzero(np.diff(offsets) > 3):
         own = slice(offsets[row], offsets[row + 1] - 1)
