@@ -12,7 +12,6 @@ import xarray as xr
 from made_up import DAY, LAYOUTS, START, messy, ragged
 from matplotlib.patches import FancyArrowPatch
 
-import xdrifter
 from benchmarks.rates.exchange import ANALYTIC_DAYS, HALVES, dying, holds, leaving
 from xdrifter.cli import main
 from xdrifter.datasets import random_flights
@@ -255,8 +254,48 @@ def test_leaving_for_unnamed_water_is_an_exit_and_an_empty_region_has_no_figures
     assert alone.residence_time[1].isnull()
     assert alone.probability_high[1].isnull().all()
     assert exchange_tables.residence(alone).iloc[1].tolist() == ["land", *"---"]
-    with pytest.warns(xdrifter.XdrifterWarning, match="hides the drifters that leave"):
-        ds.itinerary.select(within=west).itinerary.exchange("30D", HALVES)
+
+
+@pytest.mark.parametrize("narrowed_by", ["within, named", "within", "edges"])
+def test_water_that_leaves_the_counted_area_goes_elsewhere(narrowed_by):
+    ds, west = random_flights(300, days=200), HALVES["west"]
+    lon = ds.lon.values.reshape(300, 200)
+    left = np.mean(lon[:, 30:][lon[:, :-30] < 20] >= 20)
+    whole, selected = ds.itinerary.exchange("30D", HALVES), ds.itinerary.select(within=west)
+    if narrowed_by == "within, named":
+        found = selected.itinerary.exchange("30D", {"all": (0, 40, -10, 10)})
+    elif narrowed_by == "within":
+        found = selected.itinerary.cluster(1, bins=4).itinerary.exchange("30D")
+    else:
+        edges = {"lon": np.arange(0, 21, 4), "lat": np.arange(-10, 11, 4)}
+        found = ds.itinerary.cluster(1, bins=edges).itinerary.exchange("30D")
+    assert found.elsewhere.item() == pytest.approx(left, rel=0.02)
+    assert found.exits.item() == pytest.approx(whole.exits[0].item(), rel=0.02)
+    assert found.survival[0].sel(elapsed=50).item() == pytest.approx(
+        whole.survival[0].sel(elapsed=50).item(), rel=0.01
+    )
+
+
+def test_the_notes_name_regions_whose_samples_are_often_unpaired():
+    ds = random_flights(200, days=50)
+    assert "omit" not in exchange_tables.exchange_notes(ds.itinerary.exchange("10D", HALVES))
+    notes = exchange_tables.exchange_notes(ds.itinerary.exchange("30D", {"all": (0, 40, -10, 10)}))
+    assert "up to 60%, and over a third in all." in notes
+
+
+def test_a_lower_bound_of_zero_is_not_shown_as_a_time():
+    found = random_flights(200, days=50).itinerary.exchange("10D", HALVES)
+    found.residence_time[0] = found.residence_time_low[0] = 0
+    assert found.residence_time_is_lower_bound.all()
+    assert exchange_tables.residence(found).iloc[0].tolist()[1:3] == ["-", "-"]
+
+
+def test_a_ring_is_labelled_at_its_middle_latitude():
+    days, rng = np.arange(100), np.random.default_rng(0)
+    starts = zip(rng.uniform(0, 360, 300), rng.uniform(-70, -40, 300), strict=True)
+    tracks = [(START + DAY * days, (x + 2 * days) % 360, y + np.sin(days)) for x, y in starts]
+    out = ragged(tracks).itinerary.cluster(1, bins=5, drop_bad_fixes=False)
+    assert out.itinerary.exchange("10D").region_lat.item() == pytest.approx(-55, abs=3)
 
 
 @pytest.mark.parametrize(

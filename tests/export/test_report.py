@@ -248,6 +248,22 @@ def test_the_evidence_is_not_said_to_vouch_for_every_region():
     assert any("Earlier splits were kept" in line for line in trust(Result.of(out), 0))
 
 
+def test_the_number_of_clusters_is_not_put_down_to_a_split_that_was_not_made():
+    seas = [walks(60, centre=(lon, 0), spread=1) for lon in (-150, -30, 90)]
+    out = ragged([track for sea in seas for track in sea]).itinerary.cluster()
+    assert "3 clusters, which share no bin" in trust(Result.of(out), 0)[0]
+    with pytest.warns(xdrifter.XdrifterWarning):
+        few = ragged(walks(10)).itinerary.cluster(2, min_cluster_size=8)
+    assert "1 cluster, since the data could not be split into 2" in trust(Result.of(few), 0)[0]
+
+
+def test_the_lead_names_the_selection(archive):
+    archive.itinerary.select(within=(-60, -20, 10, 50)).itinerary.cluster(2).itinerary.report(
+        "report.html"
+    )
+    assert "Only a part of the data was used: within=" in Page().sections[""]
+
+
 def test_the_page_leads_with_the_finding_and_its_limits(archive):
     out = archive.itinerary.cluster(3, bins=2)
     out.itinerary.report("report.html")

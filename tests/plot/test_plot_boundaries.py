@@ -74,6 +74,16 @@ def test_a_speck_gets_no_outline(walled):
     assert lines(specked.itinerary.plot.regions()) == lines(out.itinerary.plot.regions())
 
 
+def test_a_boundary_that_is_only_a_speck_keeps_its_line(walled):
+    out = judge(walled, 3)
+    west, middle = (out.bin_cluster.values[out.bin_lon == lon][0] for lon in (5.5, 20.5))
+    labels = np.where(out.bin_cluster == west, -1, out.bin_cluster)
+    labels[out.bin_lon < 10] = west
+    labels[(out.bin_lon == 5.5) & (out.bin_lat == 0.5)] = middle
+    apart = out.assign(bin_cluster=out.bin_cluster.copy(data=labels))
+    assert lines(apart.itinerary.plot.regions())["barrier"].length == pytest.approx(4)
+
+
 def test_each_layer_has_its_own_lines():
     deep = random_flights(400, days=200, walls=[25], random_state=1)
     both = random_flights(800, days=200)

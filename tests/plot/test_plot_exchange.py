@@ -11,15 +11,19 @@ BOXES = {name: (i, i + 1, 0, 1) for i, name in enumerate("abcd")}
 
 
 @pytest.fixture
-def flows():
+def tracks():
     """Simulate drifters that move once in 200 days: 18 from a to b, 2 to c, and 1 from c to d."""
     moves = np.repeat([(0, 1), (0, 2), (2, 3)], [18, 2, 1], axis=0)
     x = np.repeat(moves + 0.5, 200, axis=1)
     days = np.datetime64("2020-01-01", "ns") + np.arange(400) * np.timedelta64(1, "D")
     dims = "traj", "obs"
-    ds = xr.Dataset({"x": (dims, x), "y": (dims, np.full_like(x, 0.5)), "time": ("obs", days)})
-    yield ds.itinerary.exchange("1D", BOXES, drop_bad_fixes=False)
+    yield xr.Dataset({"x": (dims, x), "y": (dims, np.full_like(x, 0.5)), "time": ("obs", days)})
     plt.close("all")
+
+
+@pytest.fixture
+def flows(tracks):
+    return tracks.itinerary.exchange("1D", BOXES, drop_bad_fixes=False)
 
 
 def test_main_flows_are_drawn_however_slow_and_the_rest_is_counted(flows):
@@ -35,6 +39,16 @@ def test_a_minimum_replaces_the_choice(flows, minimum, n, said):
     ax = flows.itinerary.plot.exchange(minimum=minimum)
     assert len(ax.patches) == n
     assert said in ax.get_title()
+
+
+def test_water_that_leaves_all_regions_is_shown_or_counted(tracks):
+    flows = tracks.itinerary.exchange(
+        "1D", {name: BOXES[name] for name in "ac"}, drop_bad_fixes=False
+    )
+    ax = flows.itinerary.plot.exchange()
+    assert {text.get_text() for text in ax.texts} == {"a", "c", "0.4% elsewhere", "0.2%? elsewhere"}
+    assert "1 of 3 flows left out" in ax.get_title()
+    assert "3 of 3" in flows.itinerary.plot.exchange(minimum=0.01).get_title()
 
 
 def test_a_bad_minimum_is_explained(flows):

@@ -14,14 +14,16 @@ from scipy.sparse import coo_array
 from xdrifter.analysis.intervals import share_interval
 from xdrifter.analysis.named_regions import NamedRegions
 from xdrifter.analysis.residence import NO_GAP, SHORT_GAP, Stays, residence_variables
-from xdrifter.common import DAY, Array, BoolArray, FloatArray, IntArray, warn
+from xdrifter.common import DAY, Array, BoolArray, FloatArray, IntArray
 from xdrifter.counts import Binning, Bins, Sampler, Transitions
+from xdrifter.counts.grids import OUTSIDE
 from xdrifter.counts.sampling import Samples, sample
 from xdrifter.counts.variables import Variables, described, position_variable
 from xdrifter.evidence.leaks import FOLDS, drifter_numbers, drifters_of_rows, held_out_maps
 from xdrifter.options import Counting, Duration
 from xdrifter.result import Recipe, Result, holds_result
 from xdrifter.result.archive import own_fixes, require_fixes
+from xdrifter.result.leavers import Area, with_leavers
 from xdrifter.result.legend import Legend
 from xdrifter.spectral import Status
 from xdrifter.tracks import Block, Fixes
@@ -34,12 +36,11 @@ _ROUTE = ("origin", "destination")
 
 
 class _Placed(NamedTuple):
-    """Samples, with their region on the map that is `drawn` and on the one that is `scored`.
+    """Each sample's region on the map that is `drawn`, and on the one that is `scored`.
 
     Among n regions, n is water known to be in none of them, and -1 is unknown.
     """
 
-    samples: Samples
     drawn: IntArray
     scored: IntArray
 
@@ -126,8 +127,10 @@ def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
         maps = held_out_maps(voters, labels, drifters[result.segments.rows])
         maps[~np.isin(maps, np.append(drawn, n))] = -1  # A cluster without bins is no region.
     folds = (drifters % FOLDS).astype(np.int8)
-    place = partial(_in_clusters, sampler, result.bins, drawn, maps, folds)
-    found = _Pass(sampler, sampler.lag(lag), n, place).measure(fixes, drifters, np.arange(n))
+    place = partial(_in_clusters, sampler.binning, result.bins, n, drawn, maps, folds)
+    found = _Pass(sampler, sampler.lag(lag), n, place, Area.of(fixes)).measure(
+        fixes, drifters, np.arange(n)
+    )
     attrs = {
         "fitted_to_same_drifters": int(not is_voted),
         _PARAMETERS: recipe.to_json(source=False),
@@ -141,14 +144,9 @@ def _between_named(
     fixes, selection = require_fixes(dataset, counting), Selection.of(dataset)
     named = NamedRegions.of(regions, fixes.layout.sphere)
     sampler = Sampler.for_lag(fixes, replace(counting, segment=None))
-    if selection.uses("within"):
-        warn(
-            "select(within=...) hides the drifters that leave its area, so regions at its edge "
-            "look more closed than they are. Named regions need no such selection."
-        )
     names, drifters = list(named.regions), drifter_numbers(fixes.ids, np.arange(len(fixes.ids)))
-    place = partial(_in_named, sampler, named)
-    found = _Pass(sampler, sampler.lag(lag), len(names), place).measure(
+    place = partial(_in_named, named)
+    found = _Pass(sampler, sampler.lag(lag), len(names), place, Area.of(fixes)).measure(
         fixes, drifters, np.array(names)
     )
     for axis, middles in zip(sampler.binning.grid.axes, named.middles().T, strict=True):
@@ -165,18 +163,24 @@ def _between_named(
 
 
 def _in_clusters(
-    sampler: Sampler, known: Bins, drawn: IntArray, maps: IntArray, folds: IntArray, block: Block
+    binning: Binning,
+    known: Bins,
+    n: int,
+    drawn: IntArray,
+    maps: IntArray,
+    folds: IntArray,
+    samples: Samples,
 ) -> _Placed:
     """Follow each drifter on the map that the other folds voted for."""
-    samples, bins = sampler.binned(block)
+    bins = binning.cells(samples)
     columns, fold = known.find(bins), np.repeat(folds[samples.row], np.diff(samples.offsets))
-    return _Placed(samples, drawn[columns], maps[fold, columns])
+    is_beyond = bins.keys == OUTSIDE
+    return _Placed(*(np.where(is_beyond, n, own) for own in (drawn[columns], maps[fold, columns])))
 
 
-def _in_named(sampler: Sampler, named: NamedRegions, block: Block) -> _Placed:
-    samples = sample(block, sampler.sampling)
+def _in_named(named: NamedRegions, samples: Samples) -> _Placed:
     places = named.at(samples.x, samples.y)
-    return _Placed(samples, places, places)
+    return _Placed(places, places)
 
 
 @dataclass(frozen=True)
@@ -186,11 +190,13 @@ class _Pass:
     sampler: Sampler
     lag: float
     n: int
-    place: Callable[[Block], _Placed]
+    place: Callable[[Samples], _Placed]
+    area: Area
 
     def measure(self, fixes: Fixes, drifter_of_row: IntArray, labels: Array) -> xr.Dataset:
         n, clock = self.n, fixes.layout.clock
-        passages, visits, totals = zip(*fixes.map_blocks(self._tally), strict=True)
+        parts = with_leavers(fixes, self.sampler.counting).map_blocks(self._tally)
+        passages, visits, totals = zip(*parts, strict=True)
         pairs, stays = Transitions.joined(passages), Stays.joined(visits)
         if not np.any(pairs.origin < n):
             raise ValueError(
@@ -226,7 +232,9 @@ class _Pass:
         return found.set_coords("residence_time_is_lower_bound")  # So it shows beside the times.
 
     def _tally(self, block: Block) -> tuple[Transitions, Stays, FloatArray]:
-        samples, drawn, scored = self.place(block)
+        samples = sample(block, self.sampler.sampling)
+        has_left = self.area.lacks(samples)
+        drawn, scored = (np.where(has_left, self.n, each) for each in self.place(samples))
         t = samples.ticks * (samples.step or 1)
         stays_in = partial(Stays.of, block.first_row, samples.track_offsets, t, lag=self.lag)
         stays, totals = stays_in(scored, SHORT_GAP), stays_in(drawn, NO_GAP).totals(self.n)
@@ -293,6 +301,8 @@ def _geography(result: Result) -> Variables:
     for label, own in pd.Series(x).groupby(result["bin_cluster"]).indices.items():
         if label >= 0:
             mean = np.average(points[own], axis=0, weights=samples[own])
+            if bins.grid.sphere:  # The mean of a ring lies towards the pole, at its inner edge.
+                mean[:2] *= np.sqrt(max(1 - mean[2] ** 2, 0)) / max(np.hypot(*mean[:2]), 1e-12)
             nearest = own[np.linalg.norm(points[own] - mean, axis=1).argmin()]
             middles[label] = x[nearest], y[nearest]
 

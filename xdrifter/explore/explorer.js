@@ -216,7 +216,8 @@ function describe(label) {
 
 function status() {
   const own = data.levels[data.own];
-  if (shown.level.boundaries) return "The boundaries of this level were judged.";
+  if (shown.level.boundaries?.some((neighbours) => neighbours.length)) return "The boundaries of this level were judged.";
+  if (shown.level.boundaries) return "No two regions touch, so there is no boundary to judge.";
   const doubt = "These boundaries have not been judged, and may hold no water back.";
   if (shown.level !== own) return `${doubt} cut(${shown.level.figures.length}), then boundaries(), judges them.`;
   return data.windows[0][1] ? doubt : `${doubt} boundaries() judges them.`;
@@ -273,7 +274,7 @@ function describeWater() {
     texts.push(
       `The water starts in the bin at ${spellPlace(plume.x, plume.y)}, from which the model saw ${counted(drifters, "drifter")} set out.` +
         (drifters < water.enough ? " That is few, so the map rests on them and on the bins around." : ""),
-      `Lost, by going where too few drifters were seen: ${percent(Math.max(0, 1 - kept))}.`,
+      `Lost, by leaving the model's area or going where too few drifters were seen: ${percent(Math.max(0, 1 - kept))}.`,
       "This is a Markov model's estimate, with no interval and no beaching. skill() says how far to trust it.",
     );
   } else if (isOn) texts.push("Click a place to see where its water goes.");

@@ -1,5 +1,6 @@
 """An exchange as tables, for the terminal and the report alike."""
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -9,7 +10,9 @@ from xdrifter.export.cells import intervals, rows
 from xdrifter.export.flows import flow_notes, flow_table
 from xdrifter.export.layout import Printout
 from xdrifter.result.legend import captions, names_of
-from xdrifter.spelling import number
+from xdrifter.spelling import number, percent
+
+_MANY_UNPAIRED = 1 / 3
 
 
 def exchange_printout(found: xr.Dataset) -> Printout:
@@ -49,7 +52,11 @@ def residence(found: xr.Dataset) -> pd.DataFrame:
     )
     table = pd.DataFrame({"region": captions(found, figures["cluster_number"])})
     if "residence_time" in found:
-        times = zip(figures["residence_time_is_lower_bound"], figures.residence_time, strict=True)
+        # A lower bound of 0 says nothing.
+        says_nothing = figures.residence_time_is_lower_bound & (figures.residence_time == 0)
+        figures.loc[says_nothing, ["residence_time", "residence_time_low"]] = np.nan
+        are_bounds = figures.residence_time_is_lower_bound & ~says_nothing
+        times = zip(are_bounds, figures.residence_time, strict=True)
         table[f"residence{unit}"] = ["over " * is_bound + number(time) for is_bound, time in times]
         table["95% interval"] = intervals(figures, "residence_time", number)
     table[f"mean visit{unit}"] = figures["mean_visit"].map(number)
@@ -60,16 +67,34 @@ def exchange_notes(found: xr.Dataset) -> str:
     """Say what the figures of an exchange mean, and where they fall short."""
     found = current_exchange(found)
     notes = [f"A share is of a region's water, by where it is {found.attrs['lag']} later."]
-    notes += flow_notes(exchange_figures(found))
+    flows = exchange_figures(found)
+    notes += flow_notes(flows) + _unpaired_notes(found, flows)
     if "residence_time" in found:
         notes.append("Residence is the median time until water now in a region first leaves.")
-        if found["residence_time_is_lower_bound"].any():
-            notes.append('"Over" marks a lower bound: fewer than half were seen to leave.')
-        if found["residence_time"].isnull().any():
-            notes.append(f"A residence time needs {FEWEST_WATCHED} drifters in the region.")
+        is_known = found["residence_time"] > 0
+        if (found["residence_time_is_lower_bound"] & is_known).any():
+            notes.append('"Over" marks a lower bound: the tracks ran out before half had left.')
+        if not is_known.all():
+            notes.append(
+                f"A residence time needs {FEWEST_WATCHED} drifters that are followed long enough."
+            )
     else:
         notes.append("This exchange holds no residence times. Run exchange again for them.")
     notes.append("The mean visit counts every flicker across an edge as an exit.")
     if found.attrs["fitted_to_same_drifters"]:
         notes.append("The regions were fitted to these drifters, so small ones look too closed.")
     return "\n".join(notes)
+
+
+def _unpaired_notes(found: xr.Dataset, flows: pd.DataFrame) -> list[str]:
+    if "unpaired" not in found or "transitions" not in flows:
+        return []
+    paired = (flows.transitions / flows.probability).groupby(flows.origin).max()
+    unpaired = rows(found, "cluster_number").set_index("cluster_number").unpaired
+    shares = unpaired / (unpaired + paired)
+    if not (many := shares.index[shares > _MANY_UNPAIRED].tolist()):
+        return []
+    return [
+        f"Shares omit the samples with no known place a lag later: up to "
+        f"{percent(shares.max(), 0)}, and over a third in {', '.join(captions(found, many))}."
+    ]

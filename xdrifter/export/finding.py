@@ -84,7 +84,7 @@ def _choice(result: Result) -> str:
     """Say what chose the number of clusters, and what that does not show."""
     if chosen_by(result) in ("user", "default"):
         return f"{tables.choice(result)}. The data did not choose it."
-    if chosen_by(result) != "evidence" or result.n_clusters < 3:
+    if chosen_by(result) != "evidence" or result.n_clusters < 3 or not tables.is_split(result):
         return f"{tables.choice(result)}."
     return (
         f"A tree of up to {DEEPEST} regions was kept down to its last split that holds water back. "

@@ -110,6 +110,8 @@ class _Sections:
         yield element("p", finding.headline(result))
         if "title" in found.attrs:
             yield element("p", f"Data: {found.attrs['title']}")
+        if selection := result.recipe.selection:
+            yield element("p", f"Only a part of the data was used: {selection}.")
         yield element("h3", "How far to trust it")
         yield bullets(finding.trust(result, len(self._warnings)))
 
@@ -118,7 +120,11 @@ class _Sections:
 
     def coverage(self) -> Iterator[str]:
         yield element("p", finding.coverage(self.result))
-        yield element("p", "To see the samples in each bin, tick Coverage on the interactive map.")
+        yield element(
+            "p",
+            "To see the samples in each bin, tick Coverage on the interactive map, or call "
+            "ds.itinerary.plot.coverage().",
+        )
 
     def warnings(self) -> Iterator[str]:
         yield bullets(self._warnings) if self._warnings else element("p", "None is known.")

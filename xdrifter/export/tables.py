@@ -79,7 +79,18 @@ def choice(result: Result) -> str:
         return "No vortices: the tracks that stay close were not shown to move together"
     if chooser == "evidence" and n == 1:
         return f"{count}: no boundary was found that holds water back"
+    if chooser == "evidence" and not is_split(result):
+        return f"{count}, which share no bin: no boundary was found that holds water back"
+    asked = result.method.arguments().get("n_clusters")
+    if chooser in ("user", "default") and isinstance(asked, int) and asked > n:
+        return f"{count}, since the data could not be split into {asked}"
     return f"{count}, {_CHOICES[chooser]}"
+
+
+def is_split(result: Result) -> bool:
+    """Say whether any cut was made, or the clusters are only groups that share no bin."""
+    components = result[f"{result.method.nodes}_component"][result.node_labels >= 0]
+    return len(np.unique(components)) < result.n_clusters
 
 
 def scales(counting: Counting, names: Sequence[str] = ("bins", "step", "segment")) -> str:

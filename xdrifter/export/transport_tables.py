@@ -20,7 +20,10 @@ from xdrifter.transport.model import Model, Record
 _ROWS = 6
 _PATCHES_NAMED = 3
 _SCATTERED = 0.5  # A mean of unit vectors this short is that of water over a whole hemisphere.
-_LOST = "Lost water has gone where too few drifters were seen. Beaching is not modelled."
+_LOST = (
+    "Lost water has left the model's area, or gone where too few drifters were seen.\n"
+    "Beaching is not modelled."
+)
 _INTERVALS = "The intervals resample whole drifters. They omit the model's own bias: see skill."
 _NO_INTERVALS = "There are no intervals, since the drifters were not resampled."
 

@@ -324,7 +324,8 @@ class Plots:
     ) -> Axes:
         """Map what `exchange` found, as arrows between the regions.
 
-        The title says what is left out. A flow that under 5 drifters made is hollow.
+        The title says what is left out. A flow that under 5 drifters made is hollow. What goes
+        elsewhere, outside all regions, stands under a region's name, with "?" if so few made it.
 
         Parameters
         ----------

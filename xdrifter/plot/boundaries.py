@@ -67,8 +67,12 @@ def verdict_paths(frame: Frame, result: Result, sheet: BoolArray) -> dict[str, l
     """Return the lines between the regions of one sheet of bins, by verdict."""
     bins, labels = result.bins[sheet], result["bin_cluster"][sheet]
     pairs = touching_bins(bins)
-    pairs = pairs[:, in_large_patch(pairs, labels)[pairs].all(axis=0)]
+    is_large = in_large_patch(pairs, labels)
     pairs = pairs[:, labels[pairs[0]] != labels[pairs[1]]]
+    # Specks get no outline, unless their boundary would then have no line at all.
+    is_main = pd.Series(is_large[pairs].all(axis=0))
+    has_main = is_main.groupby(list(np.sort(labels[pairs], axis=0))).transform("any")
+    pairs = pairs[:, (is_main | ~has_main).to_numpy(bool)]
     by_pair = sides(result).set_index(["cluster", "neighbour"]).verdict
     verdicts = by_pair.reindex(pd.MultiIndex.from_arrays(labels[pairs])).to_numpy()
     return {each: edge_paths(frame, bins, pairs[:, verdicts == each]) for each in VERDICTS}

@@ -32,6 +32,7 @@ from xdrifter.plot.colours import BACKGROUND, INK, badge, cluster_colours
 from xdrifter.plot.spreading import in_points, spread
 from xdrifter.plot.view import Frame
 from xdrifter.result.legend import Legend
+from xdrifter.spelling import percent
 
 _TINT = np.array([1, 1, 1, 0.6])
 _WIDEST_POINTS = 5.0
@@ -65,23 +66,29 @@ def exchange(
     middles = np.column_stack([dataset[f"region_{axis}"].values for axis in grid.axes])
     places = np.column_stack(canvas.frame.project(*middles.T))
     shown = np.isfinite(places).all(axis=1) & np.isin(labels, painted)
+    flows, few = _flows(dataset)
+    drawn = (main_flows(flows) if is_auto(minimum) else flows >= minimum) & (flows > 0)
+    drawn &= np.outer(shown, [*shown, True])
+    left_out = _left_out(flows, drawn)
     texts = [name or str(label) for name, label in zip(legend.names, labels, strict=True)]
-    sizes = np.array([(_LETTER_POINTS * (len(text) + 1), _BADGE_POINTS) for text in texts])
+    notes = [
+        f"{percent(share, 0)}{'?' if is_unsure else ''} elsewhere" if is_drawn else ""
+        for share, is_unsure, is_drawn in zip(flows[:, -1], few[:, -1], drawn[:, -1], strict=True)
+    ]
+    sizes = np.array([_size(text, note) for text, note in zip(texts, notes, strict=True)])
     homes, badges = places.copy(), {}
     places[shown] = spread(canvas.ax, places[shown], sizes[shown])
     for index in np.flatnonzero(shown).tolist():
         x, y = places[index]
         badges[index] = badge(canvas.ax, x, y, texts[index], legend.colours[index])
+        if notes[index]:
+            _note(canvas.ax, x, y, notes[index])
         # A dot, which the badge hides unless it had to move, marks where the region is.
         leader = Line2D(*np.transpose([homes[index], places[index]]), lw=0.6, color=INK, ls=":")
         leader.set(marker="o", markersize=2.5, markevery=[0], zorder=3, in_layout=False)
         canvas.ax.add_artist(leader)
 
-    probability = dataset["probability"].transpose("origin", "destination").values
-    flows = np.where(np.eye(len(labels), dtype=bool), 0, np.nan_to_num(probability))
-    drawn = main_flows(flows) if is_auto(minimum) else flows >= minimum
-    drawn &= (flows > 0) & np.outer(shown, shown)
-    few = dataset["drifters"].transpose("origin", "destination").values < FEW_DRIFTERS
+    flows, few, drawn = flows[:, :-1], few[:, :-1], drawn[:, :-1]
     if drawn.any():
         canvas.ax.add_artist(_BadgeEdges(list(badges.values())))
         # A small region's chance crossing would set the scale, and leave real flows as hairlines.
@@ -98,9 +105,33 @@ def exchange(
     lag = dataset.attrs["lag"]
     subject = "Each region's main flows" if is_auto(minimum) else "Exchange"
     title = f"{subject} after {lag if isinstance(lag, str) else format(lag, 'g')}"
-    title = f"{', '.join(filter(None, [title, subtitle]))}\n{_left_out(flows, drawn)}"
+    title = f"{', '.join(filter(None, [title, subtitle]))}\n{left_out}"
     canvas.ax.set_title(title, size="medium", parse_math=False, wrap=True)
     return canvas.ax
+
+
+def _flows(dataset: xr.Dataset) -> tuple[FloatArray, BoolArray]:
+    """Return what each region passes to each other and, last, elsewhere; and which are unsure."""
+
+    def with_elsewhere(name: str, rest: str) -> Array:
+        between = dataset[name].transpose("origin", "destination").values
+        return np.column_stack([between, dataset.get(rest, np.zeros(len(between)))])
+
+    flows = np.nan_to_num(with_elsewhere("probability", "elsewhere"))
+    np.fill_diagonal(flows, 0)
+    return flows, with_elsewhere("drifters", "elsewhere_drifters") < FEW_DRIFTERS
+
+
+def _size(text: str, note: str) -> tuple[float, float]:
+    width = _LETTER_POINTS * max(len(text) + 1, 0.7 * len(note))
+    return width, _BADGE_POINTS * (2.2 if note else 1)
+
+
+def _note(ax: Axes, x: float, y: float, text: str) -> None:
+    """Write under a badge."""
+    note = ax.annotate(text, (x, y), (0, -8), textcoords="offset points", ha="center", va="top")
+    note.set(size=6.5, color=INK, zorder=4, in_layout=False)
+    note.set_path_effects([withStroke(linewidth=2, foreground="white")])
 
 
 def _left_out(flows: FloatArray, drawn: BoolArray) -> str:

@@ -14,13 +14,14 @@ from xdrifter.counts.survey import Survey
 from xdrifter.counts.variables import Variables, described, matrix_variables, read_matrix
 from xdrifter.options import Counting, Duration, is_auto
 from xdrifter.result.archive import require_fixes
+from xdrifter.result.leavers import with_leavers
 from xdrifter.tracks import Clock, Fixes
 from xdrifter.tracks.clock import spelled_length
 from xdrifter.tracks.drogue import undrogued_share
 from xdrifter.tracks.selection import Selection
 from xdrifter.transport.chain import Chain, drifters_by_origin
 from xdrifter.transport.coarsening import coarsened
-from xdrifter.transport.moves import Moves, Paths, with_leavers
+from xdrifter.transport.moves import Moves, Paths
 from xdrifter.transport.scales import choose_lag, finest_bins, least_bins, velocity_memory
 from xdrifter.transport.seasons import Seasons
 
@@ -46,9 +47,7 @@ def transport(
 ) -> xr.Dataset:
     """Count the transitions, and return the model."""
     selected = require_fixes(dataset, counting)
-    clock, fixes = selected.layout.clock, selected
-    if Selection.of(dataset).uses("within"):
-        fixes = require_fixes(with_leavers(selected.dataset, counting.drop_bad_fixes), counting)
+    clock, fixes = selected.layout.clock, with_leavers(selected, counting)
     calendar = Seasons.of(seasons, clock.calendar)
     if clock.kind == "absent":
         raise ValueError("transport needs a time variable, and there is none.")

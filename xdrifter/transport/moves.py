@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import xarray as xr
 from scipy.sparse import coo_array, csr_array
 
 from xdrifter.common import BoolArray, FloatArray, IntArray
@@ -16,9 +15,8 @@ from xdrifter.counts.summing import why_empty
 from xdrifter.counts.tally import runs_in_bins
 from xdrifter.counts.transitions import LAG_TOLERANCE
 from xdrifter.evidence.leaks import drifter_numbers
-from xdrifter.tracks import SELECTED, Block, Fixes
-from xdrifter.tracks.regions import Region, read_region
-from xdrifter.tracks.selection import Selection, select
+from xdrifter.result.leavers import Area
+from xdrifter.tracks import Block, Fixes
 from xdrifter.transport.seasons import Seasons
 
 
@@ -51,9 +49,7 @@ class Moves:
 
     @classmethod
     def read(cls, fixes: Fixes, sampler: Sampler, lag: float, seasons: Seasons) -> Moves:
-        criteria, sphere = Selection.of(fixes.dataset).criteria, fixes.layout.sphere
-        areas = [read_region(value, sphere) for name, value in criteria if name == "within"]
-        parts = fixes.map_blocks(partial(_in_block, sampler, lag, seasons, areas))
+        parts = fixes.map_blocks(partial(_in_block, sampler, lag, seasons, Area.of(fixes)))
         dropped = Dropped.total(part.dropped for part in parts)
         bins, places = Bins.union([part.bins for part in parts])
         if not len(bins):
@@ -76,26 +72,10 @@ class Moves:
         return replace(coarse, routes=coarse.routes.merged())
 
 
-def with_leavers(dataset: xr.Dataset, drop_bad_fixes: bool) -> xr.Dataset:
-    """Select again what only ``within`` left out, or water would seem to turn back at its edge."""
-    criteria = Selection.of(dataset).criteria
-    areas = [each for each in criteria if each.name == "within"]
-    mask, whole = dataset.variables[SELECTED], dataset.drop_vars(SELECTED)
-    geometry = mask.attrs["geometry"]
-    beyond = ~select(whole, areas, geometry).variables[SELECTED]
-    # A `where` cannot be applied again, but a pair still has to start in a fix that it kept.
-    if others := [each for each in criteria if each.name not in ("within", "where")]:
-        beyond = beyond & select(whole, others, geometry, drop_bad_fixes).variables[SELECTED]
-    return dataset.assign({SELECTED: mask.copy(data=(mask | beyond).data)})
-
-
-def _in_block(
-    sampler: Sampler, lag: float, seasons: Seasons, areas: list[Region], block: Block
-) -> Moves:
+def _in_block(sampler: Sampler, lag: float, seasons: Seasons, area: Area, block: Block) -> Moves:
     samples = sample(block, sampler.sampling)
     cells = sampler.binning.cells(samples)
-    for area in areas:
-        cells.keys[~area.contains(samples.x, samples.y)] = OUTSIDE
+    cells.keys[area.lacks(samples)] = OUTSIDE
     runs = runs_in_bins(cells, samples.offsets)
     is_inside = cells.keys[runs[:-1]] != OUTSIDE
     bins, columns = cells[runs[:-1][is_inside]].distinct()
