@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, partial, update_wrapper
 from traceback import walk_tb
 from typing import Any
@@ -60,6 +60,14 @@ class kernel:
                 if caching not in self._compiled:
                     self._compiled[caching] = _compile(self._function, self._fastmath, caching)
         return self._compiled[caching]
+
+
+def between_compilations() -> AbstractContextManager[object]:
+    """Hold off numba's compiler, which diverts every thread's warnings while it works.
+
+    A `warnings.catch_warnings` that begins meanwhile would divert them for good when it ends.
+    """
+    return numba.core.compiler_lock.global_compiler_lock
 
 
 @cache

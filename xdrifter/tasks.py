@@ -7,9 +7,10 @@ import sys
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache, partial
 from itertools import product
 from queue import SimpleQueue
@@ -28,6 +29,7 @@ from dask.task_spec import Alias, DataNode, Task, TaskRef
 lazy from distributed import as_completed
 
 from xdrifter import memory
+from xdrifter.jit import between_compilations
 from xdrifter.progress import is_watched, progress
 
 type Ref = TaskRef
@@ -132,8 +134,22 @@ def _run_on_threads(graph: Any, keys: Any, **options: Any) -> Any:
             due = time.monotonic() + _BETWEEN_TRIMS
         return workers.submit(function, *arguments)
 
-    with memory.reusing():
+    with memory.reusing(), _restoring_warnings():
         return get_async(submit, n_workers, graph, keys)
+
+
+@contextmanager
+def _restoring_warnings() -> Iterator[None]:
+    """Undo what tasks leave behind when their `catch_warnings` overlap, as xarray's and numba's do.
+
+    That can be a filter, or a list that swallows every later warning.
+    """
+    with ExitStack() as stack:
+        # Any other thread would undo the user's own changes too.
+        if threading.current_thread() is threading.main_thread():
+            with between_compilations():
+                stack.enter_context(warnings.catch_warnings())
+        yield
 
 
 class _Workers:

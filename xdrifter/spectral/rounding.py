@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from xdrifter.common import FloatArray, IntArray
-from xdrifter.jit import kernel
+from xdrifter.jit import between_compilations, kernel
 from xdrifter.threads import controller, side_by_side
 
 _RESTARTS = 10
@@ -39,6 +39,7 @@ def kmeans(points: FloatArray, n_clusters: int, seed: int) -> IntArray:
 
     # Threads would sum in another order on each machine, and gain nothing on so few points.
     with (
+        between_compilations(),  # And one call at a time, since all threads share the filters.
         controller("openmp").limit(limits=1),
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):

@@ -35,7 +35,8 @@ _UNITS = {
     "var_lon": "degree2",
     "var_temp": "K2",
 }
-_TYPES = {"id": np.int64} | dict.fromkeys(["month", "day", "year", *_UNITS], np.float64)
+# Given a class for a dtype, pandas would change the warning filters that all threads share.
+_TYPES = {"id": np.dtype("i8")} | dict.fromkeys(["month", "day", "year", *_UNITS], np.dtype("f8"))
 _ROW = re.compile(rb"\s*\d+\s+\d\d?\s+\d\d?\.\d+\s+\d{4}(\s+[-+]?[\d.]+([DEde][-+]?\d+)?){9}\s*")
 _FORTRAN_EXPONENTS = bytes.maketrans(b"Dd", b"Ee")
 _BOM = b"\xef\xbb\xbf"
