@@ -2,8 +2,11 @@ import errno
 import json
 import sys
 import uuid
+from collections import UserDict
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import dask.array as da
 import fsspec
@@ -12,6 +15,7 @@ import pytest
 import xarray as xr
 import zarr
 from distributed import Client
+from fsspec.implementations.memory import MemoryFile, MemoryFileSystem
 
 from xdrifter.locations import without_credentials
 from xdrifter.result import LABELS, MARK, result_names
@@ -347,14 +351,31 @@ def test_journal_cannot_name_files_outside_the_store(tmp_path, first):
         write_result(first, tmp_path / "archive")
 
 
-def test_threads_that_switch_often_can_write_to_memory(first):
+@pytest.mark.parametrize("kind", ["url", "object"])
+def test_threads_that_switch_often_can_write_to_memory(first, kind):
     url, usual = f"memory://{uuid.uuid4().hex}", sys.getswitchinterval()
+    of_url = zarr.storage.FsspecStore.from_url if keys.ZARR_3 else zarr.storage.FSStore
+    # A put looks through all files, so others give a thread time to interrupt it.
+    others = dict.fromkeys((f"/{uuid.uuid4().hex}" for _ in range(2000)), MemoryFile())
     sys.setswitchinterval(1e-6)
     try:
-        write_result(first, url)
+        with patch.dict(MemoryFileSystem.store, others):
+            write_result(first, url if kind == "url" else of_url(url))
+            assert_holds(reopen(url, True), first, obs=False)
     finally:
         sys.setswitchinterval(usual)
-    assert_holds(reopen(url, True), first, obs=False)
+
+
+def test_a_mapping_does_not_change_while_another_thread_lists_it():
+    class Slow(UserDict):
+        def __iter__(self):
+            for key in self.data:
+                wait([pool.submit(own.delete, "b/0")], 0.05)
+                yield key
+
+    own = keys.open_keys(Slow({"a/0": b"", "b/0": b""}))
+    with ThreadPoolExecutor() as pool:
+        assert own.below("a") == ["0"]
 
 
 def test_workers_write_the_labels_or_the_write_is_refused(tmp_path, first, cluster):

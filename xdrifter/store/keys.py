@@ -206,20 +206,24 @@ class DiskKeys(FileKeys):
 class MappingKeys(Keys):
     """A dict, or a store object of zarr-python 2."""
 
+    _turn = threading.Lock()  # A listing may fail if another thread adds or removes a key.
+
     def get(self, key: str) -> bytes | None:
         value = self.source.get(key)
         return None if value is None else bytes(value)
 
     def put(self, key: str, value: bytes) -> None:
-        self.source[key] = value
+        with self._turn:
+            self.source[key] = value
 
     def delete(self, key: str) -> None:
-        with suppress(KeyError):
+        with self._turn, suppress(KeyError):
             del self.source[key]
 
     def below(self, folder: str) -> list[str]:
         start = folder + "/" if folder else ""
-        return [key.removeprefix(start) for key in list(self.source) if key.startswith(start)]
+        with self._turn:
+            return [key.removeprefix(start) for key in list(self.source) if key.startswith(start)]
 
 
 class StoreKeys(Keys):
@@ -302,7 +306,10 @@ def open_keys(store: Any, storage_options: StorageOptions = None, drafts: str = 
     fs = getattr(store, "fs", None)
     if plain := _beneath_caches(fs):
         return _open_folder(plain, _root(store), drafts)
-    on_disk = isinstance(getattr(fs, "sync_fs", fs), LocalFileSystem)
+    unwrapped = getattr(fs, "sync_fs", fs)
+    if isinstance(unwrapped, MemoryFileSystem):
+        return MemoryKeys(unwrapped, _root(store), store, None)
+    on_disk = isinstance(unwrapped, LocalFileSystem)
     if on_disk or type(store).__name__ in ("LocalStore", "DirectoryStore"):
         # Their own puts are not always atomic.
         return DiskKeys(Path(_root(store)).absolute().as_posix(), drafts)
