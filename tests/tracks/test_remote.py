@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+import time
 from collections import Counter
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,7 @@ import dask
 import fsspec
 import numcodecs
 import numpy as np
+import psutil
 import pytest
 import xarray as xr
 import zarr
@@ -269,6 +271,14 @@ def test_a_failed_request_for_text_ids_names_its_chunk(tmp_path, server, zarr_fo
         xdrifter.open_dataset(server.url).itinerary.counts()
 
 
+def wait_until_asleep(process):
+    """Python overlooks a signal that comes just as its main thread is about to wait for a lock."""
+    for _ in range(500):
+        if psutil.Process(process.pid).status() == psutil.STATUS_SLEEPING:
+            return
+        time.sleep(0.01)
+
+
 @pytest.mark.parametrize(
     ("call", "key"),
     [
@@ -288,6 +298,7 @@ def test_ctrl_c_ends_the_process_while_a_read_is_stalled(tmp_path, server, call,
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as process:
         try:
             assert server.stalled.wait(30)
+            wait_until_asleep(process)
             process.send_signal(signal.SIGINT)
             assert process.wait(5) in (130, -signal.SIGINT)
         finally:
