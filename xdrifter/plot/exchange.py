@@ -129,9 +129,9 @@ def _size(text: str, note: str) -> tuple[float, float]:
 
 def _note(ax: Axes, x: float, y: float, text: str) -> None:
     """Write under a badge."""
-    note = ax.annotate(text, (x, y), (0, -8), textcoords="offset points", ha="center", va="top")
+    note = ax.annotate(text, (x, y), (0, -9), textcoords="offset points", ha="center", va="top")
     note.set(size=6.5, color=INK, zorder=4, in_layout=False)
-    note.set_path_effects([withStroke(linewidth=2, foreground="white")])
+    note.set_bbox({"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0})
 
 
 def _left_out(flows: FloatArray, drawn: BoolArray) -> str:
