@@ -571,8 +571,9 @@ class ItineraryAccessor:
         xarray.Dataset
             The ``probability`` from each region to each, the ``survival`` of the water in each,
             and its median, the ``residence_time``. All have a 95% interval by drifter in ``_low``
-            and ``_high``. Where fewer than half are seen to leave,
-            ``residence_time_is_lower_bound`` is true.
+            and ``_high``. Where the tracks ran out before half had left,
+            ``residence_time_is_lower_bound`` is true. ``elsewhere`` is the share that ends outside
+            all regions, as by leaving a selected area.
 
         Examples
         --------
@@ -834,7 +835,8 @@ class ItineraryAccessor:
         """Return the regions as GeoJSON polygons with each cluster's figures, and save them.
 
         If the result has verdicts, the property ``boundaries`` gives each neighbour's, with the
-        leak and its interval.
+        leak and its interval. With windows or layers, ``area`` is the feature's own, and all other
+        figures are those of the whole cluster.
 
         Parameters
         ----------

@@ -263,7 +263,7 @@ def test_water_that_leaves_the_counted_area_goes_elsewhere(narrowed_by):
     left = np.mean(lon[:, 30:][lon[:, :-30] < 20] >= 20)
     whole, selected = ds.itinerary.exchange("30D", HALVES), ds.itinerary.select(within=west)
     if narrowed_by == "within, named":
-        found = selected.itinerary.exchange("30D", {"all": (0, 40, -10, 10)})
+        found = selected.itinerary.exchange("30D", {"west": west})
     elif narrowed_by == "within":
         found = selected.itinerary.cluster(1, bins=4).itinerary.exchange("30D")
     else:
@@ -274,6 +274,26 @@ def test_water_that_leaves_the_counted_area_goes_elsewhere(narrowed_by):
     assert found.survival[0].sel(elapsed=50).item() == pytest.approx(
         whole.survival[0].sel(elapsed=50).item(), rel=0.01
     )
+
+
+def test_a_named_region_that_the_selection_cuts_is_refused():
+    selected = random_flights(100, days=50).itinerary.select(within=(0, 30, -10, 10))
+    with pytest.raises(ValueError, match=r"[45]\d% of the samples in region 'east' lie outside"):
+        selected.itinerary.exchange("10D", HALVES)
+
+
+def test_a_mask_on_fixes_beside_an_area_is_refused_and_the_remedy_is_unbiased():
+    ds, west = random_flights(300, days=200), {"west": HALVES["west"]}
+    mask = ds.lon.copy(data=np.random.default_rng(0).random(ds.lon.size) < 0.5)
+    masked = ds.itinerary.select(within=west["west"], where=mask).itinerary
+    for call in (lambda: masked.exchange("30D", west), masked.transport):
+        with pytest.raises(ValueError, match="blank those fixes"):
+            call()
+    blanked = ds.assign(lon=ds.lon.where(mask)).itinerary.select(within=west["west"])
+    lon = ds.lon.where(mask).values.reshape(300, 200)
+    ends = lon[:, 30:][lon[:, :-30] < 20]
+    found = blanked.itinerary.exchange("30D", west, step="1D")
+    assert found.elsewhere.item() == pytest.approx(np.mean(ends[ends >= 0] >= 20), rel=0.02)
 
 
 def test_the_notes_name_regions_whose_samples_are_often_unpaired():

@@ -7,7 +7,9 @@ import pytest
 import xarray as xr
 from made_up import DAY, LAYOUTS, START, plain_counts, ragged, walks
 
+from xdrifter.common import caught_warnings
 from xdrifter.result import Result
+from xdrifter.result.cautions import warnings_of
 from xdrifter.spectral import Status
 
 pytestmark = pytest.mark.filterwarnings("ignore::xdrifter.XdrifterWarning")
@@ -59,6 +61,17 @@ def test_keeps_all_cluster_numbers_when_nothing_overlaps(trained):
     assert out.cluster_size.values.tolist() == [0, 0, 0]
     assert set(out.obs_cluster.values) == set(out.cluster.values) == {-1}
     assert len(out.itinerary.summary()) == 3
+
+
+def test_labels_far_beyond_the_training_bins_are_called_guesses(trained):
+    days = np.arange(20)
+    away = [(START + DAY * days, -40.0 + 2 * days, 30 + 0.1 * i + 0 * days) for i in range(5)]
+    with caught_warnings() as caught:
+        trained.itinerary.predict(ragged(OLD))
+        assert not any("guesses" in text for text in caught)
+        found = trained.itinerary.predict(ragged(away))
+    assert caught[-1].startswith("5 of 5 labelled segments lie mostly in bins that training never")
+    assert caught[-1] in warnings_of(Result.of(found))
 
 
 def test_works_from_a_side_store_and_saves(trained, tmp_path):

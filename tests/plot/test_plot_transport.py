@@ -83,6 +83,15 @@ def test_the_matrix_has_origins_as_rows_and_names_as_text(model):
     assert float(text.split("%")[0]) == pytest.approx(100 * answer.probability[0, 1], abs=0.5)
 
 
+def test_an_answer_from_few_drifters_is_marked(model):
+    trip = model.itinerary.travel_time(SOURCE, TARGET, "10D")
+    assert "only" not in trip.itinerary.plot.arrival()[0].get_title()
+    assert "only 3 drifters" in trip.assign(drifters=3).itinerary.plot.arrival()[0].get_title()
+    links = model.itinerary.connectivity({"a": SOURCE, "b": TARGET}, "4D")
+    ax = links.assign(drifters=("origin", [1, 5])).itinerary.plot.connectivity()
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["a\n(only 1 drifter)", "b"]
+
+
 def test_an_animation_is_bounded_and_writes_a_frame_for_each_time(model, tmp_path):
     model.itinerary.forward(SOURCE, "4D").itinerary.plot.animation(tmp_path / "a.gif", coast=None)
     with Image.open(tmp_path / "a.gif") as image:

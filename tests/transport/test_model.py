@@ -61,6 +61,29 @@ def test_water_that_leaves_the_area_is_lost_and_not_turned_back(by):
     assert model.itinerary.forward("everywhere", "1Y").lost[-1] > 0.99
 
 
+@pytest.mark.parametrize("by", ["within", "edges"])
+def test_a_place_that_the_area_cuts_is_refused_unless_the_rest_is_land(by):
+    ds = ragged(walks(150, centre=(-12, 40), spread=1))
+    bins = {"lon": np.arange(-14, -8), "lat": np.arange(38, 43)}
+    if by == "within":
+        ds, bins = ds.itinerary.select(within=(-14, -9, 38, 42)), 1
+    model = ds.itinerary.transport("7D", bins=bins, step="1D").itinerary
+    with pytest.raises(ValueError, match="source: about 50% lies outside the model's area"):
+        model.forward((-16, -12, 39, 41), "7D")
+    to_the_coast, inland = ((-14, east, 39, 41) for east in (-9, -2))
+    xr.testing.assert_allclose(model.forward(inland, "7D"), model.forward(to_the_coast, "7D"))
+
+
+def test_answers_say_what_the_model_does_not_know():
+    ds = ragged(walks(150, spread=1)).itinerary.select(within=(-42, -38, 28, 32), months=[1, 2])
+    model = ds.itinerary.transport("7D", bins=1, step="1D")
+    assert "one, of the selected months" in repr(model.itinerary)
+    text = repr(model.itinerary.backward((-41, -39, 29, 31), "28D").itinerary)
+    for phrase in ("only a part of the data: within=", "those months", "from outside the model's"):
+        assert phrase in text
+    assert "0.0%" not in text
+
+
 def test_a_cluster_gives_the_same_model(cluster):
     ds = ragged(walks(150, spread=1)).chunk(obs=2000).itinerary.select(within=(-43, -37, 27, 33))
     expected = ds.itinerary.transport()

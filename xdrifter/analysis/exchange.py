@@ -26,11 +26,13 @@ from xdrifter.result.archive import own_fixes, require_fixes
 from xdrifter.result.leavers import Area, with_leavers
 from xdrifter.result.legend import Legend
 from xdrifter.spectral import Status
+from xdrifter.spelling import percent
 from xdrifter.tracks import Block, Fixes
 from xdrifter.tracks.selection import Selection
 
 FEW_DRIFTERS = 5  # A figure that rests on fewer is marked as unsure.
 MAIN_SHARE = 0.8
+_MOST_CUT_OFF = 0.01
 _PARAMETERS = "xdrifter_exchange"
 _ROUTE = ("origin", "destination")
 
@@ -128,9 +130,7 @@ def _between_clusters(result: Result, lag: Duration) -> xr.Dataset:
         maps[~np.isin(maps, np.append(drawn, n))] = -1  # A cluster without bins is no region.
     folds = (drifters % FOLDS).astype(np.int8)
     place = partial(_in_clusters, sampler.binning, result.bins, n, drawn, maps, folds)
-    found = _Pass(sampler, sampler.lag(lag), n, place, Area.of(fixes)).measure(
-        fixes, drifters, np.arange(n)
-    )
+    found = _Pass(sampler, sampler.lag(lag), n, place).measure(fixes, drifters, np.arange(n))
     attrs = {
         "fitted_to_same_drifters": int(not is_voted),
         _PARAMETERS: recipe.to_json(source=False),
@@ -146,7 +146,7 @@ def _between_named(
     sampler = Sampler.for_lag(fixes, replace(counting, segment=None))
     names, drifters = list(named.regions), drifter_numbers(fixes.ids, np.arange(len(fixes.ids)))
     place = partial(_in_named, named)
-    found = _Pass(sampler, sampler.lag(lag), len(names), place, Area.of(fixes)).measure(
+    found = _Pass(sampler, sampler.lag(lag), len(names), place).measure(
         fixes, drifters, np.array(names)
     )
     for axis, middles in zip(sampler.binning.grid.axes, named.middles().T, strict=True):
@@ -191,13 +191,16 @@ class _Pass:
     lag: float
     n: int
     place: Callable[[Samples], _Placed]
-    area: Area
 
     def measure(self, fixes: Fixes, drifter_of_row: IntArray, labels: Array) -> xr.Dataset:
         n, clock = self.n, fixes.layout.clock
-        parts = with_leavers(fixes, self.sampler.counting).map_blocks(self._tally)
-        passages, visits, totals = zip(*parts, strict=True)
+        area = Area.of(Selection.of(fixes.dataset), fixes.layout.sphere)
+        parts = with_leavers(fixes, self.sampler.counting).map_blocks(partial(self._tally, area))
+        passages, visits, totals, cut_off = zip(*parts, strict=True)
         pairs, stays = Transitions.joined(passages), Stays.joined(visits)
+        samples = np.bincount(stays.region, stays.samples, n)[:n]
+        if labels.dtype.kind == "U":  # A cluster is only what lies in the area.
+            _check_whole(labels, samples, np.sum(cut_off, axis=0))
         if not np.any(pairs.origin < n):
             raise ValueError(
                 f"No two samples of a trajectory lie lag={clock.spell(self.lag)!r} apart and in "
@@ -214,8 +217,7 @@ class _Pass:
 
         watched, exits, censored = np.sum(totals, axis=0)
         watched = watched / (day or 1)
-        samples = np.bincount(stays.region, stays.samples, n)
-        unpaired = samples[:n] - np.bincount(pairs.origin, pairs.times, n)[:n]
+        unpaired = samples - np.bincount(pairs.origin, pairs.times, n)[:n]
         variables |= {
             "unpaired": by_region(unpaired, "samples with none in a known place one lag later"),
             "mean_visit": described(
@@ -231,14 +233,26 @@ class _Pass:
         found = xr.Dataset(variables, coords, {"lag": clock.spell(self.lag)})
         return found.set_coords("residence_time_is_lower_bound")  # So it shows beside the times.
 
-    def _tally(self, block: Block) -> tuple[Transitions, Stays, FloatArray]:
+    def _tally(self, area: Area, block: Block) -> tuple[Transitions, Stays, FloatArray, IntArray]:
         samples = sample(block, self.sampler.sampling)
-        has_left = self.area.lacks(samples)
-        drawn, scored = (np.where(has_left, self.n, each) for each in self.place(samples))
+        has_left, placed = area.lacks(samples.x, samples.y), self.place(samples)
+        cut_off = np.bincount(placed.drawn[has_left] + 1, minlength=self.n + 2)[1:-1]
+        drawn, scored = (np.where(has_left, self.n, each) for each in placed)
         t = samples.ticks * (samples.step or 1)
         stays_in = partial(Stays.of, block.first_row, samples.track_offsets, t, lag=self.lag)
         stays, totals = stays_in(scored, SHORT_GAP), stays_in(drawn, NO_GAP).totals(self.n)
-        return Transitions.of(samples, scored, self.lag), stays, totals
+        return Transitions.of(samples, scored, self.lag), stays, totals, cut_off
+
+
+def _check_whole(names: Array, inside: FloatArray, beyond: IntArray) -> None:
+    """Refuse to give a region's name to the figures of a part of it."""
+    shares = beyond / (inside + beyond).clip(1)
+    if shares.max() > _MOST_CUT_OFF:
+        raise ValueError(
+            f"{percent(shares.max(), 0)} of the samples in region {str(names[shares.argmax()])!r} "
+            "lie outside select(within=...). Named regions need no such selection: leave it out, "
+            "or make the region smaller."
+        )
 
 
 def _passage_variables(pairs: Transitions, drifter_of_row: IntArray, n: int) -> Variables:

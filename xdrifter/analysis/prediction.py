@@ -12,6 +12,7 @@ from xdrifter.counts.variables import described
 from xdrifter.methods import Outcome, Predicted
 from xdrifter.result import Recipe, Result, require_fixes
 from xdrifter.result.assemble import assemble
+from xdrifter.result.format import result_names
 from xdrifter.result.legend import Legend
 from xdrifter.spectral import Partition, Status
 from xdrifter.spectral.score import assign
@@ -70,9 +71,10 @@ def predict(dataset: xr.Dataset, trajectories: xr.Dataset) -> xr.Dataset:
     partition = _Prediction(
         labels, status, component, np.nan, int(cut.min_cluster_size), n_trained=n
     )
-    return assemble(
-        trajectories, fixes, Outcome(Predicted(cut), counts, partition, extra, "training")
-    )
+    method = Predicted(cut)
+    found = assemble(trajectories, fixes, Outcome(method, counts, partition, extra, "training"))
+    method.warn_of_chance({name: found.variables[name] for name in result_names(found)})
+    return found
 
 
 def _comparable_fixes(trajectories: xr.Dataset, recipe: Recipe) -> Fixes:

@@ -88,7 +88,7 @@ def residence_variables(
     variables = {
         "elapsed": described("elapsed", times, "time since the water was in the region", **unit),
         "residence_time_is_lower_bound": described(
-            dim, np.isinf(median), "fewer than half were seen to leave, so the median is longer"
+            dim, np.isinf(median), "the tracks ran out before half had left"
         ),
     }
     low = np.where(np.isinf(low), horizon, low)

@@ -11,6 +11,7 @@ from xdrifter.methods.separation.comovement import Comovement
 from xdrifter.result import Result
 from xdrifter.result.legend import captions
 from xdrifter.result.summary import VERDICTS, chosen_by, summary
+from xdrifter.spelling import percent
 
 _MEANINGS = {
     "barrier": "shown to hold water back",
@@ -66,7 +67,7 @@ def trust(result: Result, n_warnings: int) -> list[str]:
     counts = result.counts
     samples = counts.samples_by_bin if result.method.nodes == "bin" else counts.samples_by_segment
     without, total = samples[result.node_labels < 0].sum(), samples.sum()
-    lines.append(f"{without:,} of {total:,} samples ({without / total:.1%}) have no cluster.")
+    lines.append(f"{without:,} of {total:,} samples ({percent(without / total)}) have no cluster.")
     if result.has("cluster_stability"):
         scores = result["cluster_stability"]
         lines.append(
@@ -105,6 +106,6 @@ def coverage(result: Result) -> str:
     return (
         f"The drifters visited {n_bins:,} bins{again}. "
         f"The median bin saw {np.median(visitors):g} of "
-        f"them, and {np.mean(visitors < FEW_DRIFTERS):.0%} of the bins saw fewer than "
+        f"them, and {percent(np.mean(visitors < FEW_DRIFTERS), 0)} of the bins saw fewer than "
         f"{FEW_DRIFTERS}. Nothing is known of water that no drifter visited."
     )

@@ -47,7 +47,9 @@ def answer_printout(found: xr.Dataset) -> Printout:
         "skill": ("skill on unseen drifters", _skill),
     }[found.attrs["question"]]
     month = f", month {found.attrs['month']}" if "month" in found.attrs else ""
-    return Printout(f"{title}, at lag {record.lag}{month}", write(found, record))
+    return Printout(
+        f"{title}, at lag {record.lag}{month}", [*write(found, record), *_scope(record)]
+    )
 
 
 def answer_figures(found: xr.Dataset) -> pd.DataFrame:
@@ -69,6 +71,7 @@ def model_text(dataset: xr.Dataset) -> str:
     known, routes, record = model["bin_known"], model.routes, model.record
     seasons = [np.flatnonzero(model["month_season"] == n) + 1 for n in range(len(model.seasons))]
     months = " / ".join(",".join(map(str, season)) for season in seasons)
+    when = "of the selected months" if record.selection.months else "all year"
     undrogued = float(model["undrogued_share"])
     tallies = {why: int(model[f"dropped_{name}"]) for name, why in DROP_REASONS.items()}
     lines = {
@@ -76,7 +79,7 @@ def model_text(dataset: xr.Dataset) -> str:
         "scales": tables.scales(record.counting, ("bins", "step")),
         "bins": f"{len(known):,} visited, of which {known.sum():,} are known well enough to follow",
         "drifters": f"{len(np.unique(routes.row)):,}, with {routes.times.sum():,} pairs of samples",
-        "seasons": f"{len(seasons)}, of the months {months}" if seasons[1:] else "one, all year",
+        "seasons": f"{len(seasons)}, of the months {months}" if seasons[1:] else f"one, {when}",
         "selection": str(record.selection) if record.selection else "none",
         "undrogued": "unknown: no drogue state is recorded for these fixes"
         if np.isnan(undrogued)
@@ -84,6 +87,15 @@ def model_text(dataset: xr.Dataset) -> str:
         "dropped": "\n".join(f"{why}: {n:,}" for why, n in tallies.items() if n) or "nothing",
     }
     return listing("a transport model", lines)
+
+
+def _scope(record: Record) -> list[str]:
+    if not record.selection:
+        return []
+    notes = [f"The model knows only a part of the data: {record.selection}."]
+    if record.selection.months:
+        notes.append("It applies the moves of those months at all times.")
+    return notes
 
 
 def _plume_figures(found: xr.Dataset, bins: Bins) -> pd.DataFrame:
@@ -105,7 +117,6 @@ def _plume(found: xr.Dataset, record: Record) -> _Parts:
     table = _times("after" if is_forward else "before", figures["time"])
     table["centre"] = [_place(bins, x, y) for x, y in figures[list(bins.grid.axes)].to_numpy()]
     table["spread (km)" if bins.grid.sphere else "spread"] = figures["spread"].map(number)
-    table["lost"] = figures["lost"].map(percent)
     notes = [
         "The spread is the root-mean-square distance from the centre, without the lost share.",
         "A plume that has split may have little water at its centre.",
@@ -113,8 +124,12 @@ def _plume(found: xr.Dataset, record: Record) -> _Parts:
     if figures["spread"].isna().any():
         notes.append("Water that is all lost, or scattered over a hemisphere, has no centre.")
     if is_forward:
+        table["lost"] = figures["lost"].map(percent)
         return [table, *notes, _LOST]
-    bayes = "Origins follow Bayes' rule from the prior. Only known bins can be origins."
+    bayes = (
+        "Origins follow Bayes' rule from the prior. Only known bins can be origins.\n"
+        "Water that came from outside the model's area is left out, and may be most of it."
+    )
     return [table, *notes, bayes]
 
 

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from xdrifter.common import IntArray, spell_call
+from xdrifter.common import IntArray, spell_call, warn
 from xdrifter.counts import Counts
 from xdrifter.counts.variables import Variables
 from xdrifter.evidence import Contacts, Crossings, Journeys, boundary_variables
@@ -15,6 +15,8 @@ from xdrifter.options import Closeness, Counting, Cut
 from xdrifter.spectral import Graph, Partition, Status
 from xdrifter.spectral.weights import voters, weighted_vote
 from xdrifter.tracks import Fixes
+
+_MOST_EXTRAPOLATED = 0.1  # Of a prediction's segments, before it warns.
 
 
 class Votes(NamedTuple):
@@ -154,6 +156,15 @@ class Predicted(Method):
     @property
     def vote_weights(self) -> str:
         return self.cut.weights
+
+    def warn_of_chance(self, variables: Variables) -> None:
+        known = variables["segment_known_share"].values[variables["segment_cluster"].values >= 0]
+        if (n := np.sum(known < 0.5)) > _MOST_EXTRAPOLATED * len(known):
+            warn(
+                f"{n:,} of {len(known):,} labelled segments lie mostly in bins that training never "
+                "visited, so their labels and the map there are guesses. Select the area that was "
+                "clustered, or check segment_known_share."
+            )
 
     def closeness(self) -> None:
         raise self._refusal("sensitivity")

@@ -44,6 +44,7 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
             "plt.subplots(1, 3)."
         )
 
+    window = "earliest window" if bins.binning.window_length else ""
     *maps, change = (Canvas(grid, keys, ax, coast) for ax in axes)
     legend = Legend.stored_in(table).resized(labels.max() + 1).coloured()
     for side, canvas in enumerate(maps):
@@ -52,7 +53,7 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
         number_regions(canvas.ax, *canvas.frame.project(x, y), labels[side], legend)
         name = str(table.result.values[side])
         canvas.ax.set_title(
-            ", ".join(filter(None, [name[:1].upper() + name[1:], layer_title(bins)])),
+            ", ".join(filter(None, [name[:1].upper() + name[1:], window, layer_title(bins)])),
             size="medium",
             parse_math=False,
         )
@@ -72,6 +73,8 @@ def comparison(table: xr.Dataset, depth: float | None, axes: Any, coast: str | N
     title = f"Adjusted Rand index {float(table.adjusted_rand):.2f}"
     if "p_value" in table:
         title += f", p = {float(table.p_value):.2g}"
+    if bins.binning.has_sheets:
+        title += f"\nover all {'windows' if window else 'layers'}"
     change.ax.set_title(title, size="medium")
     add_legend(change, names, colours, "Bins")
     return axes

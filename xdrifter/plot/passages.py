@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm, to_hex, to_rgba
 
+from xdrifter.analysis.exchange import FEW_DRIFTERS
 from xdrifter.common import DAY, Array
 from xdrifter.plot.answers import (
     Answer,
@@ -65,10 +66,15 @@ def _curve(ax: Axes, answer: Answer) -> None:
     ax.set_xlabel("Time since the release" + f" ({unit})" * bool(unit))
     ax.set(ylabel="Share of the source's water (%)", xlim=(0, times[-1]))
     ax.set_ylim(0, min(1.35 * ax.get_ylim()[1], 102))
-    ax.set_title(
-        f"{percent(arrived[-1], 0)} arrives within {answer.spell(elapsed[-1])}", size="medium"
-    )
+    title = f"{percent(arrived[-1], 0)} arrives within {answer.spell(elapsed[-1])}"
+    ax.set_title(title + _doubt(float(answer.dataset.get("drifters", np.inf))), size="medium")
     ax.legend(loc="best", fontsize=8, frameon=False)
+
+
+def _doubt(drifters: float) -> str:
+    if drifters >= FEW_DRIFTERS:
+        return ""
+    return f"\n(only {drifters:.0f} drifter{'' if drifters == 1 else 's'})"
 
 
 def connectivity(dataset: xr.Dataset, ax: Axes | None) -> Axes:
@@ -96,7 +102,9 @@ def connectivity(dataset: xr.Dataset, ax: Axes | None) -> Axes:
         ax.text(column, row, text, ha="center", va="center", size=8, color=ink)
     slanted: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(columns), [*names[1], "(lost)"], parse_math=False, **slanted)
-    ax.set_yticks(range(rows), names[0], parse_math=False)
+    doubts = map(_doubt, np.ravel(dataset.get("drifters", np.full(rows, np.inf))))
+    origins = [name + doubt for name, doubt in zip(names[0], doubts, strict=True)]
+    ax.set_yticks(range(rows), origins, parse_math=False)
     ax.set(xlabel="Destination", ylabel="Origin")
     duration = float(spelled_length(dataset.attrs["duration"]) or 0)
     time = answer.spell(duration / (DAY if answer.record.clock.has_unit else 1))

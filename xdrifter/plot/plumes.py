@@ -56,7 +56,9 @@ class _Maps:
         if lines:
             axes[0].legend(handles=lines, loc="upper left", fontsize=8)
         what = "Share of the water" if self._is_forward else "Chance of origin"
-        colour_bar(axes, self._scale, f"{what} per {answer.area_unit}")
+        is_partial = not self._is_forward and answer.record.selection.uses("within")
+        proviso = ",\nif it was inside the selected area" * is_partial
+        colour_bar(axes, self._scale, f"{what} per {answer.area_unit}{proviso}")
         # The labels of a world map need the width.
         is_world = isinstance(self.canvases[0].frame.projection, Robinson)
         room = (6.5, 4.5) if n_panels == 1 else (5.2 if is_world else 4, 3.2)

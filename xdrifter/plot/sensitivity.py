@@ -65,19 +65,19 @@ def _by_resolution(table: xr.Dataset, axes: Array) -> Array:
     colours = colormaps["viridis"](np.linspace(0, 0.8, len(names)))
     for place, (name, colour) in enumerate(zip(names, colours, strict=True)):
         row, style = table.isel(bins=place), _POINTS | {"color": colour, "markersize": 3}
-        ncut.plot(row["n_clusters"], row["ncut"], label=name, **style)
+        ncut.plot(row["n_found"], row["ncut"], label=name, **style)
         spectrum.plot(row["mode_number"], row["singular_value"], **style)
-        labelled.plot(row["n_clusters"], row["labelled_share"], **style)
+        labelled.plot(row["n_found"], row["labelled_share"], **style)
         if place:
             agreement.plot(
-                row["n_clusters"],
+                row["n_found"],
                 row["agreement_bins"],
                 label=f"{names[place - 1]} and {name}",
                 **style,
             )
         elif len(names) == 1:
             agreement.plot(
-                row["n_clusters"], row["agreement_n_clusters"], label="one and the next", **style
+                row["n_found"], row["agreement_n_clusters"], label="one and the next", **style
             )
 
     ncut.legend(title="Bins", frameon=False, fontsize="small")

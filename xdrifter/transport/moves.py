@@ -17,6 +17,7 @@ from xdrifter.counts.transitions import LAG_TOLERANCE
 from xdrifter.evidence.leaks import drifter_numbers
 from xdrifter.result.leavers import Area
 from xdrifter.tracks import Block, Fixes
+from xdrifter.tracks.selection import Selection
 from xdrifter.transport.seasons import Seasons
 
 
@@ -49,7 +50,8 @@ class Moves:
 
     @classmethod
     def read(cls, fixes: Fixes, sampler: Sampler, lag: float, seasons: Seasons) -> Moves:
-        parts = fixes.map_blocks(partial(_in_block, sampler, lag, seasons, Area.of(fixes)))
+        area = Area.of(Selection.of(fixes.dataset), fixes.layout.sphere)
+        parts = fixes.map_blocks(partial(_in_block, sampler, lag, seasons, area))
         dropped = Dropped.total(part.dropped for part in parts)
         bins, places = Bins.union([part.bins for part in parts])
         if not len(bins):
@@ -75,7 +77,7 @@ class Moves:
 def _in_block(sampler: Sampler, lag: float, seasons: Seasons, area: Area, block: Block) -> Moves:
     samples = sample(block, sampler.sampling)
     cells = sampler.binning.cells(samples)
-    cells.keys[area.lacks(samples)] = OUTSIDE
+    cells.keys[area.lacks(samples.x, samples.y)] = OUTSIDE
     runs = runs_in_bins(cells, samples.offsets)
     is_inside = cells.keys[runs[:-1]] != OUTSIDE
     bins, columns = cells[runs[:-1][is_inside]].distinct()

@@ -35,8 +35,8 @@ def travel_time(
     """Return when the source's water first reaches the target."""
     n, seed = checked_resamples(resamples, random_state)
     chain, steps = model.chain, Steps.of(model, "within", within, month)
-    start = Place.of("source", source, model.bins, chain.known)
-    goal = Place.of("target", target, model.bins, chain.known)
+    start = Place.of("source", source, model)
+    goal = Place.of("target", target, model)
     overlap = start.inside(goal, model.bins)
     released = np.append(start.shares * (1 - overlap), start.shares @ overlap)
     chain, routes = with_target(chain, model.routes, goal.touched)
@@ -116,7 +116,7 @@ def connectivity(
     if len(set(names)) < len(names):
         raise ValueError("Two regions have names that are spelled alike. Give each its own.")
     places = [
-        Place.of(f"Region {name!r}", given, model.bins, chain.known)
+        Place.of(f"Region {name!r}", given, model)
         for name, given in zip(names, regions.values(), strict=True)
     ]
     shares = np.array([place.shares for place in places])

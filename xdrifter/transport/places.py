@@ -5,14 +5,21 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+lazy import shapely
 
-from xdrifter.common import BoolArray, FloatArray, warn
+from xdrifter import land
+from xdrifter.common import FloatArray, warn, wrap
 from xdrifter.counts import Bins
+from xdrifter.counts.grids import OUTSIDE
+from xdrifter.result.leavers import Area
 from xdrifter.tracks.regions import Region, read_region
+from xdrifter.transport.model import Model
 
 NEGLIGIBLE = 1e-6  # Bins blur the flow, so that a trace of water gets everywhere.
 
 _MOST = 0.75
+_MOST_CUT_OFF = 0.1
+_MESH = 40  # Points along each side of a place, to find how much of it is cut off.
 _PROBES = 8  # Along each side of a bin that a polygon may cover in part.
 
 
@@ -25,8 +32,9 @@ class Place:
     shape: Region | FloatArray | None = None  # A region or a point, if it was given as one.
 
     @classmethod
-    def of(cls, name: str, given: Any, bins: Bins, known: BoolArray) -> Place:
+    def of(cls, name: str, given: Any, model: Model) -> Place:
         """Read a region, a point, ``"everywhere"`` or values on the bins."""
+        bins, known = model.bins, model.chain.known
         is_values = isinstance(given, xr.DataArray) or np.shape(given) == (len(bins),)
         shape = None
         if is_values and not isinstance(given, tuple):
@@ -38,6 +46,8 @@ class Place:
                 cover = _cover(shape, bins)
             except ValueError as error:
                 raise ValueError(f"{name}: {error}") from None
+            if isinstance(shape, Region):
+                _check_whole(name, shape, model)
             water = cover * bins.areas
         if not np.any(water * known):
             raise ValueError(
@@ -75,6 +85,24 @@ class Place:
         A track meets a place that is smaller than a bin by its width, and not by its area.
         """
         return self.cover / np.sqrt(self.cover.max())
+
+
+def _check_whole(name: str, region: Region, model: Model) -> None:
+    """Refuse a place whose water lies in good part beyond the selection or the bin edges."""
+    if not np.isfinite(region.box).all():
+        return
+    steps, grid = (np.arange(_MESH) + 0.5) / _MESH, model.bins.grid
+    sides = (low + steps * (high - low) for low, high in np.reshape(region.box, (2, 2)))
+    x, y = (each.ravel() for each in np.meshgrid(*sides))
+    area = Area.of(model.record.selection, grid.sphere)
+    is_beyond, is_water = area.lacks(x, y) | (grid.keys(x, y) == OUTSIDE), region.contains(x, y)
+    if grid.sphere and is_beyond.any():
+        is_water &= ~shapely.contains_xy(shapely.multipolygons(land.polygons()), wrap(x), y)
+    if (share := np.sum(is_beyond & is_water) / max(is_water.sum(), 1)) > _MOST_CUT_OFF:
+        raise ValueError(
+            f"{name}: about {share:.0%} lies outside the model's area, which select(within=...) "
+            "or the bin edges set. Make the place smaller, or build the model on a wider area."
+        )
 
 
 def _values(name: str, given: Any, bins: Bins) -> FloatArray:

@@ -20,7 +20,7 @@ def forward(
 ) -> xr.Dataset:
     """Return the share of the source's water in each bin, as time goes on."""
     chain, steps = model.chain, Steps.of(model, "duration", duration, month)
-    place = Place.of("source", source, model.bins, chain.known)
+    place = Place.of("source", source, model)
     _warn_if_thin(model, "source", place)
     kept = _kept(model, steps, every)
     shares = _collected(steps.walk(chain.forward, place.shares), kept, len(model.bins))
@@ -43,9 +43,9 @@ def backward(
 ) -> xr.Dataset:
     """Return, by Bayes' rule, where the water that is now in the target was."""
     chain, steps = model.chain, Steps.of(model, "duration", duration, month, backward=True)
-    place = Place.of("target", target, model.bins, chain.known)
+    place = Place.of("target", target, model)
     _warn_if_thin(model, "target", place)
-    before = Place.of("prior", prior, model.bins, chain.known).shares
+    before = Place.of("prior", prior, model).shares
     kept = _kept(model, steps, every)
     shares = _collected(steps.walk(chain.backward, place.cover), kept, len(model.bins))
     shares *= before

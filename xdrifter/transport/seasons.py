@@ -49,7 +49,7 @@ class Seasons:
         if len(self) == 1:
             if month is not None:
                 raise ValueError(
-                    f"month={month!r} needs a seasonal model, and this one holds all year. Leave "
+                    f"month={month!r} needs a seasonal model, and this one has one season. Leave "
                     "it out, or build the model with transport(seasons=4)."
                 )
             return self.at(elapsed)
