@@ -46,8 +46,8 @@ def _pool(process: int, n_threads: int) -> Executor:
 
 def side_by_side[T](function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
     """Map with the help of idle threads. The caller does what none has begun, so calls can nest."""
-    if len(items) == 1:
-        return [function(items[0])]
+    if len(items) < 2:
+        return list(map(function, items))
     # A cancelled call stays queued while the threads are busy, and must not keep its arrays alive.
     calls = {place: partial(function, item) for place, item in enumerate(items)}
     pool = _pool(os.getpid(), _SOLVER_HELPERS)

@@ -26,7 +26,7 @@ def levels(result: Result, tracked: IntArray) -> list[dict[str, Any]]:
     others = [n for n in range(1, deepest + 1) if n != result.n_clusters]
     # The first level fills the result's caches, which two threads would each fill.
     found = [_own_level(result, tracked)]
-    found += side_by_side(partial(_other_level, result, tracked), others) if others else []
+    found += side_by_side(partial(_other_level, result, tracked), others)
     return sorted(found, key=lambda level: len(level["figures"]))
 
 

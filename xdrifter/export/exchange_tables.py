@@ -52,10 +52,9 @@ def residence(found: xr.Dataset) -> pd.DataFrame:
     )
     table = pd.DataFrame({"region": captions(found, figures["cluster_number"])})
     if "residence_time" in found:
-        # A lower bound of 0 says nothing.
-        says_nothing = figures.residence_time_is_lower_bound & (figures.residence_time == 0)
-        figures.loc[says_nothing, ["residence_time", "residence_time_low"]] = np.nan
-        are_bounds = figures.residence_time_is_lower_bound & ~says_nothing
+        is_known = figures.residence_time > 0  # A lower bound of 0 says nothing.
+        figures.loc[~is_known, ["residence_time", "residence_time_low"]] = np.nan
+        are_bounds = figures.residence_time_is_lower_bound & is_known
         times = zip(are_bounds, figures.residence_time, strict=True)
         table[f"residence{unit}"] = ["over " * is_bound + number(time) for is_bound, time in times]
         table["95% interval"] = intervals(figures, "residence_time", number)
